@@ -1,0 +1,160 @@
+#pragma once
+
+#include <cerrno>
+#include <charconv>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+
+#include "hta/core/error.hpp"
+#include "hta/core/index.hpp"
+
+namespace hta::detail {
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+};
+using FileHandle = std::unique_ptr<std::FILE, CloseFile>;
+
+inline std::string last_system_error() { return std::generic_category().message(errno); }
+
+/// The words and numbers of a Matrix Market file, a line at a time. Lines end in LF, CRLF or CR.
+class MatrixMarketLines {
+ public:
+  static constexpr std::size_t max_line_bytes = std::size_t{1} << 20;
+
+  explicit MatrixMarketLines(std::string path)
+      : path_(std::move(path)), file_(std::fopen(path_.c_str(), "rb")) {
+    if (!file_) fail("cannot open ", path_, ": ", last_system_error());
+  }
+
+  const std::string& path() const { return path_; }
+
+  /// Moves to the next line that is not blank; false at the end of the file.
+  bool next_line() {
+    while (read_line()) {
+      if (number_ == 1 && line_.starts_with("\xEF\xBB\xBF")) position_ = 3;
+      skip_spaces();
+      if (position_ < line_.size()) return true;
+    }
+    return false;
+  }
+
+  /// Moves to the next line that is neither blank nor a comment.
+  bool next_data_line() {
+    while (next_line()) {
+      if (!at_line_end()) return true;
+    }
+    return false;
+  }
+
+  /// The next word of the line, or an empty one.
+  std::string_view word() {
+    const std::size_t begin = position_;
+    while (position_ < line_.size() && !is_space(line_[position_])) ++position_;
+    const std::string_view result = std::string_view(line_).substr(begin, position_ - begin);
+    skip_spaces();
+    return result;
+  }
+
+  index_t integer(std::string_view what) {
+    const std::string_view found = required_word(what);
+    index_t value = 0;
+    const std::errc status = parse(found, value);
+    if (status == std::errc::result_out_of_range) reject(what, ' ', quoted(found), " is too large");
+    if (status != std::errc{}) reject(what, ' ', quoted(found), " is not an integer");
+    return value;
+  }
+
+  /// Takes Fortran's D exponents. A value too small for a double is zero.
+  double real(std::string_view what) {
+    const std::string_view found = required_word(what);
+    double value = 0;
+    if (parse(found, value) == std::errc{}) return value;
+
+    std::string spelled(found);
+    for (char& letter : spelled) {
+      if (letter == 'D' || letter == 'd' || letter == 'E') letter = 'e';
+    }
+    const std::errc status = parse(spelled, value);
+    if (status == std::errc{}) return value;
+    if (status != std::errc::result_out_of_range) {
+      reject(what, ' ', quoted(found), " is not a number");
+    }
+    if (spelled.find("e-") != std::string::npos) return 0;
+    reject(what, ' ', quoted(found), " is outside the range of a double");
+  }
+
+  void expect_line_end(std::string_view after) {
+    if (!at_line_end()) reject("unexpected ", quoted(word()), " after ", after);
+  }
+
+  /// Throws an error that names the file and the current line.
+  template <class... Parts>
+  [[noreturn]] void reject(const Parts&... parts) const {
+    fail(path_, ", line ", number_ == 0 ? 1 : number_, ": ", parts...);
+  }
+
+  /// A short, printable form of a word that may come from a binary file.
+  static std::string quoted(std::string_view found) {
+    constexpr std::size_t shown = 48;
+    std::string result = "'";
+    for (const char letter : found.substr(0, shown)) {
+      result += letter >= ' ' && letter <= '~' ? letter : '?';
+    }
+    return result + (found.size() > shown ? "...'" : "'");
+  }
+
+ private:
+  static bool is_space(char letter) { return letter == ' ' || letter == '\t'; }
+
+  template <class Number>
+  static std::errc parse(std::string_view found, Number& value) {
+    if (found.starts_with('+') && !found.starts_with("+-")) found.remove_prefix(1);
+    const char* const end = found.data() + found.size();
+    const auto result = std::from_chars(found.data(), end, value);
+    return result.ptr == end ? result.ec : std::errc::invalid_argument;
+  }
+
+  bool at_line_end() const { return position_ == line_.size() || line_[position_] == '%'; }
+
+  void skip_spaces() {
+    while (position_ < line_.size() && is_space(line_[position_])) ++position_;
+  }
+
+  std::string_view required_word(std::string_view what) {
+    if (at_line_end()) reject(what, " is missing");
+    return word();
+  }
+
+  bool read_line() {
+    line_.clear();
+    position_ = 0;
+    int letter = getc_unlocked(file_.get());
+    if (letter == '\n' && after_return_) letter = getc_unlocked(file_.get());
+    const bool found = letter != EOF;
+    if (found) ++number_;
+    for (; letter != EOF && letter != '\n' && letter != '\r'; letter = getc_unlocked(file_.get())) {
+      if (line_.size() == max_line_bytes) reject("longer than ", max_line_bytes, " bytes");
+      line_ += static_cast<char>(letter);
+    }
+    after_return_ = letter == '\r';
+    if (letter == EOF && std::ferror(file_.get()) != 0) {
+      fail("cannot read ", path_, ": ", last_system_error());
+    }
+    return found;
+  }
+
+  std::string path_;
+  FileHandle file_;
+  std::string line_;
+  std::size_t position_ = 0;
+  index_t number_ = 0;
+  bool after_return_ = false;
+};
+
+}  // namespace hta::detail
