@@ -1,0 +1,52 @@
+# How this project's own executables are built. Nothing here reaches a user's targets.
+
+foreach(component IN LISTS hta_components)
+  if(NOT TARGET hta::${component})
+    message(FATAL_ERROR "${hta_${component}_missing}. For the library alone, turn off "
+                        "HTA_BUILD_EXAMPLES, HTA_BUILD_TESTS and HTA_BUILD_BENCHMARKS.")
+  endif()
+  # We want to see warnings in our own headers.
+  set_target_properties(hta::${component} PROPERTIES SYSTEM OFF)
+endforeach()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow)
+
+# What the presets build.
+add_custom_target(hta_programs)
+add_custom_target(hta_benchmarks)
+
+# Adds every folder below the current one that has a CMakeLists.txt.
+function(hta_add_subdirectories)
+  file(GLOB lists CONFIGURE_DEPENDS "*/CMakeLists.txt")
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH directory)
+    add_subdirectory("${directory}")
+  endforeach()
+endfunction()
+
+function(hta_add_executable name folder)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE hta::hta ${arg_LIBRARIES})
+  set_target_properties(${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
+endfunction()
+
+# hta_add_program(<name> SOURCES <file>... [LIBRARIES <target>...])
+# An example in bin/, linked with examples/common.
+function(hta_add_program name)
+  hta_add_executable(${name} bin ${ARGN})
+  target_link_libraries(${name} PRIVATE hta_example_common)
+  add_dependencies(hta_programs ${name})
+endfunction()
+
+# hta_add_benchmark(<name> SOURCES <file>... [LIBRARIES <target>...])
+# A program in bench/. It may use benchmark::benchmark and OpenMP::OpenMP_CXX.
+function(hta_add_benchmark name)
+  hta_add_executable(${name} bench ${ARGN})
+  target_include_directories(${name} PRIVATE
+    "${PROJECT_SOURCE_DIR}/bench" "${PROJECT_SOURCE_DIR}/examples")
+  add_dependencies(hta_benchmarks ${name})
+endfunction()

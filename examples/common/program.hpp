@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <stdexcept>
+#include <string>
+
+#include "common/command_line.hpp"
+#include "common/progress.hpp"
+#include "common/report.hpp"
+
+namespace hta {
+class Context;
+}
+
+namespace example {
+
+/// The input was sound but there is no trustworthy answer: exit code 1.
+class Unverified : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// What all the example programs share: the common flags, the executor, the report and the exit
+/// code. Everything below `run` is for its body; "collective" means that every rank calls it.
+class Program : public CommandLine {
+ public:
+  Program(const std::string& name, const std::string& description);
+
+  /// Parses the arguments, calls `body` on the chosen executor and prints the report. Returns the
+  /// exit code: 0 if the body returns true, 1 if it returns false or throws Unverified or
+  /// hta::TaskError, 2 if it throws anything else. A failure prints one line, from one rank.
+  int run(int argc, char** argv, const std::function<bool(hta::Context&)>& body);
+
+  /// The value of --tile, or `otherwise`.
+  std::int64_t tile(std::int64_t otherwise) const { return tile_ > 0 ? tile_ : otherwise; }
+  int ranks() const;
+  /// On this rank.
+  int threads() const;
+
+  /// Collective. Refuses `what` unless memory holds `bytes`, spread evenly over the ranks.
+  void require_memory(double bytes, const std::string& what) const;
+
+  /// Collective. Runs `section` between two waits; reports and returns the slowest rank's seconds.
+  double timed(const std::function<void()>& section);
+
+  /// Adds a field to the report. Rank 0's value is the one printed.
+  void report(const std::string& name, Report::Value value) { report_.set(name, std::move(value)); }
+
+  /// Prints a line on rank 0, unless the output is JSON.
+  void print(const std::string& line);
+
+  /// Shows how far `activity` has come, when a person is watching and the run has lasted a second.
+  /// Cheap, and callable from any thread of any rank.
+  void progress(const std::string& activity, double fraction);
+
+ private:
+  struct Outcome;
+
+  Outcome attempt(const std::function<bool(hta::Context&)>& body);
+  void report_costs();
+  void finish(const Outcome& outcome);
+
+  std::string name_;
+  std::string executor_;
+  std::int64_t threads_ = 0;
+  std::int64_t tile_ = 0;
+  bool json_ = false;
+  hta::Context* context_ = nullptr;
+  Report report_;
+  Progress progress_;
+};
+
+}  // namespace example

@@ -1,0 +1,1 @@
+hta_add_subdirectories()

@@ -1,0 +1,2 @@
+add_library(hta_npb_common STATIC result.cpp)
+target_link_libraries(hta_npb_common PUBLIC hta_example_common)

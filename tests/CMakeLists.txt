@@ -1,0 +1,12 @@
+find_package(Catch2 2.13 REQUIRED)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+if(support)
+  add_library(hta_test_support STATIC ${support})
+  target_include_directories(hta_test_support PUBLIC . "${PROJECT_SOURCE_DIR}/examples")
+  target_compile_definitions(hta_test_support PUBLIC
+    "HTA_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"" "HTA_SAMPLES_DIR=\"${HTA_SAMPLES_DIR}\"")
+  target_link_libraries(hta_test_support PUBLIC hta::mpi Catch2::Catch2)
+endif()
+
+hta_add_subdirectories()
