@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstring>
+#include <utility>
 
 namespace hta::detail {
 
@@ -56,6 +57,53 @@ template <int... Picks, class T, int Lanes>
 [[gnu::always_inline]] inline Simd<T, Lanes> shuffle(const Simd<T, Lanes>& a,
                                                      const Simd<T, Lanes>& b) {
   return {__builtin_shufflevector(a.value, b.value, Picks...)};
+}
+
+/// A shuffle for any width: lane i of the result is lane `Pick{}(i)` of `a` followed by `b`.
+template <class Pick, class T, int Lanes, int... Lane>
+[[gnu::always_inline]] inline Simd<T, Lanes> shuffle_by(const Simd<T, Lanes>& a,
+                                                        const Simd<T, Lanes>& b,
+                                                        std::integer_sequence<int, Lane...>) {
+  return shuffle<Pick{}(Lane)...>(a, b);
+}
+
+template <class Pick, class T, int Lanes>
+[[gnu::always_inline]] inline Simd<T, Lanes> shuffle_by(const Simd<T, Lanes>& a,
+                                                        const Simd<T, Lanes>& b, Pick /*pick*/) {
+  return shuffle_by<Pick>(a, b, std::make_integer_sequence<int, Lanes>{});
+}
+
+/// Lanes `First` to `First + Lanes - 1` of `a` followed by `b`.
+template <int First, class T, int Lanes>
+[[gnu::always_inline]] inline Simd<T, Lanes> slide(const Simd<T, Lanes>& a,
+                                                   const Simd<T, Lanes>& b) {
+  constexpr int half = Lanes / 2;
+  if constexpr (sizeof(T) * Lanes == 32 && First != half) {
+    // AVX moves lanes cheaply only within a half, so cross the halves once, in a step that all
+    // slides of the same pair share.
+    const auto middle = slide<half>(a, b);
+    const auto within_halves = [](int lane) {
+      return lane + First % half + (lane % half + First % half < half ? 0 : half);
+    };
+    return First < half ? shuffle_by(a, middle, within_halves)
+                        : shuffle_by(middle, b, within_halves);
+  } else {
+    return shuffle_by(a, b, [](int lane) { return First + lane; });
+  }
+}
+
+/// a[k], b[k], a[k + 1], b[k + 1], ... from k = `Half * Lanes / 2`.
+template <int Half, class T, int Lanes>
+[[gnu::always_inline]] inline Simd<T, Lanes> interleave(const Simd<T, Lanes>& a,
+                                                        const Simd<T, Lanes>& b) {
+  return shuffle_by(a, b, [](int lane) { return Half * Lanes / 2 + lane / 2 + lane % 2 * Lanes; });
+}
+
+/// Every second lane of `a` followed by `b`, from lane `First`.
+template <int First, class T, int Lanes>
+[[gnu::always_inline]] inline Simd<T, Lanes> deinterleave(const Simd<T, Lanes>& a,
+                                                          const Simd<T, Lanes>& b) {
+  return shuffle_by(a, b, [](int lane) { return First + 2 * lane; });
 }
 
 }  // namespace hta::detail
