@@ -3,6 +3,7 @@
 #include <cmath>
 #include <complex>
 #include <concepts>
+#include <cstring>
 #include <type_traits>
 
 #include "hta/core/index.hpp"
@@ -87,8 +88,21 @@ void copy_matrix(MatrixIn<T> source, MatrixRef<T> target) {
     source = source.transposed();
     target = target.transposed();
   }
+  index_t first = 0;
+  if (target.row_stride == 1 && source.row_stride != 1) {
+    // A transposition: read a few rows side by side and write whole cache lines.
+    constexpr index_t strip = 8;
+    for (; first + strip <= target.rows; first += strip) {
+      for (index_t j = 0; j < target.columns; ++j) {
+        T line[strip];
+#pragma GCC unroll 8
+        for (index_t i = 0; i < strip; ++i) line[i] = source.value(first + i, j);
+        std::memcpy(&target(first, j), line, sizeof(line));
+      }
+    }
+  }
   for (index_t j = 0; j < target.columns; ++j) {
-    for (index_t i = 0; i < target.rows; ++i) target(i, j) = source.value(i, j);
+    for (index_t i = first; i < target.rows; ++i) target(i, j) = source.value(i, j);
   }
 }
 

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <algorithm>
+
+#include "hta/linalg/gemm.hpp"
+
+namespace hta::detail {
+
+/// y = a x for `Rows` contiguous rows. Lanes add up in a fixed order, whatever the alignment.
+template <int Rows, class T>
+void dot_rows(MatrixRef<const T> a, const T* x, T* y) {
+  using Vector = Simd<T>;
+  Vector sums[Rows]{};
+  index_t p = 0;
+  for (; p + Vector::lanes <= a.columns; p += Vector::lanes) {
+#pragma GCC unroll 4
+    for (int i = 0; i < Rows; ++i) {
+      sums[i].value += Vector::load(&a(i, p)).value * Vector::load(x + p).value;
+    }
+  }
+  for (int i = 0; i < Rows; ++i) {
+    T sum = 0;
+    for (int lane = 0; lane < Vector::lanes; ++lane) sum += sums[i][lane];
+    for (index_t tail = p; tail < a.columns; ++tail) sum += a(i, tail) * x[tail];
+    y[i] = sum;
+  }
+}
+
+/// y = a x for contiguous columns.
+template <class T>
+void add_columns(MatrixRef<const T> a, const T* x, T* y) {
+  using Vector = Simd<T>;
+  std::fill_n(y, a.rows, T(0));
+  for (index_t p = 0; p < a.columns; ++p) {
+    const T factor = x[p];
+    const T* column = &a(0, p);
+    index_t i = 0;
+    for (; i + Vector::lanes <= a.rows; i += Vector::lanes) {
+      Vector sum = Vector::load(y + i);
+      sum.value += factor * Vector::load(column + i).value;
+      sum.store(y + i);
+    }
+    for (; i < a.rows; ++i) y[i] += factor * column[i];
+  }
+}
+
+template <BlasReal T>
+void gemv(MatrixRef<const T> a, const T* x, T* y) {
+  if (is_column_major(a) && a.rows > 1) return add_columns(a, x, y);
+  index_t i = 0;
+  for (; i + 4 <= a.rows; i += 4) dot_rows<4>(a.row_range(i, i + 4), x, y + i);
+  for (; i < a.rows; ++i) dot_rows<1>(a.row_range(i, i + 1), x, y + i);
+}
+
+/// y = a x, where x and y have a few contiguous columns. Packing a would cost more than the
+/// product, so real matrices are read where they lie.
+template <BlasScalar T>
+void thin_gemm(MatrixIn<T> a, MatrixIn<T> x, MatrixRef<T> y) {
+  if constexpr (BlasReal<T>) {
+    const bool contiguous = is_column_major(a) || is_column_major(a.transposed());
+    if (y.columns <= 3 && a.rows > 1 && a.columns > 1 && contiguous) {
+      for (index_t j = 0; j < y.columns; ++j) gemv(a, &x(0, j), &y(0, j));
+      return;
+    }
+  }
+  gemm(1, a, x, 0, y);
+}
+
+}  // namespace hta::detail
