@@ -1,0 +1,134 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "hta/layout/layout.hpp"
+#include "hta/layout/mapping.hpp"
+#include "hta/layout/options.hpp"
+#include "hta/layout/view_tiles.hpp"
+
+// Layouts made from a user's options, or from a view of another layout.
+
+namespace hta::detail {
+
+/// `Options` without the number of dimensions.
+struct LayoutOptions {
+  const OwnerRule& rule;
+  bool column_major;
+  Point overlap;
+  std::vector<Boundary> boundaries;
+};
+
+[[gnu::cold]] inline std::shared_ptr<Layout> make_layout(Axes axes, int ranks,
+                                                         const LayoutOptions& options) {
+  auto layout = std::make_shared<Layout>(std::move(axes), options.rule, ranks);
+  Point padded = layout->shape;
+  for (int d = 0; d < layout->rank; ++d) {
+    if (options.overlap[d] < 0 || options.overlap[d] > (1 << 20)) {
+      fail("an overlap lies between 0 and 2^20, not ", show(options.overlap, layout->rank));
+    }
+    padded[d] += 2 * options.overlap[d];
+  }
+  check_shape(padded, layout->rank);
+  layout->column_major = options.column_major;
+  layout->overlap = layout->ghosts = options.overlap;
+  layout->boundaries = options.boundaries;
+  layout->seal();
+  return layout;
+}
+
+/// The library's own tiling. With an overlap, the leaves that `block` gives one rank become one
+/// top-level tile, since ghosts are stored around those.
+[[gnu::cold]] inline Axes default_axes(const Point& shape, int rank, index_t element, int ranks,
+                                       const LayoutOptions& options, bool per_tile_options) {
+  check_shape(shape, rank);
+  const Point size = default_tile(shape, rank, element);
+  Axes axes = cut_axes(shape, size, rank, "tile sizes", axis_by_size);
+  if (options.overlap == Point{} || options.rule.cyclic || options.rule.map || per_tile_options) {
+    return axes;
+  }
+  const Layout flat(axes, options.rule, ranks);
+  for (int d = 0; d < rank; ++d) {
+    const Axis groups = axis_by_count(flat.tiles[d], flat.grid[d]);
+    axes[d] = {};
+    for (index_t g = 0; g < groups.tiles(); ++g) {
+      axes[d].append(1, std::min(groups.tile(g).end * size[d], shape[d]) - axes[d].extent());
+    }
+    axes[d].split(size[d]);
+  }
+  return axes;
+}
+
+/// Whether splitting the view's own tiles afresh gives the array's tiles of the levels below.
+[[gnu::cold]] inline bool keeps_splits(const Layout& layout, const Mapping& mapping) {
+  if (mapping.level >= layout.leaf_level()) return true;
+  for (int d = 0; d < mapping.rank; ++d) {
+    const Axis& axis = layout.axes[mapping.axis(d)];
+    for (index_t x = 0; x < mapping.shape[d];) {
+      const Segment next = mapping.segment(d, x, mapping.shape[d]);
+      if (next.step != 1 || axis.locate(mapping.level + 1, next.first).begin != next.first) {
+        return false;
+      }
+      x += next.count;
+    }
+  }
+  return true;
+}
+
+/// The view's tiles of `level` as top-level tiles, optionally split as the array's are.
+[[gnu::cold]] inline Axes view_axes(const Layout& layout, const Mapping& mapping, int level,
+                                    bool split) {
+  if (level == 0 && split && mapping.is_whole(layout.shape)) return layout.axes;
+  Axes axes(mapping.rank);
+  for (int d = 0; d < mapping.rank; ++d) {
+    const ViewTiles tiles(layout, mapping, d, level);
+    for (index_t k = 0; k < tiles.count(); ++k) axes[d].append(1, tiles[k].end - tiles[k].begin);
+    const std::vector<index_t>& sizes = layout.axes[mapping.axis(d)].splits();
+    for (int l = level; split && l < layout.leaf_level(); ++l) axes[d].split(sizes[l]);
+  }
+  return axes;
+}
+
+/// A layout for an array of the view's shape, with its leaves, owners and options. Absent tiles
+/// stay absent only if `sparse`.
+[[gnu::cold]] inline std::shared_ptr<const Layout> layout_of_view(
+    const std::shared_ptr<const Layout>& shared, const Mapping& mapping, bool sparse) {
+  const Layout& layout = *shared;
+  if (mapping.is_whole(layout.shape)) {
+    if ((sparse || layout.exists.empty()) && layout.ghosts == layout.overlap) return shared;
+    auto copy = std::make_shared<Layout>(layout);
+    if (!sparse) copy->exists.clear();
+    copy->ghosts = copy->overlap;
+    copy->seal();
+    return copy;
+  }
+  const bool split = keeps_splits(layout, mapping);
+  const Axes axes = view_axes(layout, mapping, split ? mapping.level : layout.leaf_level(), split);
+  const auto source_tile = [&](const Point& tile) {
+    Point first;
+    for (int d = 0; d < mapping.rank; ++d) first[d] = axes[d].tile(tile[d]).begin;
+    return layout.tile_at(mapping.locate(first));
+  };
+  OwnerRule rule{.cyclic = layout.cyclic};
+  index_t tiles = 1;
+  for (const Axis& axis : axes) tiles *= axis.tiles();
+  // A table of owners costs every rank all tiles, so a very large view is dealt out afresh.
+  if (layout.ranks > 1 && tiles <= (1 << 16)) {
+    rule.map = [&](const Point& tile, int) { return layout.owner(source_tile(tile)); };
+  }
+  LayoutOptions options{rule, mapping.rank > 1 && mapping.view_axis(layout.inner()) == 0, {}, {}};
+  for (int d = 0; d < mapping.rank; ++d) {
+    options.overlap[d] = layout.overlap[mapping.axis(d)];
+    if (!layout.boundaries.empty())
+      options.boundaries.push_back(layout.boundaries[mapping.axis(d)]);
+  }
+  auto result = make_layout(axes, layout.ranks, options);
+  if (sparse && !layout.exists.empty()) {
+    result->keep_only([&](const Point& tile) { return layout.present(source_tile(tile)); });
+    result->seal();
+  }
+  return result;
+}
+
+}  // namespace hta::detail

@@ -1,0 +1,210 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "hta/core/function_ref.hpp"
+#include "hta/core/hash.hpp"
+#include "hta/core/region.hpp"
+
+namespace hta::detail {
+
+/// Positions `at + i` stand for `first + i * step`, for i below `count`.
+struct Segment {
+  index_t at = 0;
+  index_t count = 0;
+  index_t first = 0;
+  index_t step = 1;
+
+  index_t last() const { return first + (count - 1) * step; }
+  index_t low() const { return std::min(first, last()); }
+  index_t high() const { return std::max(first, last()) + 1; }
+
+  friend bool operator==(const Segment&, const Segment&) = default;
+};
+
+/// Maps the indices of a view to those of its array, one axis at a time. Tile ranges, slices,
+/// rolls, permutations and repetitions are all mappings, so one planner moves data for them all.
+/// Steps are never negative; 0 repeats one element.
+class Mapping {
+ public:
+  int rank = 0;
+  int level = 0;  ///< The level of the array's tiles that the view's tile indices count.
+  Point shape;
+
+  Mapping() = default;
+
+  /// The identity.
+  Mapping(const Point& extents, int dimensions) : rank(dimensions), shape(extents) {
+    for (int d = 0; d < rank; ++d) step_[d] = 1;
+  }
+
+  bool empty() const { return volume(shape, rank) == 0; }
+
+  /// The array's axis under the view's axis `d`, and the reverse.
+  int axis(int d) const { return axis_[d]; }
+  int view_axis(int array_axis) const {
+    int d = 0;
+    while (axis_[d] != array_axis) ++d;
+    return d;
+  }
+
+  /// Whether axis `d` is a single segment.
+  bool regular(int d) const { return !segments_ || (*segments_)[d].empty(); }
+  bool contiguous(int d) const { return step_[d] == 1 && regular(d); }
+  index_t first(int d) const { return first_[d]; }
+  index_t step(int d) const { return step_[d]; }
+
+  /// The distance in the array between neighbours within a leaf, for a view that can be written:
+  /// all its segments of several elements have one step.
+  index_t leaf_step(int d) const {
+    if (regular(d)) return step_[d];
+    for (const Segment& each : (*segments_)[d]) {
+      if (each.count > 1) return each.step;
+    }
+    return 1;
+  }
+
+  /// Whether the view is a box of the array with its axes in order.
+  bool is_box() const {
+    for (int d = 0; d < rank; ++d) {
+      if (!contiguous(d) || axis_[d] != d) return false;
+    }
+    return true;
+  }
+
+  bool is_whole(const Point& array_shape) const { return shape == array_shape && is_box(); }
+
+  /// The segment that starts at position `begin` and ends no later than `end`.
+  Segment segment(int d, index_t begin, index_t end) const {
+    if (regular(d)) return {begin, end - begin, first_[d] + begin * step_[d], step_[d]};
+    return search(d, begin, end);
+  }
+
+  /// The array's index for an index of the view.
+  Point locate(const Point& index) const {
+    Point result;
+    for (int d = 0; d < rank; ++d) result[axis_[d]] = segment(d, index[d], index[d] + 1).first;
+    return result;
+  }
+
+  /// The smallest box of the array that holds the view.
+  [[gnu::noinline]] Region bounds() const {
+    Region region{rank};
+    for (int d = 0; d < rank; ++d) {
+      index_t low = first_[d];
+      index_t high = low;
+      for (index_t at = 0; at < shape[d];) {
+        const Segment next = segment(d, at, shape[d]);
+        low = std::min(low, next.first);
+        high = std::max(high, next.last() + 1);
+        at += next.count;
+      }
+      region.begin[axis_[d]] = low;
+      region.end[axis_[d]] = high;
+    }
+    return region;
+  }
+
+  /// Keeps `count` positions of axis `d`, every `stride`-th from `begin`.
+  void narrow(int d, index_t begin, index_t count, index_t stride = 1) {
+    if (!regular(d)) return pick(d, std::vector<Segment>(1, {0, count, begin, stride}));
+    first_[d] += begin * step_[d];
+    step_[d] = count > 1 ? step_[d] * stride : 1;
+    shape[d] = count;
+  }
+
+  /// Rebuilds axis `d` from `picks` of its present positions, laid end to end.
+  [[gnu::cold]] void pick(int d, const std::vector<Segment>& picks) {
+    std::vector<Segment> result;
+    for (Segment rest : picks) {
+      while (rest.count > 0) {
+        const Segment old = segment(d, rest.first, shape[d]);
+        const index_t count =
+            rest.step == 0 ? rest.count : std::min(rest.count, ceil_div(old.count, rest.step));
+        extend(result, count, old.first, old.step * rest.step);
+        rest.first += count * rest.step;
+        rest.count -= count;
+      }
+    }
+    shape[d] = result.empty() ? 0 : result.back().at + result.back().count;
+    if (!result.empty()) first_[d] = result[0].first;
+    step_[d] = result.size() == 1 ? result[0].step : 1;
+    if (result.size() == 1) result.clear();
+    if (result.empty() && regular(d)) return;
+    auto table = segments_ ? std::make_shared<Table>(*segments_) : std::make_shared<Table>();
+    (*table)[d] = std::move(result);
+    segments_ = std::move(table);
+  }
+
+  /// New axis d is old axis `order[d]`.
+  [[gnu::cold]] void permute(const Point& order) {
+    const Mapping old = *this;
+    const auto table = segments_ ? std::make_shared<Table>() : nullptr;
+    for (int d = 0; d < rank; ++d) {
+      shape[d] = old.shape[order[d]];
+      first_[d] = old.first_[order[d]];
+      step_[d] = old.step_[order[d]];
+      axis_[d] = old.axis_[order[d]];
+      if (table) (*table)[d] = (*old.segments_)[order[d]];
+    }
+    segments_ = table;
+  }
+
+  /// Whether both select the same elements in the same order.
+  [[gnu::noinline]] bool same_as(const Mapping& other) const {
+    if (shape != other.shape || first_ != other.first_ || step_ != other.step_) return false;
+    for (int d = 0; d < rank; ++d) {
+      if (axis_[d] != other.axis_[d] || regular(d) != other.regular(d)) return false;
+      if (!regular(d) && (*segments_)[d] != (*other.segments_)[d]) return false;
+    }
+    return true;
+  }
+
+  std::uint64_t hash() const {
+    std::uint64_t hash = 0;
+    for (int d = 0; d < rank; ++d) {
+      hash = mix(hash, static_cast<std::uint64_t>(first_[d]) * 0x10001U +
+                           static_cast<std::uint64_t>(shape[d]) * 0x100000001U +
+                           static_cast<std::uint64_t>(step_[d]) * 8 + axis_[d]);
+      if (!regular(d)) hash = mix(hash, (*segments_)[d].back().at);
+    }
+    return hash;
+  }
+
+ private:
+  using Table = std::array<std::vector<Segment>, max_rank>;
+
+  [[gnu::noinline]] Segment search(int d, index_t begin, index_t end) const {
+    const std::vector<Segment>& list = (*segments_)[d];
+    const Segment& found = *std::prev(std::partition_point(
+        list.begin(), list.end(), [&](const Segment& each) { return each.at <= begin; }));
+    return {begin, std::min(end, found.at + found.count) - begin,
+            found.first + (begin - found.at) * found.step, found.step};
+  }
+
+  /// Appends a segment, joined to the last one where it continues it.
+  [[gnu::cold]] static void extend(std::vector<Segment>& list, index_t count, index_t first,
+                                   index_t step) {
+    if (count == 1) step = 1;
+    if (list.empty()) return list.push_back({0, count, first, step});
+    Segment& last = list.back();
+    const bool step_known = last.count > 1 && (count == 1 || step == last.step);
+    if (first == last.first + last.count * last.step &&
+        (step_known || (step == 1 && last.step == 1))) {
+      last.count += count;
+    } else {
+      list.push_back({last.at + last.count, count, first, step});
+    }
+  }
+
+  Point first_;
+  Point step_;
+  std::uint8_t axis_[max_rank]{0, 1, 2, 3, 4, 5};
+  std::shared_ptr<const Table> segments_;  ///< For the axes that are not regular.
+};
+
+}  // namespace hta::detail

@@ -1,0 +1,162 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "hta/core/error.hpp"
+#include "hta/core/region.hpp"
+#include "hta/layout/axis.hpp"
+
+namespace hta {
+
+template <int N>
+class Tiling;
+
+namespace detail {
+
+using Axes = std::vector<Axis>;
+
+/// The most elements in an array: their bytes still fit an `index_t` for any usual type.
+inline constexpr index_t max_elements = index_t{1} << 56;
+
+[[gnu::cold]] inline void check_shape(const Point& shape, int rank) {
+  index_t room = max_elements;
+  for (int d = 0; d < rank; ++d) {
+    if (shape[d] < 0) fail("the shape ", show(shape, rank), " has a negative extent");
+    room /= std::max<index_t>(shape[d], 1);
+  }
+  if (room == 0) fail("the shape ", show(shape, rank), " has more than 2^56 elements");
+}
+
+[[gnu::cold]] inline void check_positive(const char* what, const Point& values, int rank) {
+  for (int d = 0; d < rank; ++d) {
+    if (values[d] <= 0) fail(what, " must be positive, not ", show(values, rank));
+  }
+}
+
+[[gnu::cold]] inline Axes cut_axes(const Point& shape, const Point& amounts, int rank,
+                                   const char* what, Axis (*cut)(index_t, index_t)) {
+  check_shape(shape, rank);
+  Axes axes(rank);
+  for (int d = 0; d < rank; ++d) {
+    // An empty axis has no tiles, so its own extent serves as a size too.
+    if (shape[d] == 0 && amounts[d] == 0) continue;
+    if (amounts[d] <= 0) check_positive(what, amounts, rank);
+    axes[d] = cut(shape[d], amounts[d]);
+  }
+  return axes;
+}
+
+[[gnu::cold]] inline Axis axis_by_cuts(index_t extent, const std::vector<index_t>& cuts, int d) {
+  Axis axis;
+  for (const index_t cut : cuts) {
+    if (cut <= axis.extent() || cut >= extent) {
+      fail("the cuts of axis ", d, " must increase and lie strictly between 0 and ", extent,
+           ", but ", cut, " follows ", axis.extent());
+    }
+    axis.append(1, cut - axis.extent());
+  }
+  axis.append(1, extent - axis.extent());
+  return axis;
+}
+
+/// Leaves of at most 512 KiB that depend on shape and element size alone: squares for matrices,
+/// otherwise slabs of whole rows, then whole planes.
+[[gnu::cold]] inline Point default_tile(const Point& shape, int rank, index_t element) {
+  index_t room = std::max<index_t>((index_t{rank == 1 ? 256 : 512} << 10) / element, 1);
+  Point size;
+  if (rank == 2) {
+    index_t side = 1;
+    while (4 * side * side <= room) side *= 2;
+    for (int d = 0; d < 2; ++d) {
+      size[d] = shape[1 - d] < side ? room / std::max<index_t>(shape[1 - d], 1) : side;
+    }
+    return size;
+  }
+  for (int d = rank - 1; d >= 0; --d) {
+    const index_t extent = std::max<index_t>(shape[d], 1);
+    size[d] = rank == 1 ? room : ceil_div(extent, ceil_div(extent, room));
+    room /= size[d];
+  }
+  return size;
+}
+
+struct TilingAccess {
+  template <int N>
+  static const Axes& axes(const Tiling<N>& tiling) {
+    return tiling.axes_;
+  }
+
+  template <int N>
+  static Tiling<N> make(Axes axes) {
+    return Tiling<N>(std::move(axes));
+  }
+};
+
+}  // namespace detail
+
+/// How an N-dimensional shape is cut into tiles, and those into smaller tiles. No tile is empty.
+template <int N>
+class Tiling {
+ public:
+  /// Tiles of `size`. The last ones may be ragged; a size past the extent gives one tile.
+  static Tiling by_size(const Index<N>& shape, const Index<N>& size) {
+    return Tiling(detail::cut_axes(detail::to_point(shape), detail::to_point(size), N, "tile sizes",
+                                   detail::axis_by_size));
+  }
+
+  /// `count` tiles along each axis, the larger ones first; one per element if those are fewer.
+  static Tiling by_count(const Index<N>& shape, const Index<N>& count) {
+    return Tiling(detail::cut_axes(detail::to_point(shape), detail::to_point(count), N,
+                                   "tile counts", detail::axis_by_count));
+  }
+
+  /// Along each axis, a new tile starts at each of its cuts.
+  static Tiling by_cuts(const Index<N>& shape, const std::vector<std::vector<index_t>>& cuts) {
+    detail::check_shape(detail::to_point(shape), N);
+    if (cuts.size() != N) {
+      detail::fail("by_cuts needs ", N, " lists of cuts, one for each axis, not ", cuts.size());
+    }
+    detail::Axes axes(N);
+    for (int d = 0; d < N; ++d) axes[d] = detail::axis_by_cuts(shape[d], cuts[d], d);
+    return Tiling(std::move(axes));
+  }
+
+  /// This tiling with every leaf cut into tiles of `size`.
+  [[nodiscard]] Tiling split(const Index<N>& size) const {
+    detail::check_positive("tile sizes", detail::to_point(size), N);
+    Tiling result = *this;
+    for (int d = 0; d < N; ++d) result.axes_[d].split(size[d]);
+    return result;
+  }
+
+  Index<N> shape() const {
+    Index<N> result;
+    for (int d = 0; d < N; ++d) result[d] = axes_[d].extent();
+    return result;
+  }
+
+  /// The grid of top-level tiles.
+  Index<N> tiles() const {
+    Index<N> result;
+    for (int d = 0; d < N; ++d) result[d] = axes_[d].tiles();
+    return result;
+  }
+
+  /// The tiling of axis `d` alone, with all its levels.
+  Tiling<1> axis(int d) const {
+    if (d < 0 || d >= N) detail::fail("there is no axis ", d, " in ", N, " dimensions");
+    return detail::TilingAccess::make<1>(detail::Axes(1, axes_[d]));
+  }
+
+  friend bool operator==(const Tiling&, const Tiling&) = default;
+
+ private:
+  friend detail::TilingAccess;
+
+  explicit Tiling(detail::Axes axes) : axes_(std::move(axes)) {}
+
+  detail::Axes axes_;
+};
+
+}  // namespace hta
