@@ -1,0 +1,260 @@
+#pragma once
+
+#include <cstring>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "hta/runtime/agreement.hpp"
+#include "hta/runtime/mailbox.hpp"
+#include "hta/runtime/network.hpp"
+#include "hta/runtime/progress.hpp"
+#include "hta/runtime/replicas.hpp"
+#include "hta/runtime/statement.hpp"
+
+namespace hta::detail {
+
+/// The network: turns a statement's packets and boxes into numbered messages and their tasks.
+class Courier final : public Network {
+ public:
+  [[gnu::cold]] explicit Courier(Runtime& runtime) : runtime_(runtime), mailbox_(runtime) {
+    if (!runtime.transport().any_thread()) return;
+    runtime.scheduler().poll_with(&mailbox_);
+    progress_.emplace(runtime, mailbox_);
+  }
+
+  static std::unique_ptr<Network> connect(Runtime& runtime) {
+    return std::make_unique<Courier>(runtime);
+  }
+
+  void poll() override { mailbox_.poll(); }
+  void stalled() override { mailbox_.probe(); }
+  bool congested() const override { return mailbox_.congested(); }
+  std::uint64_t messages_sent() const override { return messages_sent_; }
+  std::uint64_t bytes_sent() const override { return mailbox_.bytes_sent(); }
+
+  void planned(std::uint64_t statement) override {
+    mailbox_.planned(statement);
+    indices_.clear();
+    if (committed_) listed_.clear();
+    committed_ = false;
+  }
+
+  void send(Statement& statement, const PacketRef& packet, int to) override {
+    TaskBuilder task(runtime_, statement.batch(), Task::Kind::send, send_priority);
+    task.read(packet).submit([this, label = label(to), source = packet.get()](Frame& frame) {
+      const Poison poison = source->cell.poison;
+      const std::size_t bytes = poison ? 0 : source->size;
+      ByteWriter failures;
+      if (poison) note_failure(failures, whole_packet, *poison);
+      dispatch(frame, label, bytes, failures, [&](std::byte* payload) {
+        if (bytes > 0) std::memcpy(payload, source->data(), bytes);
+      });
+    });
+  }
+
+  PacketRef receive(Statement& statement, int from) override {
+    PacketRef packet = make_packet();
+    expect(statement, packet, from);
+    return packet;
+  }
+
+  void list(const Transfer& transfer) override {
+    if (std::exchange(committed_, false)) listed_.clear();
+    listed_.try_emplace(TransferKey::of(transfer), Listed{transfer, {}});
+  }
+
+  void commit(Statement& statement, bool keep_replicas) override {
+    if (std::exchange(committed_, true)) listed_.clear();
+    std::map<int, Parcel> parcels;
+    for (auto& [key, listed] : listed_) {
+      const Transfer& transfer = listed.transfer;
+      Parcel& parcel = parcels[route(transfer.outgoing, transfer.peer)];
+      if (const Replica* known = replicas_.find(key)) {
+        listed.replica = *known;
+        continue;
+      }
+      const auto bytes = static_cast<std::size_t>(
+          round_up(transfer.box.volume() * transfer.store->type().size, Pool::alignment));
+      if (parcel.bytes + bytes > runtime_.limits().message_bytes) ship(statement, parcel);
+      if (!transfer.outgoing && !parcel.packet) parcel.packet = make_packet();
+      listed.replica = {parcel.packet, parcel.boxes.size(), static_cast<index_t>(parcel.bytes),
+                        transfer.box};
+      parcel.boxes.push_back(&listed);
+      parcel.bytes += bytes;
+      if (keep_replicas) replicas_.insert(transfer, listed.replica);
+    }
+    const std::size_t budget = runtime_.limits().replica_bytes / std::min(runtime_.ranks() - 1, 16);
+    for (auto& [id, parcel] : parcels) {
+      ship(statement, parcel);
+      replicas_.evict(id % 2 == 1, id / 2, budget);
+    }
+  }
+
+  const Replica& find(const Transfer& transfer) const override {
+    return listed_.at(TransferKey::of(transfer)).replica;
+  }
+
+  void invalidate(const Store& store, const Region& written) override {
+    replicas_.invalidate(store, written);
+  }
+
+  void forget(const Store& store) override { replicas_.forget(store); }
+
+  [[gnu::cold]] Poison agree() override {
+    const Vote vote = hold_vote(runtime_, mailbox_, false);
+    const bool in_step = vote.dissenter == Vote::nobody && vote.leaver == Vote::nobody;
+    replicas_.drop(!in_step);
+    if (!in_step) ++runtime_.position().upsets;
+    return vote.verdict();
+  }
+
+  /// A leaver keeps voting, and answering probes, until all leave and no message is under way.
+  [[gnu::cold]] void leave() override {
+    while (hold_vote(runtime_, mailbox_, true).stayers > 0) continue;
+    mailbox_.fall_silent();
+    while (hold_vote(runtime_, mailbox_, true).in_flight != 0) continue;
+    progress_.reset();
+  }
+
+ private:
+  static constexpr std::uint64_t whole_packet = UINT64_MAX;
+
+  struct Listed {
+    Transfer transfer;
+    Replica replica;
+  };
+
+  /// The boxes of one message.
+  struct Parcel {
+    std::vector<const Listed*> boxes;
+    std::size_t bytes = 0;
+    PacketRef packet;
+  };
+
+  struct Label {
+    MessageKey key;
+    std::uint64_t hash;
+  };
+
+  /// A box to pack; its cells are the task's uses up to `uses_end`.
+  struct Cargo {
+    Strided from;
+    Point shape;
+    int rank;
+    int inner;
+    index_t element;
+    index_t offset;
+    std::size_t uses_end;
+  };
+
+  static int route(bool outgoing, int peer) { return 2 * peer + (outgoing ? 1 : 0); }
+
+  MessageKey next_key(bool outgoing, int peer) {
+    return {mailbox_.epoch(), runtime_.position().statement, peer,
+            indices_[route(outgoing, peer)]++};
+  }
+
+  Label label(int to) {
+    const Label result{next_key(true, to), runtime_.position().hash};
+    mailbox_.promise(result.key);
+    ++messages_sent_;
+    return result;
+  }
+
+  void expect(Statement& statement, const PacketRef& packet, int from) {
+    TaskBuilder builder(runtime_, statement.batch(), Task::Kind::receive, 0);
+    builder.write(packet);
+    for (Cell& part : packet->parts) builder.use(part, Access::overwrite);
+    runtime_.graph().submit(builder.task());
+    mailbox_.expect(next_key(false, from), runtime_.position().hash, builder.task(), *packet);
+  }
+
+  void ship(Statement& statement, Parcel& parcel) {
+    if (parcel.boxes.empty()) return;
+    const Transfer& first = parcel.boxes[0]->transfer;
+    statement.charge(parcel.bytes);
+    if (first.outgoing) {
+      send_boxes(statement, parcel, first.peer);
+    } else {
+      parcel.packet->parts = std::vector<Cell>(parcel.boxes.size());
+      expect(statement, parcel.packet, first.peer);
+    }
+    parcel = {};
+  }
+
+  void send_boxes(Statement& statement, const Parcel& parcel, int to) {
+    TaskBuilder task(runtime_, statement.batch(), Task::Kind::send, send_priority);
+    std::vector<Cargo> cargo;
+    cargo.reserve(parcel.boxes.size());
+    for (const Listed* listed : parcel.boxes) {
+      const Store& store = *listed->transfer.store;
+      const LocalTile& tile = *store.find(listed->transfer.tile);
+      const Region& box = listed->transfer.box;
+      task.use(store, tile, box, Access::read);
+      cargo.push_back({{store.address(tile, box.begin), tile.stride},
+                       box.shape(),
+                       box.rank,
+                       store.layout().inner(),
+                       store.type().size,
+                       listed->replica.offset,
+                       task.task().uses.size()});
+    }
+    task.submit([this, label = label(to), bytes = parcel.bytes,
+                 cargo = std::move(cargo)](Frame& frame) { pack(frame, label, bytes, cargo); });
+  }
+
+  void pack(Frame& frame, const Label& label, std::size_t bytes, const std::vector<Cargo>& cargo) {
+    ByteWriter failures;
+    if (runtime_.failures().any()) {
+      for (std::size_t k = 0, first = 0; k < cargo.size(); first = cargo[k++].uses_end) {
+        const Poison poison =
+            runtime_.failures().inherited(&frame.task().uses[first], cargo[k].uses_end - first);
+        if (poison) note_failure(failures, k, *poison);
+      }
+    }
+    dispatch(frame, label, bytes, failures, [&](std::byte* payload) {
+      for (const Cargo& box : cargo) {
+        if (box.from.data == nullptr) continue;
+        copy_strided({payload + box.offset, dense_strides(box.shape, box.rank, box.inner)},
+                     box.from, box.shape, box.rank, box.element);
+      }
+    });
+  }
+
+  static void note_failure(ByteWriter& out, std::uint64_t part, const Failure& failure) {
+    out.number(part).number(failure.statement).text(failure.message);
+  }
+
+  /// Without memory for the message, sends that failure in its place.
+  void dispatch(Frame& frame, const Label& label, std::size_t bytes, const ByteWriter& failures,
+                FunctionRef<void(std::byte*)> fill) {
+    const MessageKey& key = label.key;
+    Header header{Header::Kind::data, key.index, key.epoch, key.statement, label.hash};
+    Buffer message;
+    try {
+      message = frame.pool().allocate(sizeof(Header) + bytes + failures.bytes().size());
+    } catch (const std::bad_alloc&) {
+      ByteWriter failure;
+      note_failure(failure, whole_packet, *runtime_.failures().raise_current(*frame.task().batch));
+      return mailbox_.send(key, make_message(frame.pool(), header, failure.bytes()));
+    }
+    header.payload = bytes;
+    new (message.data()) Header(header);
+    fill(payload_of(message));
+    std::memcpy(payload_of(message) + bytes, failures.bytes().data(), failures.bytes().size());
+    mailbox_.send(key, std::move(message));
+  }
+
+  Runtime& runtime_;
+  Mailbox mailbox_;
+  Replicas replicas_;
+  std::map<TransferKey, Listed> listed_;
+  bool committed_ = false;
+  std::map<int, std::uint32_t> indices_;  ///< Messages so far in this statement, by route.
+  std::uint64_t messages_sent_ = 0;
+  std::optional<ProgressThread> progress_;
+};
+
+}  // namespace hta::detail

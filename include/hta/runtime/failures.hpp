@@ -1,0 +1,85 @@
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <mutex>
+#include <new>
+#include <utility>
+
+#include "hta/core/error.hpp"
+#include "hta/runtime/task.hpp"
+
+namespace hta::detail {
+
+/// Turns exceptions into poison, moves poison along dependences, and remembers the failure that
+/// the next `wait` reports. Until something fails, tasks pay one load for all this.
+class Failures {
+ public:
+  explicit Failures(int rank) : rank_(rank) {}
+
+  bool any() const { return any_.load(std::memory_order_acquire); }
+
+  /// For poison that its origin reports.
+  void expect_poison() { any_.store(true, std::memory_order_release); }
+
+  [[gnu::cold]] void report(const Poison& poison) {
+    expect_poison();
+    const std::lock_guard guard(mutex_);
+    keep_earliest(unreported_, poison);
+  }
+
+  [[gnu::cold]] Poison raise(std::uint64_t statement, std::string message) {
+    Poison poison = std::make_shared<const Failure>(Failure{statement, std::move(message)});
+    report(poison);
+    return poison;
+  }
+
+  /// Call from a handler.
+  [[gnu::cold]] Poison raise_current(const Batch& batch) {
+    std::string cause;
+    try {
+      throw;
+    } catch (const std::bad_alloc&) {
+      cause = "out of memory";
+    } catch (const std::exception& error) {
+      cause = error.what();
+    } catch (...) {
+      cause = "an exception that is no std::exception";
+    }
+    return raise(batch.statement, text(cause, " (in ", batch.name, " on rank ", rank_, ")"));
+  }
+
+  [[gnu::cold]] Poison take_unreported() {
+    const std::lock_guard guard(mutex_);
+    return std::exchange(unreported_, nullptr);
+  }
+
+  /// The earliest poison in what `uses` read.
+  [[gnu::cold]] Poison inherited(const Use* uses, std::size_t count) {
+    const std::lock_guard guard(mutex_);
+    Poison poison;
+    for (std::size_t k = 0; k < count; ++k) {
+      if (uses[k].access == Access::read || uses[k].access == Access::update) {
+        keep_earliest(poison, uses[k].cell->poison);
+      }
+    }
+    return poison;
+  }
+
+  /// Gives the task's outputs its poison, or clears theirs.
+  [[gnu::cold]] void mark_outputs(const Task& task, const Poison& poison) {
+    const std::lock_guard guard(mutex_);
+    for (const Use& use : task.uses) {
+      if (use.access == Access::overwrite) use.cell->poison = nullptr;
+      if (use.access != Access::read) keep_earliest(use.cell->poison, poison);
+    }
+  }
+
+ private:
+  std::atomic<bool> any_{false};
+  int rank_;
+  std::mutex mutex_;
+  Poison unreported_;
+};
+
+}  // namespace hta::detail

@@ -1,0 +1,342 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "hta/runtime/bytes.hpp"
+#include "hta/runtime/runtime.hpp"
+#include "hta/runtime/wire.hpp"
+
+namespace hta::detail {
+
+/// Names a message at both its ends.
+struct MessageKey {
+  std::uint64_t epoch = 0;
+  std::uint64_t statement = 0;
+  int peer = 0;
+  std::uint32_t index = 0;
+
+  friend auto operator<=>(const MessageKey&, const MessageKey&) = default;
+};
+
+/// Matches messages with receives, whichever comes first, and keeps two ranks honest with each
+/// other. Credit bounds what a fast sender can pile up at a slow receiver. A rank that waits long
+/// probes its peers, and learns of messages that will never come because the peer has left or
+/// runs another program.
+class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
+ public:
+  explicit Mailbox(Runtime& runtime)
+      : runtime_(runtime), wire_(runtime.transport()), credit_(runtime.limits().credit_bytes) {}
+
+  void poll() override { wire_.poll(*this); }
+
+  std::uint64_t epoch() const { return epoch_; }
+  bool congested() const { return congested_.load(std::memory_order_relaxed) > 0; }
+  std::uint64_t bytes_sent() const { return bytes_sent_.load(); }
+  void planned(std::uint64_t statement) { planned_.store(statement, std::memory_order_release); }
+
+  /// At submission: a task will call `send` with this key.
+  [[gnu::noinline]] void promise(const MessageKey& key) {
+    const std::lock_guard guard(mutex_);
+    unsent_[key];
+  }
+
+  [[gnu::noinline]] void send(const MessageKey& key, Buffer message) {
+    bytes_sent_.fetch_add(header_of(message).payload, std::memory_order_relaxed);
+    const std::lock_guard guard(mutex_);
+    unsent_.erase(key);
+    Peer& peer = peers_[key.peer];
+    account(peer, peer.charged + charge(message), peer.credited);
+    post(key.peer, peer, std::move(message));
+  }
+
+  /// The message will go into `packet` and finish `task`.
+  [[gnu::noinline]] void expect(const MessageKey& key, std::uint64_t hash, Task& task,
+                                Packet& packet) {
+    const std::lock_guard guard(mutex_);
+    const auto found = matches_.try_emplace(key).first;
+    found->second.task = &task;
+    found->second.packet = &packet;
+    found->second.hash = hash;
+    if (found->second.message.size() > 0) complete(found);
+  }
+
+  [[gnu::cold]] void probe() {
+    const std::lock_guard guard(mutex_);
+    drop_orphans();
+    for (const auto& [key, match] : matches_) {
+      Peer& peer = peers_[key.peer];
+      if (match.task == nullptr || std::exchange(peer.probed, true)) continue;
+      ++probes_;
+      post(key.peer, peer, control({.kind = Header::Kind::probe, .epoch = epoch_}));
+    }
+  }
+
+  /// This rank will submit nothing more in this epoch.
+  [[gnu::cold]] void seal(bool leaving) {
+    const std::lock_guard guard(mutex_);
+    leaving_ = leaving;
+    planned(UINT64_MAX);
+    drop_orphans();
+  }
+
+  [[gnu::cold]] void next_epoch(std::uint64_t statement) {
+    const std::lock_guard guard(mutex_);
+    ++epoch_;
+    planned(leaving_ ? UINT64_MAX : statement);
+    drop_orphans();
+  }
+
+  /// All ranks are leaving: from now on only votes are sent.
+  void fall_silent() {
+    const std::lock_guard guard(mutex_);
+    silent_ = true;
+  }
+
+  /// Whether nothing that this rank started is still under way.
+  [[gnu::cold]] bool quiet() {
+    if (!wire_.idle()) return false;
+    const std::lock_guard guard(mutex_);
+    return probes_ == 0;
+  }
+
+  /// Messages sent less messages received, votes aside.
+  std::uint64_t balance() {
+    const std::lock_guard guard(mutex_);
+    return balance_;
+  }
+
+  [[gnu::cold]] void send_vote(int to, const std::string& vote) {
+    wire_.post(to, control({.kind = Header::Kind::vote, .epoch = epoch_}, vote));
+  }
+
+  /// False if this epoch's vote from that rank has not come.
+  [[gnu::cold]] bool take_vote(int from, std::string& vote) {
+    const std::lock_guard guard(mutex_);
+    const auto found = votes_.find({epoch_, 0, from});
+    if (found == votes_.end()) return false;
+    const Buffer& message = found->second.message;
+    vote.assign(reinterpret_cast<const char*>(payload_of(message)),
+                message.size() - sizeof(Header));
+    votes_.erase(found);
+    return true;
+  }
+
+  Buffer allocate(std::size_t bytes) override { return runtime_.pool().allocate_vital(bytes); }
+
+  void deliver(int from, Buffer message) override {
+    const Header header = header_of(message);
+    const std::lock_guard guard(mutex_);
+    if (header.kind == Header::Kind::vote) {
+      votes_[{header.epoch, 0, from}].message = std::move(message);
+      return;
+    }
+    Peer& peer = peers_[from];
+    count_arrival(peer, header.serial);
+    if (header.kind == Header::Kind::data) {
+      const MessageKey key{header.epoch, header.statement, from, header.index};
+      const auto found = matches_.try_emplace(key).first;
+      found->second.message = std::move(message);
+      if (found->second.task != nullptr || orphan(key)) complete(found);
+    } else if (header.kind == Header::Kind::credit) {
+      account(peer, peer.charged, std::max(peer.credited, header.payload));
+    } else if (header.kind == Header::Kind::probe) {
+      send_status(from, peer, header.epoch);
+    } else {
+      peer.status = std::move(message);
+    }
+    // A status speaks for all that its sender sent before it.
+    if (peer.status.size() > 0 && header_of(peer.status).serial <= peer.received) {
+      apply_status(from, peer);
+    }
+  }
+
+ private:
+  struct Match {
+    Task* task = nullptr;
+    Packet* packet = nullptr;
+    std::uint64_t hash = 0;
+    Buffer message;
+  };
+
+  using Matches = std::map<MessageKey, Match>;
+
+  struct Peer {
+    std::uint64_t sent = 0;
+    std::uint64_t received = 0;        ///< Every serial up to this has arrived,
+    std::vector<std::uint64_t> ahead;  ///< and these later ones.
+    std::uint64_t charged = 0;         ///< Sent to it,
+    std::uint64_t credited = 0;        ///< and how much of that it has taken up.
+    std::uint64_t taken = 0;           ///< Taken up from it,
+    std::uint64_t reported = 0;        ///< and how much of that it knows.
+    bool probed = false;
+    Buffer status;
+  };
+
+  static std::uint64_t charge(const Buffer& message) { return message.size() + 4096; }
+
+  Buffer control(const Header& header, std::string_view rest = {}) {
+    return make_message(runtime_.pool(), header, rest);
+  }
+
+  [[gnu::noinline]] void post(int to, Peer& peer, Buffer message) {
+    if (silent_) return;
+    header_of(message).serial = ++peer.sent;
+    ++balance_;
+    wire_.post(to, std::move(message));
+  }
+
+  void account(Peer& peer, std::uint64_t charged, std::uint64_t credited) {
+    const int before = peer.charged - peer.credited > credit_ ? 1 : 0;
+    peer.charged = charged;
+    peer.credited = credited;
+    congested_.fetch_add((charged - credited > credit_ ? 1 : 0) - before,
+                         std::memory_order_relaxed);
+  }
+
+  void count_arrival(Peer& peer, std::uint64_t serial) {
+    --balance_;
+    peer.ahead.push_back(serial);
+    if (serial != peer.received + 1) return;
+    for (std::size_t k = 0; k < peer.ahead.size();) {
+      if (peer.ahead[k++] != peer.received + 1) continue;
+      ++peer.received;
+      peer.ahead[k - 1] = peer.ahead.back();
+      peer.ahead.pop_back();
+      k = 0;
+    }
+  }
+
+  /// Whether this rank has passed the message's statement without asking for it.
+  bool orphan(const MessageKey& key) const {
+    return key.epoch < epoch_ ||
+           (key.epoch == epoch_ && key.statement <= planned_.load(std::memory_order_acquire));
+  }
+
+  [[gnu::cold]] void drop_orphans() {
+    for (auto at = matches_.begin(); at != matches_.end() && orphan(at->first);) {
+      const auto match = at++;
+      if (match->second.task == nullptr) complete(match);
+    }
+  }
+
+  /// Takes up an arrived message; drops it if nobody asked for it.
+  [[gnu::noinline]] void complete(Matches::iterator found) {
+    const MessageKey& key = found->first;
+    Match& match = found->second;
+    Peer& peer = peers_[key.peer];
+    peer.taken += charge(match.message);
+    if (peer.taken - peer.reported > credit_ / 4) {
+      peer.reported = peer.taken;
+      post(key.peer, peer, control({.kind = Header::Kind::credit, .payload = peer.taken}));
+    }
+    if (match.task != nullptr) {
+      if (header_of(match.message).hash != match.hash) {
+        return refuse(found, diverged(key.peer, key.statement));
+      }
+      Packet& packet = *match.packet;
+      packet.offset = sizeof(Header);
+      packet.size = header_of(match.message).payload;
+      packet.buffer = std::move(match.message);
+      if (packet.buffer.size() > packet.offset + packet.size) read_failures(packet);
+      runtime_.scheduler().finish(*match.task, 0);
+    }
+    matches_.erase(found);
+  }
+
+  /// Each is a part's number, or the number of parts for the whole packet, and a `Failure`.
+  [[gnu::cold]] void read_failures(Packet& packet) {
+    runtime_.failures().expect_poison();
+    ByteReader reader(packet.data() + packet.size,
+                      packet.buffer.size() - packet.offset - packet.size);
+    while (!reader.done()) {
+      const std::uint64_t part = reader.number();
+      const std::uint64_t statement = reader.number();
+      const Poison poison = std::make_shared<const Failure>(Failure{statement, reader.text()});
+      if (part < packet.parts.size()) {
+        packet.parts[part].poison = poison;
+      } else {
+        poison_all(packet, poison);
+      }
+    }
+  }
+
+  static void poison_all(Packet& packet, const Poison& poison) {
+    packet.cell.poison = poison;
+    for (Cell& part : packet.parts) part.poison = poison;
+  }
+
+  [[gnu::cold]] std::string diverged(int peer, std::uint64_t statement) const {
+    return text("ranks ", std::min(peer, runtime_.rank()), " and ", std::max(peer, runtime_.rank()),
+                " have diverged: by statement ", statement,
+                " they had run different statements, or used different arrays or shapes");
+  }
+
+  [[gnu::cold]] void refuse(Matches::iterator found, const std::string& why) {
+    poison_all(*found->second.packet, runtime_.failures().raise(found->first.statement, why));
+    runtime_.scheduler().finish(*found->second.task, 0);
+    matches_.erase(found);
+  }
+
+  [[gnu::cold]] void send_status(int to, Peer& peer, std::uint64_t epoch) {
+    const std::uint64_t planned = epoch == epoch_ ? planned_.load(std::memory_order_acquire) : 0;
+    ByteWriter unsent;
+    for (const auto& [key, unused] : unsent_) {
+      if (key.peer == to) unsent.number(key.statement).number(key.index);
+    }
+    post(to, peer,
+         control({Header::Kind::status, leaving_ ? 1U : 0U, epoch, planned}, unsent.bytes()));
+  }
+
+  [[gnu::cold]] void apply_status(int from, Peer& peer) {
+    const Buffer status = std::move(peer.status);
+    const Header& header = header_of(status);
+    peer.probed = false;
+    --probes_;
+    Matches coming;
+    for (ByteReader unsent(payload_of(status), status.size() - sizeof(Header)); !unsent.done();) {
+      const std::uint64_t statement = unsent.number();
+      coming[{header.epoch, statement, from, static_cast<std::uint32_t>(unsent.number())}];
+    }
+    for (auto at = matches_.begin(); at != matches_.end();) {
+      const auto match = at++;
+      const MessageKey& key = match->first;
+      if (key.peer != from || key.epoch != header.epoch || key.statement > header.statement ||
+          match->second.task == nullptr || coming.count(key) > 0) {
+        continue;
+      }
+      refuse(match, header.index != 0 ? text("rank ", from,
+                                             " left the program early, before "
+                                             "statement ",
+                                             key.statement)
+                                      : diverged(from, key.statement));
+    }
+  }
+
+  Runtime& runtime_;
+  Wire wire_;
+  std::uint64_t credit_;
+  std::atomic<std::uint64_t> planned_{0};
+  std::atomic<std::uint64_t> bytes_sent_{0};
+  std::atomic<int> congested_{0};
+
+  std::mutex mutex_;  ///< Guards the rest.
+  std::uint64_t epoch_ = 0;
+  Matches matches_;
+  Matches unsent_;
+  Matches votes_;
+  std::map<int, Peer> peers_;
+  std::uint64_t balance_ = 0;
+  int probes_ = 0;
+  bool leaving_ = false;
+  bool silent_ = false;
+};
+
+}  // namespace hta::detail

@@ -1,0 +1,207 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <mutex>
+#include <new>
+#include <utility>
+
+#include "hta/runtime/limits.hpp"
+#include "hta/runtime/spin_lock.hpp"
+
+namespace hta::detail {
+
+class Pool;
+
+/// Memory from a `Pool`, aligned to 64 bytes. The pool outlives it.
+class Buffer {
+ public:
+  Buffer() = default;
+  Buffer(Buffer&& other) noexcept { swap(other); }
+  Buffer& operator=(Buffer&& other) noexcept {
+    Buffer(std::move(other)).swap(*this);
+    return *this;
+  }
+  ~Buffer();
+
+  std::byte* data() const { return data_; }
+  std::size_t size() const { return size_; }
+
+ private:
+  friend Pool;
+
+  void swap(Buffer& other) noexcept {
+    std::swap(pool_, other.pool_);
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+  }
+
+  Pool* pool_ = nullptr;
+  std::byte* data_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+/// Recycles freed blocks by size class, so that a loop of statements faults no new pages. What it
+/// keeps never raises the peak by more than `Limits::spare_bytes`. Any thread may call it.
+class Pool {
+ public:
+  static constexpr std::size_t alignment = 64;
+
+  explicit Pool(const Limits& limits) : limits_(limits) {}
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+  ~Pool() { trim(0); }
+
+  /// Throws `std::bad_alloc`.
+  Buffer allocate(std::size_t bytes) { return take(bytes, false, limits_.memory_bytes); }
+  Buffer allocate_zeros(std::size_t bytes) { return take(bytes, true, limits_.memory_bytes); }
+
+  /// For what the runtime needs in order to report a failure: ignores `Limits::memory_bytes`.
+  Buffer allocate_vital(std::size_t bytes) { return take(bytes, false, SIZE_MAX); }
+
+  /// Returns free blocks to the system, largest first, until at most `keep` bytes are left.
+  [[gnu::noinline]] void trim(std::size_t keep) {
+    for (int size_class = classes - 1; size_class >= 0;) {
+      FreeBlock* block = nullptr;
+      {
+        const std::lock_guard guard(lock_);
+        while (size_class >= 0 && free_[size_class] == nullptr) --size_class;
+        if (cached_ <= keep || size_class < 0) return;
+        block = pop(size_class);
+      }
+      discard(reinterpret_cast<std::byte*>(block), capacity(size_class));
+    }
+  }
+
+  std::size_t peak() const {
+    const std::lock_guard guard(lock_);
+    return peak_;
+  }
+
+  std::size_t used() const {
+    const std::lock_guard guard(lock_);
+    return used_;
+  }
+
+ private:
+  friend Buffer;
+
+  struct FreeBlock {
+    FreeBlock* next;
+  };
+
+  static constexpr int classes = 8 * 54;
+  static constexpr std::size_t huge_page = std::size_t{2} << 20;
+  /// Large blocks start at different multiples of this, or arrays that are read together would
+  /// compete for the same cache sets.
+  static constexpr std::size_t colour = 8192 + 320;
+  static constexpr std::size_t colours = 16;
+
+  /// Steps of 64 bytes up to 1 KiB, then eight classes for each power of two.
+  static int class_of(std::size_t bytes) {
+    const std::size_t units = (bytes - 1) / alignment;
+    const int shift = std::max(static_cast<int>(std::bit_width(units)) - 4, 0);
+    return 8 * shift + static_cast<int>(units >> shift);
+  }
+
+  static std::size_t capacity(int size_class) {
+    const int shift = std::max(size_class / 8 - 1, 0);
+    return (static_cast<std::size_t>(size_class - 8 * shift + 1) << shift) * alignment;
+  }
+
+  static std::size_t mapped_size(std::size_t bytes) { return bytes + colours * 16384; }
+
+  FreeBlock* pop(int size_class) {
+    FreeBlock* block = free_[size_class];
+    free_[size_class] = block->next;
+    cached_ -= capacity(size_class);
+    return block;
+  }
+
+  [[gnu::noinline]] Buffer take(std::size_t bytes, bool zeros, std::size_t limit) {
+    Buffer buffer;
+    if (bytes == 0) return buffer;
+    if (bytes > capacity(classes - 1)) throw std::bad_alloc();
+    const int size_class = class_of(bytes);
+    std::size_t keep = 0;
+    std::size_t turn = 0;
+    {
+      const std::lock_guard guard(lock_);
+      if (used_ + bytes > limit) throw std::bad_alloc();
+      if (free_[size_class] != nullptr) {
+        buffer.data_ = reinterpret_cast<std::byte*>(pop(size_class));
+        count(buffer, bytes);
+      } else {
+        keep = peak_ - std::min(peak_, used_ + bytes) + limits_.spare_bytes;
+        turn = turn_++;
+      }
+    }
+    if (buffer.data_ == nullptr) {
+      trim(keep);
+      buffer.data_ = obtain(capacity(size_class), turn);
+      zeros = zeros && capacity(size_class) < huge_page;
+      const std::lock_guard guard(lock_);
+      count(buffer, bytes);
+    }
+    if (zeros) std::memset(buffer.data_, 0, bytes);
+    return buffer;
+  }
+
+  void count(Buffer& buffer, std::size_t bytes) {
+    buffer.pool_ = this;
+    buffer.size_ = bytes;
+    used_ += bytes;
+    peak_ = std::max(peak_, used_);
+  }
+
+  [[gnu::noinline]] void give_back(std::byte* data, std::size_t bytes) {
+    const int size_class = class_of(bytes);
+    const std::lock_guard guard(lock_);
+    free_[size_class] = new (data) FreeBlock{free_[size_class]};
+    cached_ += capacity(size_class);
+    used_ -= bytes;
+  }
+
+  /// Large blocks are fresh zero pages that start within a huge page of their own.
+  [[gnu::cold]] static std::byte* obtain(std::size_t bytes, std::size_t turn) {
+    if (bytes < huge_page) {
+      return static_cast<std::byte*>(::operator new (bytes, std::align_val_t{alignment}));
+    }
+    const std::size_t size = mapped_size(bytes);
+    void* mapped =
+        mmap(nullptr, size + huge_page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED) throw std::bad_alloc();
+    const std::size_t front = -reinterpret_cast<std::uintptr_t>(mapped) % huge_page;
+    std::byte* base = static_cast<std::byte*>(mapped) + front;
+    if (front > 0) munmap(mapped, front);
+    munmap(base + size, huge_page - front);
+#ifdef MADV_HUGEPAGE
+    madvise(base, size, MADV_HUGEPAGE);
+#endif
+    return base + turn % colours * colour;
+  }
+
+  [[gnu::cold]] static void discard(std::byte* data, std::size_t bytes) {
+    if (bytes < huge_page) return ::operator delete (data, std::align_val_t{alignment});
+    munmap(data - reinterpret_cast<std::uintptr_t>(data) % huge_page, mapped_size(bytes));
+  }
+
+  const Limits& limits_;
+  mutable SpinLock lock_;
+  FreeBlock* free_[classes]{};
+  std::size_t used_ = 0;
+  std::size_t cached_ = 0;
+  std::size_t peak_ = 0;
+  std::size_t turn_ = 0;
+};
+
+inline Buffer::~Buffer() {
+  if (pool_ != nullptr) pool_->give_back(data_, size_);
+}
+
+}  // namespace hta::detail

@@ -1,0 +1,254 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "hta/core/error.hpp"
+#include "hta/core/function_ref.hpp"
+#include "hta/core/hash.hpp"
+#include "hta/runtime/failures.hpp"
+#include "hta/runtime/graph.hpp"
+#include "hta/runtime/limits.hpp"
+#include "hta/runtime/network.hpp"
+#include "hta/runtime/pool.hpp"
+#include "hta/runtime/scheduler.hpp"
+#include "hta/runtime/thread_pool.hpp"
+#include "hta/runtime/transport.hpp"
+
+namespace hta {
+
+class Context;
+
+namespace detail {
+
+struct LeafStatement;
+
+/// A policy that orders the leaf tasks of the statements in a `fuse` block.
+class Fusion {
+ public:
+  /// Before each per-leaf statement's tasks. It may call `Graph::release`.
+  virtual void begin(const LeafStatement& statement) = 0;
+  /// Sets the `order` and `lane` of a leaf's task. Both boxes are in the array's indices.
+  virtual void place(Task& task, const Region& leaf, const Region& top_level_tile) = 0;
+
+ protected:
+  ~Fusion() = default;
+};
+
+/// Where this rank is in the program. The same on all ranks at the same statement.
+struct Position {
+  std::uint64_t statement = 0;
+  std::uint64_t hash = 0;    ///< Of the statements since the last agreement.
+  std::uint64_t stores = 0;  ///< How many arrays have been made.
+  std::uint64_t upsets = 0;  ///< Agreements that found the ranks out of step.
+};
+
+/// One rank's state. A `Context` closes it; arrays and futures may keep the closed shell alive.
+class Runtime : public std::enable_shared_from_this<Runtime> {
+ public:
+  /// Without a pool, every statement finishes before it returns.
+  [[gnu::cold]] Runtime(Context& context, std::shared_ptr<ThreadPool> threads,
+                        std::shared_ptr<Transport> transport, Network::Factory connect,
+                        const Limits& limits)
+      : context_(&context),
+        limits_(limits),
+        pool_(limits_),
+        threads_(std::move(threads)),
+        transport_(std::move(transport)),
+        rank_(transport_ ? transport_->rank() : 0),
+        ranks_(transport_ ? transport_->ranks() : 1),
+        failures_(rank_),
+        scheduler_(threads_.get(), pool_, failures_),
+        graph_(scheduler_, limits_) {
+    if (ranks_ > 1) network_ = connect(*this);
+    if (transport_) {
+      transport_->on_shutdown([](void* self) { static_cast<Runtime*>(self)->close(); }, this);
+    }
+  }
+
+  int rank() const { return rank_; }
+  int ranks() const { return ranks_; }
+  int threads() const { return scheduler_.lanes(); }
+  bool open() const { return context_ != nullptr; }
+
+  Context& context() const {
+    require_open();
+    return *context_;
+  }
+
+  /// Change them on all ranks alike, just after `wait`.
+  Limits& limits() { return limits_; }
+  Pool& pool() { return pool_; }
+  Failures& failures() { return failures_; }
+  Scheduler& scheduler() { return scheduler_; }
+  Graph& graph() { return graph_; }
+  Transport& transport() { return *transport_; }
+  Position& position() { return position_; }
+  /// Null on a single rank, and once closed.
+  Network* network() const { return network_.get(); }
+
+  Fusion* fusion() const { return fusion_; }
+  void set_fusion(Fusion* fusion) { fusion_ = fusion; }
+
+  /// One default-constructed `T` per context, destroyed when it closes. Program thread only.
+  template <class T>
+  T& attachment() {
+    for (const auto& [key, object] : attachments_) {
+      if (key == type_hash<T>) return *static_cast<T*>(object.get());
+    }
+    return *static_cast<T*>(
+        attachments_.emplace_back(type_hash<T>, std::make_shared<T>()).second.get());
+  }
+
+  void require_open() const {
+    if (!open()) fail("the context of this array has been closed");
+  }
+
+  /// For calls that need a result now.
+  void require_unfused(const char* what) const {
+    if (fusion_ != nullptr) {
+      fail(what, " would wait inside fuse(); move it after the block");
+    }
+  }
+
+  /// Counts a new array against the window of the next statement.
+  void allocated(std::size_t bytes) { unclaimed_bytes_ += bytes; }
+
+  /// Waits for room in the window, then opens a batch. A statement that every rank runs has a
+  /// number and extends the program's hash; a local one has neither.
+  [[gnu::noinline]] Batch& begin(const char* name, bool collective, std::uint64_t signature) {
+    require_open();
+    if (waiting_.load(std::memory_order_relaxed)) {
+      fail(name, " was called from a kernel; statements belong to the program's own thread");
+    }
+    beat();
+    if (full(0)) {
+      work_until([this] { return !full(limits_.window_tasks / 8); });
+    }
+    if (collective) {
+      ++position_.statement;
+      position_.hash = mix(position_.hash, signature);
+    }
+    return graph_.open(name, position_.statement);
+  }
+
+  [[gnu::noinline]] void end(Batch& batch) {
+    if (batch.pending > 1) graph_.charge(batch, std::exchange(unclaimed_bytes_, 0));
+    if (network_) network_->planned(position_.statement);
+    graph_.close(batch);
+    if (fusion_ == nullptr) {
+      // Others are waiting for what is ready to be sent.
+      const int floor = threads_ ? send_priority - 1 : ReadyQueue::nothing;
+      if (network_ || !threads_) run_ready(floor);
+    }
+    if (!threads_ || ++since_retire_ % 16 == 0 || graph_.pending_bytes() > 0) graph_.retire();
+  }
+
+  /// The program thread runs tasks and moves messages until `done()`.
+  [[gnu::noinline]] void work_until(FunctionRef<bool()> done) {
+    graph_.release();
+    Backoff backoff;
+    Backoff::Clock::duration patience = first_patience;
+    for (graph_.retire(); !done();) {
+      if (step(ReadyQueue::nothing) || graph_.retire()) {
+        graph_.retire();
+        backoff.reset();
+        patience = first_patience;
+      } else if (backoff.pause() > patience && network_) {
+        network_->stalled();
+        patience += std::min<Backoff::Clock::duration>(patience, std::chrono::seconds(1));
+      }
+    }
+    // The last task may have left a message to send.
+    if (network_) network_->poll();
+  }
+
+  /// Waits for the value of `cell`, and throws if it has none.
+  [[gnu::noinline]] void await(const Cell& cell) {
+    if (cell.writer.pending()) work_until([&] { return !cell.writer.pending(); });
+    if (cell.poison) throw TaskError(cell.poison->message);
+  }
+
+  void drain() {
+    work_until([this] { return graph_.pending_tasks() == 0; });
+  }
+
+  /// Collective.
+  [[gnu::cold]] void wait() {
+    require_open();
+    require_unfused("wait()");
+    if (!network_) drain();
+    const Poison poison = network_ ? network_->agree() : failures_.take_unreported();
+    unclaimed_bytes_ = 0;
+    pool_.trim(8 * limits_.spare_bytes);
+    if (poison) throw TaskError(poison->message);
+  }
+
+  [[gnu::cold]] void close() {
+    if (!open()) return;
+    network_ ? network_->leave() : drain();
+    scheduler_.stop();
+    context_ = nullptr;
+    attachments_.clear();
+    network_.reset();
+    transport_.reset();
+    threads_.reset();
+    pool_.trim(0);
+  }
+
+  /// Changes while the program thread is in the library, unless one task keeps it.
+  std::uint64_t heartbeat() const { return heartbeat_.load(std::memory_order_relaxed); }
+  bool program_in_task() const { return waiting_.load(std::memory_order_relaxed); }
+
+ private:
+  static constexpr std::chrono::milliseconds first_patience{50};
+
+  void beat() { heartbeat_.store(heartbeat() + 1, std::memory_order_relaxed); }
+
+  /// Held tasks have a window of their own, eight times as large.
+  bool full(std::size_t margin) const {
+    const std::size_t held = graph_.held_tasks();
+    return graph_.pending_tasks() - held + margin > limits_.window_tasks ||
+           held > 8 * limits_.window_tasks || graph_.pending_bytes() > limits_.window_bytes ||
+           (network_ && network_->congested());
+  }
+
+  bool step(int floor) {
+    beat();
+    if (network_) network_->poll();
+    waiting_.store(true, std::memory_order_relaxed);
+    const bool ran = scheduler_.run_one(0, floor);
+    waiting_.store(false, std::memory_order_relaxed);
+    return ran;
+  }
+
+  [[gnu::noinline]] void run_ready(int floor) {
+    while (step(floor)) continue;
+  }
+
+  Context* context_;
+  Limits limits_;
+  Pool pool_;
+  std::shared_ptr<ThreadPool> threads_;
+  std::shared_ptr<Transport> transport_;
+  int rank_;
+  int ranks_;
+  alignas(64) Failures failures_;
+  alignas(64) Scheduler scheduler_;
+  alignas(64) Graph graph_;
+  Position position_;
+  Fusion* fusion_ = nullptr;
+  std::size_t unclaimed_bytes_ = 0;
+  unsigned since_retire_ = 0;
+  std::atomic<std::uint64_t> heartbeat_{0};
+  std::atomic<bool> waiting_{false};
+  std::vector<std::pair<std::uint64_t, std::shared_ptr<void>>> attachments_;
+  std::unique_ptr<Network> network_;
+};
+
+}  // namespace detail
+}  // namespace hta
