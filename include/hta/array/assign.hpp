@@ -1,0 +1,199 @@
+#pragma once
+
+#include <memory>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "hta/array/expression.hpp"
+#include "hta/array/operators.hpp"
+#include "hta/array/rows.hpp"
+#include "hta/runtime/for_each_leaf.hpp"
+#include "hta/runtime/gather.hpp"
+
+// The statements that consume expressions.
+
+namespace hta {
+namespace detail {
+
+template <class E, class T, int N>
+concept AssignsItself = requires(const E& node, const View<T, N>& target) {
+  node.assign_to(target);
+};
+
+template <class E, class T, int N>
+concept AddsItself = requires(const E& node, const View<T, N>& target) {
+  node.add_to(target, 1);
+};
+
+template <class T, class Bind>
+void store_all(const Selection& target, Operands&& operands, Bind bind, bool pointwise) {
+  for_each_leaf(
+      statement_over("assignment", target, Access::overwrite, std::move(operands), pointwise),
+      [bind, pointwise](const Leaf& leaf) { store_leaf<T>(leaf, bind, pointwise); });
+}
+
+/// Runs `X = X + d` or `X = X - d` in place if the deferred node `d` can; false otherwise.
+template <class T, int N, class Node>
+bool add_in_place(const Selection& /*target*/, const Node& /*node*/) {
+  return false;
+}
+
+template <class T, int N, class Op, AddsItself<T, N> D>
+requires std::same_as<Op, Add> || std::same_as<Op, Subtract>
+bool add_in_place(const Selection& target, const Map<Op, Operand<T, N>, Materialized<D>>& node) {
+  const auto& [left, right] = node.nodes();
+  if (!left.view.same_as(target) || !right.moves.empty()) return false;
+  right.node.add_to(View<T, N>(target), std::same_as<Op, Add> ? 1 : -1);
+  return true;
+}
+
+template <class T, int N, class Node>
+void assign_node(const Selection& target, const Node& node) {
+  if constexpr (std::same_as<Node, Operand<T, N>>) {
+    copy_values(target, node.view);
+  } else if (!add_in_place<T, N>(target, node)) {
+    Operands operands;
+    operands.runtime = &target.runtime();
+    auto bind = node.lower(operands);
+    store_all<T>(target, std::move(operands), std::move(bind), Node::pointwise);
+  }
+}
+
+template <int N, class E>
+void require_target_shape(const Selection& target, const E& value) {
+  if (const Index<N> shape = to_index<N>(target.mapping.shape); shape != value.shape()) {
+    fail("cannot assign the shape ", value.shape(), " to the shape ", shape);
+  }
+}
+
+template <class T, int N, class X>
+void assign(const Selection& target, const X& value) {
+  constexpr bool converts = std::is_constructible_v<T, Value<X>>;
+  static_assert(converts, "hta: the right side's values do not convert to the array's elements");
+  if constexpr (converts && !Shaped<X>) {
+    assign_node<T, N>(target, node_beside<T>(value));
+  } else if constexpr (converts) {
+    static_assert(X::rank == N, "hta: the two sides have different numbers of dimensions");
+    if constexpr (X::rank == N) {
+      require_target_shape<N>(target, value);
+      if constexpr (AssignsItself<X, T, N>) {
+        value.assign_to(View<T, N>(target));
+      } else {
+        assign_node<T, N>(target, as_node(value));
+      }
+    }
+  }
+}
+
+/// An uninitialised array laid out like `anchor`.
+template <class T>
+Selection allocate_like(const Selection& anchor, bool sparse) {
+  return allocate<T>(anchor.runtime(),
+                     layout_of_view(anchor.store->shared_layout(), anchor.mapping, sparse), false);
+}
+
+/// A new array of `T` with the values of `expression`.
+template <class T, class E>
+Selection evaluate_as(const E& expression) {
+  using Node = NodeOf<E>;
+  if constexpr (Deferred<E> && std::same_as<T, Value<E>>) {
+    return selection_of(expression.evaluate());
+  } else if constexpr (std::same_as<Node, Operand<T, E::rank>>) {
+    const Selection source = as_node(expression).view;
+    Selection result = allocate_like<T>(source, true);
+    copy_values(result, source);
+    return result;
+  } else {
+    const Node node = as_node(expression);
+    Operands operands;
+    operands.runtime = runtime_hint(node);
+    auto bind = node.lower(operands);
+    Selection result = allocate_like<T>(operands.anchor, false);
+    store_all<T>(result, std::move(operands), std::move(bind), Node::pointwise);
+    return result;
+  }
+}
+
+/// The elements where they are, if `value` is an array or a movement of one; else evaluated.
+template <Shaped E>
+Selection readable(const E& value) {
+  if constexpr (std::same_as<NodeOf<E>, Operand<Value<E>, E::rank>>) {
+    return as_node(value).view;
+  } else {
+    return evaluate_as<Value<E>>(value);
+  }
+}
+
+template <class Op, class A, class X>
+void update(A&& target, const X& value) {
+  using T = Value<std::remove_cvref_t<A>>;
+  constexpr int n = std::remove_cvref_t<A>::rank;
+  const Selection& view = written_selection<A>(target);
+  if constexpr (AddsItself<X, T, n> && (std::same_as<Op, Add> || std::same_as<Op, Subtract>)) {
+    require_target_shape<n>(view, value);
+    value.add_to(View<T, n>(view), std::same_as<Op, Add> ? 1 : -1);
+  } else {
+    assign<T, n>(view, binary<Op>(target, value));
+  }
+}
+
+}  // namespace detail
+
+#define HTA_COMPOUND(name, ...)                                  \
+  template <detail::Array A, class X>                            \
+  A&& name(A&& target, const X& value) {                         \
+    detail::update<__VA_ARGS__>(std::forward<A>(target), value); \
+    return std::forward<A>(target);                              \
+  }                                                              \
+  template <class T, class X>                                    \
+  Future<T>& name(Future<T>& target, const X& value) {           \
+    return target = detail::binary<__VA_ARGS__>(target, value);  \
+  }
+
+HTA_COMPOUND(operator+=, detail::Add)
+HTA_COMPOUND(operator-=, detail::Subtract)
+HTA_COMPOUND(operator*=, detail::Multiply)
+HTA_COMPOUND(operator/=, detail::Mixed<std::divides<>>)
+HTA_COMPOUND(operator%=, std::modulus<>)
+HTA_COMPOUND(operator&=, std::bit_and<>)
+HTA_COMPOUND(operator|=, std::bit_or<>)
+HTA_COMPOUND(operator^=, std::bit_xor<>)
+
+#undef HTA_COMPOUND
+
+/// A new array with the values of an expression, and the leaves and owners of its first array.
+template <detail::Shaped E>
+HTA<typename E::value_type, E::rank> eval(const E& expression) {
+  using T = typename E::value_type;
+  return HTA<T, E::rank>(detail::evaluate_as<T>(expression));
+}
+
+/// All elements in row-major order, on every rank. Collective.
+template <detail::Shaped E>
+std::vector<typename E::value_type> gather(const E& value) {
+  using T = typename E::value_type;
+  const detail::Selection view = detail::readable(value);
+  const auto count = static_cast<std::size_t>(view.box().volume());
+  const auto zero = std::bit_cast<T>(std::array<std::byte, sizeof(T)>{});
+  // A vector<bool> has no bytes to copy into.
+  std::vector<std::conditional_t<std::same_as<T, bool>, char, T>> flat(count, zero);
+  detail::gather_values(view, reinterpret_cast<std::byte*>(flat.data()));
+  if constexpr (std::same_as<T, bool>) {
+    return {flat.begin(), flat.end()};
+  } else {
+    return flat;
+  }
+}
+
+/// Exchanges the values of two arrays or views of one shape.
+template <detail::Array A, detail::Array B>
+void swap_values(A&& a, B&& b) {
+  detail::require_same_context(detail::written_selection<A>(a), detail::written_selection<B>(b));
+  detail::require_shape(a.shape(), b);
+  const auto old = eval(a);
+  a = b;
+  b = old;
+}
+
+}  // namespace hta

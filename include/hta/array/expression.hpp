@@ -1,0 +1,354 @@
+#pragma once
+
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "hta/array/future.hpp"
+#include "hta/array/hta.hpp"
+#include "hta/runtime/leaf_statement.hpp"
+
+// Expression nodes. A node derives from `Expression` and has
+//
+//   value_type, rank, shape()   as an array has; a scalar has rank 0 and no shape
+//   pointwise                   whether an element depends only on the operands' elements there
+//   remap(const Remap&)         if pointwise: moves the operands' elements
+//   lower(Operands&)            registers its sources and returns `bind`, which holds no array
+//
+// where `bind(binding)` is called once per leaf and returns `rows`, `rows(at)` returns the row that
+// starts at `at`, counted from the leaf's first element, and `row(i)` is an element.
+//
+// A deferred node, such as a matrix product, has `evaluate()`, which returns an array, in place
+// of the last three. Either kind may have `assign_to(view)` and `add_to(view, sign)`, which are
+// used when it is a whole right side.
+
+namespace hta::detail {
+
+/// What lowering an expression collects.
+struct Operands {
+  std::vector<Source> sources;
+  std::vector<PacketRef> packets;
+  /// Gives the layout to a result that has none of its own. The first node to see it empty sets it.
+  Selection anchor;
+  const Runtime* runtime = nullptr;
+
+  [[gnu::noinline]] int add(Source source) {
+    if (!anchor.store) anchor = source.view;
+    if (runtime == nullptr) runtime = &source.view.runtime();
+    sources.push_back(std::move(source));
+    return static_cast<int>(sources.size()) - 1;
+  }
+
+  /// A view that an expression names twice is read once.
+  [[gnu::noinline]] int add(const Selection& view) {
+    for (std::size_t k = 0; k < sources.size(); ++k) {
+      const Footprint& footprint = sources[k].footprint;
+      if (sources[k].view.same_as(view) && footprint.keeps_box() && !footprint.has_halo()) {
+        return static_cast<int>(k);
+      }
+    }
+    return add(Source{view});
+  }
+};
+
+/// How a leaf is traversed: in rows along `inner`, of sources that have `fit`.
+struct Binding {
+  const Leaf& leaf;
+  int inner;
+  Fit fit;
+};
+
+/// A movement of elements, which an expression passes down to its arrays' mappings.
+struct Remap {
+  enum class Kind { roll, permute, repeat };
+
+  Kind kind;
+  Point amounts;
+
+  [[gnu::cold]] void apply(Mapping& mapping) const {
+    if (kind == Kind::permute) return mapping.permute(amounts);
+    for (int d = 0; d < mapping.rank; ++d) {
+      const index_t n = mapping.shape[d];
+      if (n == 0 || amounts[d] == (kind == Kind::roll ? 0 : 1)) continue;
+      std::vector<Segment> picks;
+      if (kind == Kind::roll) {
+        const index_t shift = modulo(amounts[d], n);
+        picks = {{0, shift, n - shift}, {0, n - shift, 0}};
+      } else if (n == 1) {
+        picks = {{0, amounts[d], 0, 0}};
+      } else {
+        picks.assign(amounts[d], {0, n, 0});
+      }
+      mapping.pick(d, picks);
+    }
+  }
+
+  template <int N>
+  Index<N> apply(const Index<N>& shape) const {
+    Index<N> result = shape;
+    for (int d = 0; d < N; ++d) {
+      if (kind == Kind::permute) result[d] = shape[amounts[d]];
+      if (kind == Kind::repeat) result[d] *= amounts[d];
+    }
+    return result;
+  }
+};
+
+template <class T, int N>
+struct StridedRows {
+  const T* data;
+  Index<N> stride;
+
+  StridedRows(const Strided& memory)
+      : data(memory.as<const T>()), stride(to_index<N>(memory.stride)) {}
+
+  auto operator()(const Point& at) const {
+    const T* row = data;
+    for (int d = 0; d < N; ++d) row += at[d] * stride[d];
+    return [row](index_t i) { return row[i]; };
+  }
+};
+
+template <class T, int N>
+auto bind_source(int source) {
+  return [source](const Binding& binding) {
+    return StridedRows<T, N>(binding.leaf.source(source, binding.fit, binding.inner));
+  };
+}
+
+/// The elements of an array, through a mapping that may transpose, roll or repeat them.
+template <class T, int N>
+struct Operand : Expression {
+  using value_type = T;
+  static constexpr int rank = N;
+  static constexpr bool pointwise = true;
+
+  Selection view;
+
+  Index<N> shape() const { return to_index<N>(view.mapping.shape); }
+  void remap(const Remap& how) { how.apply(view.mapping); }
+  auto lower(Operands& operands) const { return bind_source<T, N>(operands.add(view)); }
+};
+
+template <class T>
+auto constant_rows(const T& value) {
+  return [value](const Point&) { return [value](index_t) { return value; }; };
+}
+
+template <class T>
+struct Scalar {
+  using value_type = T;
+  static constexpr int rank = 0;
+  static constexpr bool pointwise = true;
+
+  T value;
+
+  void remap(const Remap&) {}
+  auto lower(Operands&) const {
+    return [kept = value](const Binding&) { return constant_rows(kept); };
+  }
+};
+
+/// A future's value as a `T`.
+template <class T, class Value>
+struct Awaited {
+  using value_type = T;
+  static constexpr int rank = 0;
+  static constexpr bool pointwise = true;
+
+  Future<Value> future;
+
+  void remap(const Remap&) {}
+  auto lower(Operands& operands) const {
+    FutureReader<Value> reader(future, operands.runtime);
+    if (reader.packet()) operands.packets.push_back(reader.packet());
+    return [reader](const Binding&) { return constant_rows(static_cast<T>(reader())); };
+  }
+};
+
+/// A node that is computed into an array of its own when the statement begins.
+template <class E>
+struct Materialized : Expression {
+  using value_type = typename E::value_type;
+  static constexpr int rank = E::rank;
+  static constexpr bool pointwise = true;
+
+  E node;
+  std::vector<Remap> moves{};
+
+  Index<rank> shape() const {
+    Index<rank> result = node.shape();
+    for (const Remap& move : moves) result = move.apply(result);
+    return result;
+  }
+
+  void remap(const Remap& how) { moves.push_back(how); }
+
+  auto lower(Operands& operands) const {
+    Selection view = evaluate_as<value_type>(node);
+    for (const Remap& move : moves) move.apply(view.mapping);
+    return bind_source<value_type, rank>(operands.add(view));
+  }
+};
+
+template <class E>
+concept Deferred = Shaped<E> && !Array<E> && !requires {
+  std::remove_cvref_t<E>::pointwise;
+};
+
+/// An array or an expression as a node that can be lowered.
+template <Shaped E>
+auto as_node(const E& value) {
+  if constexpr (Array<E>) {
+    return Operand<typename E::value_type, E::rank>{{}, selection_of(value)};
+  } else if constexpr (Deferred<E>) {
+    return Materialized<E>{{}, value};
+  } else {
+    return value;
+  }
+}
+
+template <class E>
+using NodeOf = decltype(as_node(std::declval<const E&>()));
+
+template <class Op, class... Rows>
+auto combine_row(const Op& op, const Rows&... rows) {
+  if constexpr (requires { Op::takes_rows; }) {
+    return [op, rows...](index_t i) { return op(i, rows...); };
+  } else {
+    return [op, rows...](index_t i) { return op(rows(i)...); };
+  }
+}
+
+template <class Op, class... Bound>
+auto combine_rows(const Op& op, const Bound&... bound) {
+  return [op, bound...](const Point& at) { return combine_row(op, bound(at)...); };
+}
+
+template <class Op, class... Binds>
+struct CombinedBind {
+  Op op;
+  std::tuple<Binds...> binds;
+
+  auto operator()(const Binding& binding) const {
+    return std::apply([&](const auto&... bind) { return combine_rows(op, bind(binding)...); },
+                      binds);
+  }
+};
+
+/// Lowers the nodes from left to right, as only braces guarantee.
+template <class... Nodes>
+auto lower_all(Operands& operands, const Nodes&... nodes) {
+  return std::tuple<decltype(nodes.lower(operands))...>{nodes.lower(operands)...};
+}
+
+template <class Op, class... Binds>
+CombinedBind<Op, Binds...> combine_binds(const Op& op, std::tuple<Binds...> binds) {
+  return {op, std::move(binds)};
+}
+
+/// Throws unless all the nodes that have a shape have `shape`.
+template <int N, class... Nodes>
+void require_shape(const Index<N>& shape, const Nodes&... nodes) {
+  [[maybe_unused]] const auto check = [&](const auto& node) {
+    constexpr int rank = std::decay_t<decltype(node)>::rank;
+    static_assert(rank == 0 || rank == N, "hta: the operands have different numbers of dimensions");
+    if constexpr (rank == N) {
+      if (node.shape() != shape) fail("the shapes ", shape, " and ", node.shape(), " differ");
+    }
+  };
+  (check(nodes), ...);
+}
+
+/// `Op` applied element by element.
+template <class Op, class... Nodes>
+class Map : public Expression {
+ public:
+  using value_type = std::decay_t<std::invoke_result_t<const Op&, typename Nodes::value_type...>>;
+  static constexpr int rank = std::max({Nodes::rank...});
+  static constexpr bool pointwise = (Nodes::pointwise && ...);
+
+  explicit Map(Nodes... nodes) : nodes_(std::move(nodes)...) {
+    std::apply([&](const auto&... each) { require_shape(shape(), each...); }, nodes_);
+  }
+
+  const std::tuple<Nodes...>& nodes() const { return nodes_; }
+
+  Index<rank> shape() const { return first_shape<0>(); }
+
+  void remap(const Remap& how) {
+    std::apply([&](auto&... each) { (each.remap(how), ...); }, nodes_);
+  }
+
+  auto lower(Operands& operands) const {
+    return std::apply(
+        [&](const auto&... each) { return combine_binds(Op{}, lower_all(operands, each...)); },
+        nodes_);
+  }
+
+ private:
+  template <std::size_t K>
+  Index<rank> first_shape() const {
+    if constexpr (std::tuple_element_t<K, std::tuple<Nodes...>>::rank == rank) {
+      return std::get<K>(nodes_).shape();
+    } else {
+      return first_shape<K + 1>();
+    }
+  }
+
+  std::tuple<Nodes...> nodes_;
+};
+
+/// The context of an expression's first array, where it can be seen without evaluating anything.
+template <class E>
+const Runtime* runtime_hint(const E& node) {
+  const Runtime* found = nullptr;
+  if constexpr (requires { node.view.runtime(); }) {
+    found = &node.view.runtime();
+  } else if constexpr (requires { node.nodes(); }) {
+    std::apply([&](const auto&... each) { ((found = found ? found : runtime_hint(each)), ...); },
+               node.nodes());
+  }
+  return found;
+}
+
+/// The type that a scalar takes beside elements of type `Partner`: their precision, if they are
+/// floating-point, and otherwise its own.
+template <class S, class Partner>
+using Adopted = std::conditional_t<
+    Number<S> && !std::is_same_v<S, bool> && std::is_floating_point_v<Real<Partner>>,
+    std::conditional_t<is_complex<S>, std::complex<Real<Partner>>, Real<Partner>>, S>;
+
+template <class X>
+struct ValueOf {
+  using Type = X;
+};
+template <class X>
+requires Shaped<X> || is_future<X>
+struct ValueOf<X> {
+  using Type = typename X::value_type;
+};
+
+/// The elements of an array or expression, the value of a future, or a scalar itself.
+template <class X>
+using Value = typename ValueOf<X>::Type;
+
+/// Any operand as a node, beside elements of type `Partner`.
+template <class Partner, class X>
+auto node_beside(const X& x) {
+  if constexpr (Shaped<X>) {
+    return as_node(x);
+  } else if constexpr (is_future<X>) {
+    return Awaited<Adopted<Value<X>, Partner>, Value<X>>{x};
+  } else {
+    return Scalar<Adopted<X, Partner>>{static_cast<Adopted<X, Partner>>(x)};
+  }
+}
+
+template <class Op, class... Nodes>
+Map<Op, Nodes...> make_map(Nodes... nodes) {
+  return Map<Op, Nodes...>(std::move(nodes)...);
+}
+
+}  // namespace hta::detail

@@ -1,0 +1,242 @@
+#pragma once
+
+#include <cmath>
+#include <complex>
+#include <cstdlib>
+#include <functional>
+#include <type_traits>
+
+#include "hta/array/expression.hpp"
+#include "hta/array/future.hpp"
+
+// Elementwise operators and functions. Given an array or an expression they build an expression;
+// given only futures and scalars, a future.
+
+namespace hta {
+namespace detail {
+
+template <class X>
+concept Lazy = Shaped<X> || is_future<X>;
+
+template <class X>
+concept Element = std::is_trivially_copyable_v<X> && !Lazy<X> && !std::is_array_v<X>;
+
+template <class A, class B>
+concept OperandPair = (Shaped<A> && (Lazy<B> || Element<B>)) ||
+                      (Shaped<B> && (Lazy<A> || Element<A>)) ||
+                      (is_future<A> && (is_future<B> || Number<B>)) || (Number<A> && is_future<B>);
+
+/// `x` in the precision of both `A` and `B`, if either is complex; C++ mixes the rest itself.
+template <class A, class B, class X>
+auto widen(const X& x) {
+  if constexpr ((is_complex<A> || is_complex<B>)&&Number<A> && Number<B>) {
+    using R = std::common_type_t<Real<A>, Real<B>>;
+    return static_cast<std::conditional_t<is_complex<X>, std::complex<R>, R>>(x);
+  } else {
+    return x;
+  }
+}
+
+template <class Op>
+struct Mixed {
+  template <class A, class B>
+  auto operator()(const A& a, const B& b) const {
+    return Op{}(widen<A, B>(a), widen<A, B>(b));
+  }
+};
+
+/// Multiplies complex numbers by the plain formula, since the library's recovery of infinities
+/// is a call that stops vectorisation.
+struct Product {
+  template <class A, class B>
+  auto operator()(const A& a, const B& b) const {
+    if constexpr (is_complex<A> && is_complex<B>) {
+      return A(a.real() * b.real() - a.imag() * b.imag(),
+               a.real() * b.imag() + a.imag() * b.real());
+    } else {
+      return std::multiplies<>{}(a, b);
+    }
+  }
+};
+
+struct Power {
+  template <class A, class B>
+  auto operator()(const A& a, const B& b) const {
+    using std::pow;
+    return pow(a, b);
+  }
+};
+
+using Add = Mixed<std::plus<>>;
+using Subtract = Mixed<std::minus<>>;
+using Multiply = Mixed<Product>;
+
+struct Conjugate {
+  template <class A>
+  A operator()(const A& a) const {
+    if constexpr (is_complex<A>) {
+      return {a.real(), -a.imag()};
+    } else {
+      return a;
+    }
+  }
+};
+
+/// Evaluates only the chosen branch, unless both are floating-point and so cannot trap.
+struct Select {
+  static constexpr bool takes_rows = true;
+
+  template <class A, class B>
+  using Result = std::common_type_t<decltype(widen<A, B>(std::declval<A>())),
+                                    decltype(widen<A, B>(std::declval<B>()))>;
+
+  template <class C, class A, class B>
+  requires(!std::is_invocable_v<A, index_t>) Result<A, B>
+  operator()(C chosen, A a, B b) const {
+    return chosen ? Result<A, B>(widen<A, B>(a)) : Result<A, B>(widen<A, B>(b));
+  }
+
+  template <class C, class A, class B>
+  auto operator()(index_t i, const C& chosen, const A& a, const B& b) const {
+    using R = Result<decltype(a(i)), decltype(b(i))>;
+    if constexpr (std::is_floating_point_v<decltype(a(i))> &&
+                  std::is_floating_point_v<decltype(b(i))>) {
+      return (*this)(chosen(i), a(i), b(i));
+    } else {
+      return chosen(i) ? R(widen<R, R>(a(i))) : R(widen<R, R>(b(i)));
+    }
+  }
+};
+
+template <class Partner, class X>
+auto future_beside(const X& x) {
+  if constexpr (is_future<X>) {
+    return x;
+  } else {
+    return Future<Adopted<X, Partner>>(static_cast<Adopted<X, Partner>>(x));
+  }
+}
+
+template <class Op, class A, class B>
+auto binary(const A& a, const B& b) {
+  if constexpr (Shaped<A> || Shaped<B>) {
+    return make_map<Op>(node_beside<Value<B>>(a), node_beside<Value<A>>(b));
+  } else {
+    return then(Op{}, future_beside<Value<B>>(a), future_beside<Value<A>>(b));
+  }
+}
+
+template <class Op, class A>
+auto unary(const A& a) {
+  if constexpr (Shaped<A>) {
+    return make_map<Op>(as_node(a));
+  } else {
+    return then(Op{}, a);
+  }
+}
+
+}  // namespace detail
+
+#define HTA_BINARY(name, ...)        \
+  template <class A, class B>        \
+  requires detail::OperandPair<A, B> \
+  auto name(const A& a, const B& b) { return detail::binary<__VA_ARGS__>(a, b); }
+
+#define HTA_UNARY(name, ...)              \
+  template <detail::Lazy A>               \
+  auto name(const A& a) {                 \
+    return detail::unary<__VA_ARGS__>(a); \
+  }
+
+/// Finds an element type's own overload too.
+#define HTA_FUNCTION(name, Op)          \
+  namespace detail {                    \
+  struct Op {                           \
+    template <class A>                  \
+    auto operator()(const A& a) const { \
+      using std::name;                  \
+      return name(a);                   \
+    }                                   \
+  };                                    \
+  }                                     \
+  HTA_UNARY(name, detail::Op)
+
+namespace detail {
+
+struct Magnitude {
+  template <class A>
+  auto operator()(const A& a) const {
+    using std::abs;
+    if constexpr (std::is_unsigned_v<A>) {
+      return a;
+    } else {
+      return abs(a);
+    }
+  }
+};
+
+template <bool Imaginary>
+struct Component {
+  template <class A>
+  Real<A> operator()(const A& a) const {
+    if constexpr (is_complex<A>) {
+      return Imaginary ? a.imag() : a.real();
+    } else {
+      return Imaginary ? A{} : a;
+    }
+  }
+};
+
+}  // namespace detail
+
+HTA_BINARY(operator+, detail::Add)
+HTA_BINARY(operator-, detail::Subtract)
+HTA_BINARY(operator*, detail::Multiply)
+HTA_BINARY(operator/, detail::Mixed<std::divides<>>)
+HTA_BINARY(operator%, std::modulus<>)
+HTA_BINARY(operator==, detail::Mixed<std::equal_to<>>)
+HTA_BINARY(operator!=, detail::Mixed<std::not_equal_to<>>)
+HTA_BINARY(operator<, std::less<>)
+HTA_BINARY(operator<=, std::less_equal<>)
+HTA_BINARY(operator>, std::greater<>)
+HTA_BINARY(operator>=, std::greater_equal<>)
+HTA_BINARY(operator&&, std::logical_and<>)
+HTA_BINARY(operator||, std::logical_or<>)
+HTA_BINARY(operator&, std::bit_and<>)
+HTA_BINARY(operator|, std::bit_or<>)
+HTA_BINARY(operator^, std::bit_xor<>)
+HTA_BINARY(pow, detail::Mixed<detail::Power>)
+
+HTA_UNARY(operator-, std::negate<>)
+HTA_UNARY(operator!, std::logical_not<>)
+HTA_UNARY(abs, detail::Magnitude)
+HTA_UNARY(real, detail::Component<false>)
+HTA_UNARY(imag, detail::Component<true>)
+HTA_UNARY(conj, detail::Conjugate)
+
+HTA_FUNCTION(sqrt, SquareRoot)
+HTA_FUNCTION(exp, Exponential)
+HTA_FUNCTION(log, Logarithm)
+HTA_FUNCTION(sin, Sine)
+HTA_FUNCTION(cos, Cosine)
+HTA_FUNCTION(tan, Tangent)
+HTA_FUNCTION(tanh, HyperbolicTangent)
+HTA_FUNCTION(floor, Floor)
+HTA_FUNCTION(ceil, Ceiling)
+
+#undef HTA_FUNCTION
+#undef HTA_UNARY
+#undef HTA_BINARY
+
+/// `a` where `condition` holds and `b` elsewhere. Any of the three may be a scalar or a future.
+template <class C, class A, class B>
+requires detail::Shaped<C> || detail::Shaped<A> || detail::Shaped<B>
+auto where(const C& condition, const A& a, const B& b) {
+  using detail::Shaped, detail::Value;
+  return detail::make_map<detail::Select>(
+      detail::node_beside<bool>(condition),
+      detail::node_beside<std::conditional_t<Shaped<B>, Value<B>, bool>>(a),
+      detail::node_beside<std::conditional_t<Shaped<A>, Value<A>, bool>>(b));
+}
+
+}  // namespace hta

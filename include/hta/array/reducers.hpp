@@ -1,0 +1,257 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "hta/array/element.hpp"
+#include "hta/array/rows.hpp"
+#include "hta/core/exact_sum.hpp"
+
+// Reductions whose leaves combine exactly, in any order. Each has
+//
+//   leaf(leaf, walk, rows)   its `Partial` for one leaf, in an order fixed by the leaf's shape
+//   add(partial, repeat)     takes in a leaf that stands for `repeat` like it
+//   add(other)               takes in another rank's
+//   result()
+
+namespace hta::detail {
+
+/// One running value for each position in a block: a fixed order that vectorises.
+template <class Lane>
+struct Lanes {
+  Lane values[block_length];
+
+  explicit Lanes(Lane start) {
+    for (Lane& value : values) value = start;
+  }
+
+  template <class Row, class Step>
+  [[gnu::noinline, gnu::flatten]] void fold(const Row& given, index_t length, Step step) {
+    Row row = given;  // NOLINT(performance-unnecessary-copy-initialization): lives in registers
+    Lanes local = *this;
+    index_t i = 0;
+    for (; i + block_length <= length; i += block_length) {
+#pragma GCC unroll 16
+      for (int k = 0; k < block_length; ++k) local.values[k] = step(local.values[k], row(i + k));
+    }
+    *this = local;
+    for (int k = 0; k < (length & (block_length - 1)); ++k) values[k] = step(values[k], row(i + k));
+  }
+
+  template <class Join>
+  Lane join(Join op) {
+    for (int half = block_length / 2; half > 0; half /= 2) {
+      for (int k = 0; k < half; ++k) values[k] = op(values[k], values[k + half]);
+    }
+    return values[0];
+  }
+};
+
+/// The sum of `term(element)` over a leaf.
+template <class Lane, class Rows, class Term>
+Lane sum_of_leaf(const Walk& walk, Rows& rows, Term term) {
+  Lanes<Lane> lanes(Lane{});
+  walk.for_each_row([&](const Point& at) {
+    lanes.fold(rows(at), walk.length, [term](Lane sum, const auto& x) { return sum + term(x); });
+  });
+  return lanes.join(std::plus<>{});
+}
+
+template <class T>
+concept Binary64OrLess = std::same_as < Real<T>,
+float > || std::same_as<Real<T>, double>;
+
+/// Leaves are summed in double precision, and their sums added exactly.
+template <Binary64OrLess T>
+class FloatingSum {
+ public:
+  using Partial = std::conditional_t<is_complex<T>, std::complex<double>, double>;
+  static constexpr bool may_flatten = true;
+
+  template <class Rows>
+  static Partial leaf(const Leaf&, const Walk& walk, Rows& rows) {
+    return sum_of_leaf<Partial>(walk, rows, [](const T& x) { return static_cast<Partial>(x); });
+  }
+
+  void add(const Partial& partial, index_t repeat) {
+    parts_[0].add(std::real(partial), repeat);
+    if constexpr (is_complex<T>) parts_[1].add(partial.imag(), repeat);
+  }
+
+  void add(const FloatingSum& other) {
+    for (int k = 0; k < count; ++k) parts_[k].add(other.parts_[k]);
+  }
+
+  T result() const {
+    if constexpr (is_complex<T>) {
+      return static_cast<T>(Partial(parts_[0].value(), parts_[1].value()));
+    } else {
+      return static_cast<T>(parts_[0].value());
+    }
+  }
+
+ private:
+  static constexpr int count = is_complex<T> ? 2 : 1;
+
+  ExactSum parts_[count];
+};
+
+/// The type of a sum: integers widen to 64 bits.
+template <class T>
+using SumOf = std::conditional_t<
+    std::is_integral_v<T>,
+    std::conditional_t<std::is_signed_v<T> || std::same_as<T, bool>, index_t, std::uint64_t>, T>;
+
+/// Wraps around on overflow.
+template <std::integral T>
+class IntegerSum {
+ public:
+  using Partial = std::uint64_t;
+  static constexpr bool may_flatten = true;
+
+  template <class Rows>
+  static Partial leaf(const Leaf&, const Walk& walk, Rows& rows) {
+    return sum_of_leaf<Partial>(walk, rows, [](T x) { return static_cast<Partial>(SumOf<T>{x}); });
+  }
+
+  void add(Partial partial, index_t repeat) { sum_ += partial * static_cast<Partial>(repeat); }
+  void add(const IntegerSum& other) { sum_ += other.sum_; }
+  SumOf<T> result() const { return static_cast<SumOf<T>>(sum_); }
+
+ private:
+  Partial sum_ = 0;
+};
+
+/// The Euclidean norm. A leaf whose squares would overflow or underflow is summed again, scaled.
+template <class T>
+class Norm {
+ public:
+  struct Partial {
+    double squares = 0;
+    int range = middle;
+  };
+
+  using Result = std::conditional_t<std::is_floating_point_v<Real<T>>, Real<T>, double>;
+  static constexpr bool may_flatten = true;
+
+  template <class Rows>
+  static Partial leaf(const Leaf&, const Walk& walk, Rows& rows) {
+    const double plain = sum_of_leaf<double>(walk, rows, [](const T& x) { return square(x, 1); });
+    if (!(plain < 0x1p-800 || plain > 0x1p800)) return {plain};
+    const int range = plain < 1 ? small : large;
+    const auto scaled = [scale = scales[range]](const T& x) { return square(x, scale); };
+    return {sum_of_leaf<double>(walk, rows, scaled), range};
+  }
+
+  void add(const Partial& partial, index_t repeat) {
+    sums_[partial.range].add(partial.squares, repeat);
+  }
+
+  void add(const Norm& other) {
+    for (int range = 0; range < 3; ++range) sums_[range].add(other.sums_[range]);
+  }
+
+  Result result() const {
+    double norm = 0;
+    for (int range = 0; range < 3; ++range) {
+      const double part = std::sqrt(sums_[range].value()) / scales[range];
+      if (std::isnan(part)) return std::numeric_limits<Result>::quiet_NaN();
+      norm = std::hypot(norm, part);
+    }
+    return static_cast<Result>(norm);
+  }
+
+ private:
+  enum Range { small, middle, large };
+  static constexpr double scales[]{0x1p600, 1, 0x1p-600};
+
+  static double square(const T& x, double scale) {
+    const double re = static_cast<double>(std::real(x)) * scale;
+    if constexpr (is_complex<T>) {
+      const double im = static_cast<double>(x.imag()) * scale;
+      return re * re + im * im;
+    } else {
+      return re * re;
+    }
+  }
+
+  ExactSum sums_[3];
+};
+
+/// Whether `a` is more extreme than `b`. A NaN is more so than any number.
+template <bool Largest, class T>
+bool beats(const T& a, const T& b) {
+  const bool ahead = Largest ? b < a : a < b;
+  if constexpr (std::is_floating_point_v<T>) {
+    return ahead | (std::isnan(a) & !std::isnan(b));  // NOLINT: no branch, so that it vectorises
+  } else {
+    return ahead;
+  }
+}
+
+template <bool Largest>
+struct Better {
+  template <class T>
+  T operator()(const T& a, const T& b) const {
+    return beats<Largest>(b, a) ? b : a;
+  }
+};
+
+/// The largest or smallest element; with `N` > 0, its first position in row-major order.
+template <class T, bool Largest, int N = 0>
+class Extreme {
+ public:
+  struct Partial {
+    T value{};
+    /// Settles ties: the element's position, or else its leaf's.
+    Point position;
+    bool found = false;
+  };
+
+  static constexpr bool may_flatten = N == 0;
+
+  template <class Rows>
+  static Partial leaf(const Leaf& leaf, const Walk& walk, Rows& rows) {
+    Lanes<T> lanes(rows(Point{})(0));
+    walk.for_each_row(
+        [&](const Point& at) { lanes.fold(rows(at), walk.length, Better<Largest>{}); });
+    Extreme best;
+    const T value = lanes.join(Better<Largest>{});
+    if constexpr (N == 0) return {value, leaf.begin, true};
+    walk.for_each_row([&](Point at) {
+      const auto row = rows(at);
+      while (at[walk.inner] < walk.length && beats<Largest>(value, T{row(at[walk.inner])}))
+        ++at[walk.inner];
+      if (at[walk.inner] == walk.length) return;
+      for (int d = 0; d < N; ++d) at[d] += leaf.begin[d];
+      best.add({value, at, true}, 1);
+    });
+    return best.best_;
+  }
+
+  void add(const Partial& other, index_t /*repeat*/) {
+    if (!other.found || (best_.found && beats<Largest>(best_.value, other.value))) return;
+    if (!best_.found || beats<Largest>(other.value, best_.value) ||
+        std::lexicographical_compare(&other.position[0], &other.position[0] + max_rank,
+                                     &best_.position[0], &best_.position[0] + max_rank)) {
+      best_ = other;
+    }
+  }
+
+  void add(const Extreme& other) { add(other.best_, 1); }
+
+  auto result() const {
+    if constexpr (N == 0) {
+      return best_.value;
+    } else {
+      return to_index<N>(best_.position);
+    }
+  }
+
+ private:
+  Partial best_;
+};
+
+}  // namespace hta::detail

@@ -1,0 +1,209 @@
+#pragma once
+
+#include <functional>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "hta/array/kernels.hpp"
+#include "hta/array/operators.hpp"
+#include "hta/array/reducers.hpp"
+#include "hta/array/tree_reduction.hpp"
+
+// Reductions of a whole array or expression to a future. Their bits depend on the leaves of the
+// first array, never on who owns them.
+
+namespace hta {
+namespace detail {
+
+/// Runs one of the reducers over a lowered expression.
+template <class Reducer, class Bind>
+class ExactReduction final : public Reduction {
+ public:
+  ExactReduction(Bind bind, bool pointwise) : bind_(std::move(bind)), pointwise_(pointwise) {}
+
+  void prepare(index_t tasks) override { leaves_ = std::make_unique<Entry[]>(count_ = tasks); }
+
+  void run(const Leaf& leaf) const override {
+    const Walk walk(leaf, pointwise_ && Reducer::may_flatten);
+    auto rows = bind_(walk.binding(leaf));
+    leaves_[leaf.index] = {Reducer::leaf(leaf, walk, rows), leaf.repeat};
+  }
+
+  void collect(Frame& frame, Packet& out) const override {
+    auto* state = new (frame.allocate(out, sizeof(Reducer))) Reducer;
+    for (index_t k = 0; k < count_; ++k) state->add(leaves_[k].partial, leaves_[k].repeat);
+  }
+
+  void merge(Frame& frame, const Packet& low, const Packet& high, Packet& out) const override {
+    auto* state = new (frame.allocate(out, sizeof(Reducer))) Reducer(*low.as<const Reducer>());
+    state->add(*high.as<const Reducer>());
+  }
+
+  void conclude(Frame& frame, const Packet& all, Packet& out) const override {
+    store_value(frame, out, all.as<const Reducer>()->result());
+  }
+
+ private:
+  struct Entry {
+    typename Reducer::Partial partial;
+    index_t repeat;
+  };
+
+  Bind bind_;
+  bool pointwise_;
+  std::unique_ptr<Entry[]> leaves_;
+  index_t count_ = 0;
+};
+
+/// Lowers `value` into a statement over the leaves of its first array; returns `bind`.
+template <Shaped E>
+auto lower_for_reading(const char* name, const E& value, LeafStatement& statement) {
+  const auto node = as_node(value);
+  Operands operands;
+  operands.runtime = runtime_hint(node);
+  auto bind = node.lower(operands);
+  const Selection anchor = operands.anchor;
+  statement = statement_over(name, anchor, Access::none, std::move(operands), NodeOf<E>::pointwise);
+  statement.signature = type_hash<decltype(bind)>;
+  return bind;
+}
+
+template <class Reducer, Shaped E>
+auto reduce_exactly(const char* name, const E& value) {
+  LeafStatement statement;
+  auto bind = lower_for_reading(name, value, statement);
+  return start_reduction<decltype(Reducer().result())>(
+      std::move(statement),
+      new ExactReduction<Reducer, decltype(bind)>(std::move(bind), NodeOf<E>::pointwise));
+}
+
+template <class Reducer, Shaped E>
+auto find_extreme(const char* name, const E& value) {
+  static_assert(!is_complex<Value<E>>, "hta: complex numbers have no order; take abs() first");
+  if (volume(value.shape()) == 0)
+    fail(name, "() of the empty shape ", value.shape(), " does not exist");
+  return reduce_exactly<Reducer>(name, value);
+}
+
+/// The type that `reduce` works in: its initial value's, widened to hold numeric elements.
+template <class Init, class T>
+using Accumulator =
+    typename std::conditional_t<std::is_arithmetic_v<Init> && Number<T> &&
+                                    !std::same_as<Init, bool>,
+                                std::common_type<Init, T>, std::type_identity<Init>>::type;
+
+}  // namespace detail
+
+/// `op(init, all elements combined)`, for an associative `op`. Elements combine in the order of
+/// memory within a leaf, and leaves in row-major order.
+template <detail::Shaped E, class Init, class Op>
+auto reduce(const E& value, const Init& init, Op op) {
+  using R = detail::Accumulator<Init, typename E::value_type>;
+  static_assert(
+      std::is_constructible_v<R, typename E::value_type> && std::is_invocable_v<const Op&, R, R>,
+      "hta: reduce needs elements that convert to the initial value's type, and an "
+      "operation on two of those");
+  detail::LeafStatement statement;
+  auto bind = detail::lower_for_reading("reduce", value, statement);
+  statement.wait = !detail::runs_ahead<Op>;
+  const auto shared = std::make_shared<const Op>(std::move(op));
+  const auto combine = [shared](const R& a, const R& b) { return (*shared)(a, b); };
+  return detail::reduce_by_tree(
+      std::move(statement), static_cast<R>(init), combine,
+      [bind, combine](const detail::Leaf& leaf) {
+        const detail::Walk walk(leaf, false);
+        auto rows = bind(walk.binding(leaf));
+        auto result = static_cast<R>(rows(detail::Point{})(0));
+        index_t first = 1;
+        walk.for_each_row([&](const detail::Point& at) {
+          const auto row = rows(at);
+          for (index_t i = std::exchange(first, 0); i < walk.length; ++i) {
+            result = static_cast<R>(combine(result, static_cast<R>(row(i))));
+          }
+        });
+        return result;
+      });
+}
+
+/// `combine(init, all leaves' values combined)`, where `per_leaf` gets the tiles of the `in()`
+/// operands as a kernel of `hmap` does, absent ones as zeros. `combine` is associative.
+template <class Init, class Combine, class PerLeaf, class... T, int... N>
+auto map_reduce(const Init& init, Combine combine, PerLeaf per_leaf,
+                detail::Typed<T, N>... operands) {
+  static_assert(sizeof...(N) > 0 && std::min({N...}) == std::max({N...}),
+                "hta: map_reduce takes operands that have one number of dimensions");
+  if constexpr (detail::check_kernel<PerLeaf, Tile<T, N>...>()) {
+    using R =
+        detail::Accumulator<Init,
+                            std::decay_t<std::invoke_result_t<const PerLeaf&, Tile<T, N>&...>>>;
+    auto body = [per_leaf = std::move(per_leaf),
+                 ... makers = detail::TileMaker<T, N>(operands)](const detail::Leaf& leaf) {
+      return detail::call_with_tiles(per_leaf, leaf.frame, 1, makers...);
+    };
+    detail::Argument* const arguments[]{&operands...};
+    detail::StandIns stand_ins;
+    detail::LeafStatement statement = detail::leafwise("map_reduce", arguments, stand_ins);
+    statement.wait = !detail::runs_ahead<Combine> || !detail::runs_ahead<PerLeaf>;
+    auto result = detail::reduce_by_tree(std::move(statement), static_cast<R>(init),
+                                         std::move(combine), std::move(body));
+    stand_ins.write_back();
+    return result;
+  }
+}
+
+/// Floating-point leaves add up exactly; integers and bools give 64 bits.
+template <detail::Shaped E>
+auto sum(const E& value) {
+  using T = typename E::value_type;
+  if constexpr (detail::Binary64OrLess<T>) {
+    return detail::reduce_exactly<detail::FloatingSum<T>>("sum", value);
+  } else if constexpr (std::is_integral_v<T>) {
+    return detail::reduce_exactly<detail::IntegerSum<T>>("sum", value);
+  } else {
+    return reduce(value, T{}, std::plus<>{});
+  }
+}
+
+/// The sum of `conj(a) * b`.
+template <detail::Shaped A, detail::Shaped B>
+auto dot(const A& a, const B& b) {
+  if constexpr (detail::is_complex<typename A::value_type>) {
+    return sum(conj(a) * b);
+  } else {
+    return sum(a * b);
+  }
+}
+
+/// The square root of the sum of `abs(value)` squared, without overflow or underflow.
+template <detail::Shaped E>
+auto norm2(const E& value) {
+  static_assert(detail::Number<typename E::value_type>, "hta: norm2 needs numeric elements");
+  return detail::reduce_exactly<detail::Norm<typename E::value_type>>("norm2", value);
+}
+
+/// NaN if any element is; an error if there are none.
+template <detail::Shaped E>
+auto max(const E& value) {
+  return detail::find_extreme<detail::Extreme<typename E::value_type, true>>("max", value);
+}
+
+template <detail::Shaped E>
+auto min(const E& value) {
+  return detail::find_extreme<detail::Extreme<typename E::value_type, false>>("min", value);
+}
+
+/// The index within `value` of the first largest element in row-major order, or of the first NaN.
+template <detail::Shaped E>
+Future<Index<E::rank>> argmax(const E& value) {
+  return detail::find_extreme<detail::Extreme<typename E::value_type, true, E::rank>>("argmax",
+                                                                                      value);
+}
+
+template <detail::Shaped E>
+Future<Index<E::rank>> argmin(const E& value) {
+  return detail::find_extreme<detail::Extreme<typename E::value_type, false, E::rank>>("argmin",
+                                                                                       value);
+}
+
+}  // namespace hta

@@ -1,0 +1,200 @@
+#pragma once
+
+#ifndef OMPI_SKIP_MPICXX
+#define OMPI_SKIP_MPICXX 1
+#endif
+#ifndef MPICH_SKIP_MPICXX
+#define MPICH_SKIP_MPICXX 1
+#endif
+#include <mpi.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <list>
+#include <utility>
+#include <vector>
+
+#include "hta/runtime/transport.hpp"
+
+namespace hta::detail {
+
+struct MpiTuning {
+  /// MPI counts are `int`, so a longer message goes as its length and then chunks.
+  std::size_t chunk_bytes = std::size_t{1} << 30;
+  /// No send finishes before its receive starts, which exposes reliance on buffering.
+  bool synchronous = false;
+};
+
+/// Uses three fixed tags on its own duplicate of the communicator, and receives whatever comes,
+/// so MPI never has to match among many pending receives.
+class MpiTransport final : public Transport {
+ public:
+  MpiTransport(MPI_Comm comm, const MpiTuning& tuning) : tuning_(tuning) {
+    MPI_Comm_dup(comm, &comm_);
+    MPI_Comm_set_errhandler(comm_, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_rank(comm_, &rank_);
+    MPI_Comm_size(comm_, &ranks_);
+    int level = MPI_THREAD_SINGLE;
+    MPI_Query_thread(&level);
+    any_thread_ = level == MPI_THREAD_MULTIPLE;
+  }
+
+  ~MpiTransport() override {
+    close_ = nullptr;
+    if (keyval_ != MPI_KEYVAL_INVALID) {
+      MPI_Comm_delete_attr(MPI_COMM_SELF, keyval_);
+      MPI_Comm_free_keyval(&keyval_);
+    }
+    MPI_Comm_free(&comm_);
+  }
+
+  int rank() const override { return rank_; }
+  int ranks() const override { return ranks_; }
+  bool any_thread() const override { return any_thread_; }
+  bool idle() const override { return sends_ == 0; }
+
+  /// `MPI_Finalize` deletes the attributes of `MPI_COMM_SELF` first, while MPI still works.
+  void on_shutdown(void (*close)(void*), void* context) override {
+    close_ = close;
+    context_ = context;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, &finalizing, &keyval_, nullptr);
+    MPI_Comm_set_attr(MPI_COMM_SELF, keyval_, this);
+  }
+
+  void send(int to, Message message) override {
+    ++sends_;
+    waiting_.push_back({std::move(message), to, true});
+    admit();
+  }
+
+  void poll(Inbox& inbox) override {
+    for (int taken = 0; taken < 32 && take_arrival(inbox);) ++taken;
+    if (requests_.empty()) return;
+    int count = 0;
+    done_.resize(requests_.size());
+    MPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count, done_.data(),
+                 MPI_STATUSES_IGNORE);
+    if (count <= 0) return;
+    std::size_t kept = 0;
+    for (std::size_t k = 0; k < requests_.size(); ++k) {
+      if (requests_[k] == MPI_REQUEST_NULL) {
+        finish(owners_[k], inbox);
+      } else {
+        requests_[kept] = requests_[k];
+        owners_[kept++] = owners_[k];
+      }
+    }
+    requests_.resize(kept);
+    owners_.resize(kept);
+    admit();
+  }
+
+ private:
+  enum Tag { whole_tag, length_tag, chunk_tag };
+
+  /// `MPI_Testsome` walks all requests. Peers always receive, so a cap cannot deadlock.
+  static constexpr std::size_t max_sends = 128;
+
+  struct Transit {
+    Message message;
+    int peer = 0;
+    bool outgoing = false;
+    int requests = 0;
+    std::uint64_t length = 0;
+  };
+
+  using Handle = std::list<Transit>::iterator;
+
+  static int finalizing(MPI_Comm /*comm*/, int /*keyval*/, void* attribute, void* /*extra*/) {
+    auto* self = static_cast<MpiTransport*>(attribute);
+    if (self->close_ != nullptr) {
+      self->keyval_ = MPI_KEYVAL_INVALID;
+      self->close_(self->context_);
+    }
+    return MPI_SUCCESS;
+  }
+
+  MPI_Request* new_request(Handle transit) {
+    ++transit->requests;
+    owners_.push_back(transit);
+    return &requests_.emplace_back(MPI_REQUEST_NULL);
+  }
+
+  template <class Start>
+  void for_each_chunk(const Message& message, Start start) const {
+    for (std::size_t at = 0; at < message.size(); at += tuning_.chunk_bytes) {
+      start(message.data() + at,
+            static_cast<int>(std::min(tuning_.chunk_bytes, message.size() - at)));
+    }
+  }
+
+  void admit() {
+    const auto start = tuning_.synchronous ? &MPI_Issend : &MPI_Isend;
+    for (; !waiting_.empty() && sends_ - waiting_.size() < max_sends; waiting_.pop_front()) {
+      const auto transit = transits_.insert(transits_.end(), std::move(waiting_.front()));
+      transit->length = transit->message.size();
+      const bool whole = transit->length <= tuning_.chunk_bytes;
+      if (!whole) {
+        start(&transit->length, 1, MPI_UINT64_T, transit->peer, length_tag, comm_,
+              new_request(transit));
+      }
+      for_each_chunk(transit->message, [&](const std::byte* data, int count) {
+        start(data, count, MPI_BYTE, transit->peer, whole ? whole_tag : chunk_tag, comm_,
+              new_request(transit));
+      });
+    }
+  }
+
+  /// A length precedes its chunks, whose receives are posted before the next probe, so a probe
+  /// never finds a chunk.
+  bool take_arrival(Inbox& inbox) {
+    int found = 0;
+    MPI_Message matched = MPI_MESSAGE_NULL;
+    MPI_Status status;
+    MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm_, &found, &matched, &status);
+    if (found == 0) return false;
+    const auto transit = transits_.insert(transits_.end(), {{}, status.MPI_SOURCE});
+    if (status.MPI_TAG == whole_tag) {
+      int count = 0;
+      MPI_Get_count(&status, MPI_BYTE, &count);
+      transit->message = inbox.allocate(count);
+      MPI_Imrecv(transit->message.data(), count, MPI_BYTE, &matched, new_request(transit));
+      return true;
+    }
+    MPI_Mrecv(&transit->length, 1, MPI_UINT64_T, &matched, MPI_STATUS_IGNORE);
+    transit->message = inbox.allocate(transit->length);
+    for_each_chunk(transit->message, [&](std::byte* data, int count) {
+      MPI_Irecv(data, count, MPI_BYTE, transit->peer, chunk_tag, comm_, new_request(transit));
+    });
+    return true;
+  }
+
+  void finish(Handle transit, Inbox& inbox) {
+    if (--transit->requests > 0) return;
+    if (transit->outgoing) {
+      --sends_;
+    } else {
+      inbox.deliver(transit->peer, std::move(transit->message));
+    }
+    transits_.erase(transit);
+  }
+
+  MpiTuning tuning_;
+  MPI_Comm comm_ = MPI_COMM_NULL;
+  int rank_ = 0;
+  int ranks_ = 1;
+  bool any_thread_ = false;
+  int keyval_ = MPI_KEYVAL_INVALID;
+  void (*close_)(void*) = nullptr;
+  void* context_ = nullptr;
+  std::size_t sends_ = 0;  ///< Unfinished, those in `waiting_` included.
+  std::deque<Transit> waiting_;
+  std::list<Transit> transits_;
+  std::vector<MPI_Request> requests_;
+  std::vector<Handle> owners_;
+  std::vector<int> done_;
+};
+
+}  // namespace hta::detail
