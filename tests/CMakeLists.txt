@@ -1,12 +1,12 @@
 find_package(Catch2 2.13 REQUIRED)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
-if(support)
-  add_library(hta_test_support STATIC ${support})
-  target_include_directories(hta_test_support PUBLIC . "${PROJECT_SOURCE_DIR}/examples")
-  target_compile_definitions(hta_test_support PUBLIC
-    "HTA_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"" "HTA_SAMPLES_DIR=\"${HTA_SAMPLES_DIR}\"")
-  target_link_libraries(hta_test_support PUBLIC hta::mpi Catch2::Catch2)
-endif()
+add_library(hta_test_support STATIC ${support})
+target_include_directories(hta_test_support PUBLIC . "${PROJECT_SOURCE_DIR}/examples")
+target_compile_definitions(hta_test_support PUBLIC
+  "HTA_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"" "HTA_SAMPLES_DIR=\"${HTA_SAMPLES_DIR}\"")
+target_link_libraries(hta_test_support PUBLIC hta::mpi Catch2::Catch2)
+# Optimising Catch2's own code would take longer than any suite.
+set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 hta_add_subdirectories()

@@ -56,7 +56,6 @@ void CommandLine::choice(const std::string& name, std::string& value,
                          const std::vector<std::string>& choices, const std::string& help) {
   parser_->add_option(name, value, help)
       ->transform(CLI::IsMember(choices, CLI::ignore_case))
-      ->type_name("")
       ->capture_default_str();
 }
 

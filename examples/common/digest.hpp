@@ -32,7 +32,7 @@ std::uint64_t hash_bits(std::uint64_t hash, const T& value) {
 
 /// The sum over the elements of a hash of position and bits, so the order does not matter.
 template <int Axis, class T, int N>
-std::uint64_t hash_tile(const hta::Tile<T, N>& tile, const T* first, std::uint64_t position) {
+std::uint64_t hash_tile(const hta::Tile<const T, N>& tile, const T* first, std::uint64_t position) {
   if constexpr (Axis == N) {
     return hash_bits(position, *first);
   } else {
@@ -47,7 +47,7 @@ std::uint64_t hash_tile(const hta::Tile<T, N>& tile, const T* first, std::uint64
 
 }  // namespace detail
 
-/// Collective. A hash of the bits of an array or view, the same for any tiling and distribution.
+/// Collective. A hash of the bits of an array, the same for any tiling and distribution.
 template <class Array>
 std::string digest(const Array& array) {
   const auto per_leaf = [](auto tile) { return detail::hash_tile<0>(tile, tile.data(), 0); };

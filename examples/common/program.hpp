@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <stdexcept>
 #include <string>
 
@@ -55,17 +56,15 @@ class Program : public CommandLine {
   void progress(const std::string& activity, double fraction);
 
  private:
-  struct Outcome;
-
-  Outcome attempt(const std::function<bool(hta::Context&)>& body);
-  void report_costs();
-  void finish(const Outcome& outcome);
+  std::optional<std::string> start(int argc, char** argv, std::optional<hta::Context>& context);
+  void solve(const std::function<bool(hta::Context&)>& body);
 
   std::string name_;
   std::string executor_;
   std::int64_t threads_ = 0;
   std::int64_t tile_ = 0;
   bool json_ = false;
+  int rank_ = 0;
   hta::Context* context_ = nullptr;
   Report report_;
   Progress progress_;
