@@ -1,0 +1,52 @@
+#pragma once
+
+#include "hta/array/expression.hpp"
+#include "hta/core/error.hpp"
+#include "hta/runtime/shadows.hpp"
+
+namespace hta {
+namespace detail {
+
+/// Throws unless the array's overlap covers `reach[d]` steps along each axis d of the view.
+[[gnu::noinline]] inline void require_overlap(const char* what, const Selection& view,
+                                              const Point& reach) {
+  const int rank = view.mapping.rank;
+  Point overlap;
+  for (int d = 0; d < rank; ++d) overlap[d] = view.layout().overlap[view.mapping.axis(d)];
+  for (int d = 0; d < rank; ++d) {
+    if (reach[d] > overlap[d] || reach[d] < -overlap[d]) {
+      fail(what, " reads at the offset ", show(reach, rank), ", past the array's overlap of ",
+           show(overlap, rank), "; construct the array with a larger .overlap along axis ", d);
+    }
+  }
+}
+
+template <class T, int N>
+struct Neighbor : Expression {
+  using value_type = T;
+  static constexpr int rank = N;
+  static constexpr bool pointwise = false;
+
+  Selection view;
+  Index<N> offset;
+
+  Index<N> shape() const { return to_index<N>(view.mapping.shape); }
+
+  auto lower(Operands& operands) const {
+    Footprint footprint;
+    for (int d = 0; d < N; ++d) footprint[d].shift = offset[d];
+    return bind_source<T, N>(operands.add(halo_source(view, footprint)));
+  }
+};
+
+}  // namespace detail
+
+/// The expression whose element i is `array[i + offset]`. Past the edge of a view lies the rest of
+/// its array, and past the array's edge its boundary. The offset is within the array's `.overlap`.
+template <detail::Array A>
+auto neighbor(const A& array, const Index<A::rank>& offset) {
+  detail::require_overlap("neighbor()", selection_of(array), detail::to_point(offset));
+  return detail::Neighbor<typename A::value_type, A::rank>{{}, selection_of(array), offset};
+}
+
+}  // namespace hta

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "hta/stencil/box_stencil.hpp"
+#include "hta/stencil/fuse.hpp"
+#include "hta/stencil/neighbor.hpp"
+#include "hta/stencil/operators.hpp"
