@@ -1,0 +1,189 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hta/array/hta.hpp"
+#include "hta/array/kernels.hpp"
+#include "hta/array/movement.hpp"
+#include "hta/array/reductions.hpp"
+#include "hta/io/file.hpp"
+#include "hta/io/file_array.hpp"
+#include "hta/io/npy_header.hpp"
+#include "hta/io/on_every_rank.hpp"
+
+namespace hta {
+namespace detail {
+
+template <class T, int N>
+Region region_of(const Tile<T, N>& tile) {
+  Region box = to_region(Box<N>{tile.origin(), tile.origin()});
+  for (int d = 0; d < N; ++d) box.end[d] += tile.extent(d);
+  return box;
+}
+
+template <class T, int N>
+Strided strided_of(const Tile<T, N>& tile) {
+  Strided result{reinterpret_cast<std::byte*>(const_cast<std::remove_const_t<T>*>(tile.data()))};
+  for (int d = 0; d < N; ++d) result.stride[d] = tile.stride(d);
+  return result;
+}
+
+[[gnu::cold]] inline void check_npy_size(const NpyHeader& header, const File& file,
+                                         const std::string& path, int ranks) {
+  const std::string array = text(header.type_name, " of shape ", npy_shape_text(header.shape));
+  index_t room = max_elements;
+  for (const index_t extent : header.shape) room /= std::max<index_t>(extent, 1);
+  if (room < header.type.size) fail(path, ": found ", array, ", wanted at most 2^56 bytes");
+
+  index_t bytes = header.type.size;
+  for (const index_t extent : header.shape) bytes *= extent;
+  if (const index_t found = file.size() - header.data_offset; found < bytes) {
+    fail(path, ": truncated: found ", found, " bytes of data, wanted ", bytes, " for ", array);
+  }
+  const index_t memory = index_t{::sysconf(_SC_PHYS_PAGES)} * ::sysconf(_SC_PAGESIZE);
+  const index_t share = bytes / ranks * (header.column_major ? 2 : 1);
+  if (share > memory) {
+    fail(path, ": reading ", array, " takes ", share, " bytes on each of ", ranks,
+         " ranks, and a machine has ", memory);
+  }
+}
+
+/// Collective. Opens a file that holds `rank` dimensions of `type`, whole.
+[[gnu::cold]] inline NpyHeader open_npy(const Context& context, const std::string& path,
+                                        NpyType type, int rank, std::optional<File>& file) {
+  NpyHeader header;
+  std::string bytes;
+  const std::string first_bytes = on_every_rank(context, [&] {
+    file.emplace(path, O_RDONLY, path);
+    bytes.resize(std::min(file->size(), npy_header_limit));
+    file->read(0, bytes.data(), std::ssize(bytes));
+    header = NpyHeaderParser(path, bytes).parse();
+    if (header.type != type || std::ssize(header.shape) != rank) {
+      fail(path, ": found a ", header.shape.size(), "-D array of ", header.type_name,
+           " with shape ", npy_shape_text(header.shape), ", wanted a ", rank, "-D array of ",
+           npy_type_name(type));
+    }
+    check_npy_size(header, *file, path, context.ranks());
+    bytes.resize(header.data_offset);
+    return bytes;
+  });
+  run_on_every_rank(context, [&] {
+    if (bytes != first_bytes) fail(path, " is not the file that rank 0 sees");
+  });
+  return header;
+}
+
+/// Turns a file's elements into valid values of this machine.
+inline void repair_npy(const NpyHeader& header, std::vector<char>& bytes) {
+  if (header.type.kind == 'b') {
+    for (char& byte : bytes) byte = static_cast<char>(byte != 0);
+  } else if (header.swapped && header.type.kind != 'V') {
+    const index_t unit = header.type.size / (header.type.kind == 'c' ? 2 : 1);
+    for (auto at = bytes.begin(); at != bytes.end(); at += unit) std::reverse(at, at + unit);
+  }
+}
+
+/// Collective. Calls `fill` with the file's elements, then puts the file in place.
+[[gnu::cold]] inline void write_npy_file(const Context& context, const std::string& path,
+                                         NpyType type, const Region& whole,
+                                         FunctionRef<void(const FileArray&)> fill) {
+  const Point shape = whole.shape();
+  const std::string header = format_npy_header(type, {&shape[0], &shape[0] + whole.rank});
+  std::optional<Draft> draft;
+  const std::string draft_path = on_every_rank(context, [&]() -> std::string {
+    if (context.rank() != 0) return "";
+    const File start(draft.emplace(path).path(), O_WRONLY, path);
+    start.resize(std::ssize(header) + whole.volume() * type.size);
+    start.write(0, header.data(), std::ssize(header));
+    return draft->path();
+  });
+  std::optional<File> file;
+  run_on_every_rank(context, [&] { file.emplace(draft_path, O_WRONLY, path); });
+  const FileArray elements(*file, std::ssize(header), whole, type.size);
+  fill(elements);
+  run_on_every_rank(context, [&] {
+    elements.check();
+    file->flush();
+  });
+  run_on_every_rank(context, [&] {
+    if (draft) draft->commit();
+  });
+}
+
+/// Whether each leaf is a box of the file, with rows long enough to be worth a system call.
+[[gnu::cold]] inline bool writes_directly(const Selection& view, index_t element) {
+  const Mapping& mapping = view.mapping;
+  for (int d = 0; d < mapping.rank; ++d) {
+    if (!mapping.contiguous(d) || mapping.axis(d) != d) return false;
+  }
+  const int last = mapping.rank - 1;
+  const index_t leaves = view_leaves(view.layout(), mapping, last).count();
+  return leaves <= 1 || mapping.shape[last] / leaves * element >= 256;
+}
+
+template <class T, int N>
+void write_npy_leaves(const std::string& path, const View<const T, N>& view) {
+  Region whole = to_region(Box<N>{view.origin(), view.origin()});
+  for (int d = 0; d < N; ++d) whole.end[d] += view.shape()[d];
+  write_npy_file(view.context(), path, npy_type<T>, whole, [&](const FileArray& elements) {
+    const auto write = [&](Tile<const T, N> tile) {
+      elements.write(region_of(tile), strided_of(tile));
+      return 0;
+    };
+    // A reduction, because its value brings a failed task's error to every rank.
+    map_reduce(0, std::plus<>(), write, in(view)).get();
+  });
+}
+
+}  // namespace detail
+
+/// Collective. Reads a NumPy file of exactly this element type and number of dimensions, in either
+/// memory order and byte order, into the tiles that `HTA<T, N>(context, shape)` would have.
+template <class T, int N>
+HTA<T, N> read_npy(Context& context, const std::string& path) {
+  std::optional<detail::File> file;
+  const detail::NpyHeader header = detail::open_npy(context, path, detail::npy_type<T>, N, file);
+  Index<N> shape;
+  Index<N> stored_shape;  // a column-major file is a row-major file of the transpose
+  for (int d = 0; d < N; ++d) {
+    shape[d] = header.shape[d];
+    stored_shape[header.column_major ? N - 1 - d : d] = header.shape[d];
+  }
+
+  HTA<T, N> stored(context, stored_shape);
+  const detail::FileArray elements(*file, header.data_offset,
+                                   detail::to_region(Box<N>{{}, stored_shape}), sizeof(T));
+  const auto read = [&](Tile<T, N> tile) {
+    elements.read(detail::region_of(tile), detail::strided_of(tile),
+                  [&](std::vector<char>& bytes) { detail::repair_npy(header, bytes); });
+  };
+  hmap(read, out(stored));
+  detail::run_on_every_rank(context, [&] { elements.check(); });
+  if (!header.column_major) return stored;
+
+  HTA<T, N> result(context, shape);
+  result = transpose(stored);
+  return result;
+}
+
+/// Collective. Writes an array, a view or an expression as a NumPy file, which is complete on
+/// return. If it throws, an older file of that name is untouched.
+template <detail::Shaped E>
+void write_npy(const std::string& path, const E& value) {
+  using T = typename E::value_type;
+  const View<const T, E::rank> view(detail::readable(value));
+  if (detail::writes_directly(selection_of(view), sizeof(T))) {
+    return detail::write_npy_leaves(path, view);
+  }
+  HTA<T, E::rank> copy(view.context(), view.shape());
+  copy = view;
+  detail::write_npy_leaves<T, E::rank>(path, copy);
+}
+
+}  // namespace hta

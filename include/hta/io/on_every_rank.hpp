@@ -1,0 +1,42 @@
+#pragma once
+
+#include <exception>
+#include <new>
+#include <string>
+
+#include "hta/core/error.hpp"
+#include "hta/core/function_ref.hpp"
+#include "hta/executor/context.hpp"
+#include "hta/runtime/collectives.hpp"
+
+namespace hta::detail {
+
+/// Collective. Runs a step that may fail on some ranks only, as anything with files may, and throws
+/// the lowest such rank's failure as an `Error` on all of them. Otherwise returns rank 0's result.
+[[gnu::cold]] inline std::string on_every_rank(const Context& context,
+                                               FunctionRef<std::string()> step) {
+  std::string outcome;
+  try {
+    outcome = text('+', step());
+  } catch (const std::bad_alloc&) {
+    outcome = text("-out of memory");
+  } catch (const std::exception& error) {
+    outcome = text('-', error.what());
+  }
+  const auto outcomes = all_gather(runtime_of(context), outcome);
+  for (std::size_t rank = 0; rank < outcomes.size(); ++rank) {
+    if (outcomes[rank][0] != '-') continue;
+    fail(outcomes[rank].substr(1), rank > 0 ? text(" (on rank ", rank, ')') : "");
+  }
+  return outcomes[0].substr(1);
+}
+
+/// The same for a step without a result.
+[[gnu::cold]] inline void run_on_every_rank(const Context& context, FunctionRef<void()> step) {
+  on_every_rank(context, [&] {
+    step();
+    return std::string();
+  });
+}
+
+}  // namespace hta::detail

@@ -1,0 +1,9 @@
+hta_add_unit_test(io SOURCES io_test.cpp DISTRIBUTED)
+
+hta_add_executable(numpy-round-trip tests/bin SOURCES numpy_round_trip.cpp LIBRARIES hta::mpi)
+target_compile_options(numpy-round-trip PRIVATE -O0)
+add_dependencies(hta_project_tests numpy-round-trip)
+set(round_trip "${CMAKE_CURRENT_SOURCE_DIR}/numpy_round_trip")
+hta_add_test(numpy project "${round_trip}" $<TARGET_FILE:numpy-round-trip>)
+hta_add_test(numpy.ranks3 project "${round_trip}"
+  ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:numpy-round-trip>)

@@ -1,0 +1,2 @@
+#include "npy_cases.hpp"
+#include "print_cases.hpp"
