@@ -1,0 +1,112 @@
+// Random programs, compared with plain loops.
+//
+//   test-random threads FIRST COUNT   each seed on the serial executor, on TBB, and on 1 to 7
+//                                     shuffled in-process ranks
+//   test-random mpi FIRST COUNT       under mpirun
+//
+// A wrong result prints its seed and program. A crash or a hang prints its seed, and a COUNT of 1
+// lists the statements as they run.
+
+#include <unistd.h>
+
+#include <atomic>
+#include <charconv>
+#include <csignal>
+#include <cstdio>
+#include <hta/hta.hpp>
+#include <hta/mpi.hpp>
+#include <hta/testing.hpp>
+#include <string>
+
+#include "program.hpp"
+#include "reductions.hpp"
+#include "statements.hpp"
+
+namespace random_test {
+namespace {
+
+template <int N>
+void run_program(hta::Context& ctx, Script& script) {
+  using Statement = void (*)(Program<N>&);
+  const std::vector<Statement> statements{
+      elementwise<N>, elementwise<N>,      elementwise<N>, scale<N>,        shift<N>,
+      permute<N>,     repeat<N>,           generate<N>,    map_leaves<N>,   execute<N>,
+      swap_values<N>, one_element<N>,      lifetime<N>,    synchronise<N>,  reduce_to_number<N>,
+      use_future<N>,  reduce_to_number<N>, scan<N>,        find_largest<N>, reduce_along_axis<N>};
+  Program<N> program(ctx, script);
+  const Point common = program.operands.random_shape();
+  for (index_t count = script.between(1, 4); count > 0; --count) {
+    program.operands.add(script.one_in(2) ? common : program.operands.random_shape());
+  }
+  for (index_t count = script.between(1, 24); count > 0; --count) {
+    statements[script.between(0, std::ssize(statements) - 1)](program);
+  }
+  program.compare_everything();
+}
+
+std::atomic<std::uint64_t> current_seed;
+std::atomic<int> failures;
+
+void run_seed(hta::Context& ctx, const char* executor, std::uint64_t seed, bool echo) {
+  Script script(seed, echo && ctx.rank() == 0);
+  if (echo && ctx.rank() == 0) std::fprintf(stderr, "%s, %d ranks:\n", executor, ctx.ranks());
+  try {
+    const auto programs =
+        std::array{run_program<1>, run_program<2>, run_program<2>, run_program<4>};
+    programs[script.between(0, programs.size() - 1)](ctx, script);
+    ctx.wait();
+  } catch (const std::exception& error) {
+    script.check(false, text("it threw: ", error.what()));
+  }
+  if (script.failure().empty()) return;
+  const std::string report = text("seed ", seed, ", ", executor, ", rank ", ctx.rank(), " of ",
+                                  ctx.ranks(), ": ", script.failure(), '\n', script.listing());
+  if (failures++ == 0) std::fputs(report.c_str(), stderr);
+}
+
+void report_seed(int signal) {
+  char line[48] = "\nstopped in seed ";
+  char* end = std::to_chars(line + 17, line + 40, current_seed.load()).ptr;
+  *end++ = '\n';
+  if (write(STDERR_FILENO, line, end - line) < 0) _exit(1);
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+int run(bool on_mpi, std::uint64_t first, std::uint64_t count) {
+  hta::Context ctx(on_mpi ? hta::mpi_executor({.threads = 1}) : hta::tbb_executor({.threads = 2}));
+  const bool echo = count == 1;
+  for (std::uint64_t seed = first; seed < first + count && failures == 0; ++seed) {
+    current_seed = seed;
+    alarm(60);
+    if (!on_mpi) {
+      hta::Context serial(hta::serial_executor());
+      run_seed(serial, "serial", seed, echo);
+      hta::testing::run_ranks(static_cast<int>(1 + seed % 7), seed,
+                              [&](hta::Context& rank) { run_seed(rank, "run_ranks", seed, echo); });
+    }
+    run_seed(ctx, on_mpi ? "mpi" : "tbb", seed, echo);
+  }
+  if (failures > 0) return 1;
+  if (ctx.rank() == 0) std::puts(text(count, " programs agree with plain loops").c_str());
+  return 0;
+}
+
+}  // namespace
+}  // namespace random_test
+
+/// The sanitizers leave through abort(), so that their reports end with the seed too.
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" const char* __asan_default_options() { return "abort_on_error=1"; }
+extern "C" const char* __ubsan_default_options() { return "abort_on_error=1"; }
+// NOLINTEND(readability-identifier-naming)
+
+int main(int argc, char** argv) {
+  const std::string mode = argc == 4 ? argv[1] : "";
+  if (mode != "threads" && mode != "mpi") {
+    std::fputs("usage: test-random threads|mpi FIRST COUNT\n", stderr);
+    return 2;
+  }
+  for (const int signal : {SIGALRM, SIGABRT}) std::signal(signal, random_test::report_seed);
+  return random_test::run(mode == "mpi", std::stoull(argv[2]), std::stoull(argv[3]));
+}
