@@ -11,3 +11,4 @@
 #include "hta/array/reductions.hpp"
 #include "hta/array/wrap.hpp"
 #include "hta/executor/context.hpp"
+#include "hta/stencil/stencil.hpp"

@@ -80,7 +80,8 @@ namespace detail {
 template <class T, int N>
 class PerAxis {
  public:
-  constexpr PerAxis() = default;
+  // Not defaulted: GCC 12 crashes on that inside nested braces.
+  constexpr PerAxis() noexcept {}
 
   template <std::convertible_to<T> Value>
   constexpr PerAxis(const Value& value) {

@@ -54,8 +54,8 @@ class Courier final : public Network {
     });
   }
 
-  PacketRef receive(Statement& statement, int from) override {
-    PacketRef packet = make_packet();
+  PacketRef receive(Statement& statement, int from, std::size_t expected) override {
+    PacketRef packet = make_packet(expected);
     expect(statement, packet, from);
     return packet;
   }

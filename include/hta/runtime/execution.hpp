@@ -81,6 +81,7 @@ class StandIns {
         make_layout(std::move(axes), view.runtime().ranks(), {owners, by_columns, {}, {}}),
         view.store->type());
     if (output.access == Access::update) copy_values(stand_in, view);
+    stand_in.store->stands_for = std::make_unique<const Mapping>(view.mapping);
     pairs_.push_back(view);
     pairs_.push_back(stand_in);
     output.view = std::move(stand_in);

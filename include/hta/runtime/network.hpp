@@ -54,7 +54,7 @@ class Network {
 
   /// Two ranks match their packets by the order of these calls within a statement.
   virtual void send(Statement& statement, const PacketRef& packet, int to) = 0;
-  virtual PacketRef receive(Statement& statement, int from) = 0;
+  virtual PacketRef receive(Statement& statement, int from, std::size_t expected) = 0;
 
   /// Both ends list the same boxes, in any order and any number of times, and then commit.
   virtual void list(const Transfer& transfer) = 0;

@@ -57,7 +57,9 @@ class Statement {
 
   /// Two ranks match their packets by the order of these calls. Poison travels in their place.
   void send(const PacketRef& packet, int to) { runtime_.network()->send(*this, packet, to); }
-  PacketRef receive(int from) { return runtime_.network()->receive(*this, from); }
+  PacketRef receive(int from, std::size_t expected = 0) {
+    return runtime_.network()->receive(*this, from, expected);
+  }
 
   /// Waits for this rank's tasks of the statement, transfers aside. Submit nothing after it.
   void finish_kernels() const { wait_for(batch_.kernels, 0); }

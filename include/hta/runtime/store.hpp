@@ -173,6 +173,8 @@ class Store {
   std::vector<Zone> fresh;
   std::uint64_t fresh_since = 0;  ///< `Position::upsets` when `fresh` was last known to agree.
   std::shared_ptr<ShadowPlans> shadow_plans;
+  /// For an array that stands in for a view: that view, whose indices kernels are told.
+  std::unique_ptr<const Mapping> stands_for;
 
  private:
   /// The tile's position among those that this rank can own, or -1.

@@ -69,6 +69,8 @@ struct Packet {
   Buffer buffer;
   std::size_t offset = 0;
   std::size_t size = 0;
+  /// What a dry run takes `size` to be.
+  std::size_t expected = 0;
   /// For a message of several boxes: one record for each, so that they fail separately.
   std::vector<Cell> parts;
 
@@ -82,7 +84,11 @@ struct Packet {
 
 using PacketRef = std::shared_ptr<Packet>;
 
-[[gnu::noinline]] inline PacketRef make_packet() { return std::make_shared<Packet>(); }
+[[gnu::noinline]] inline PacketRef make_packet(std::size_t expected = 0) {
+  PacketRef packet = std::make_shared<Packet>();
+  packet->expected = expected;
+  return packet;
+}
 
 /// A box of an operand that lies in one tile, replica or constant.
 struct Piece {

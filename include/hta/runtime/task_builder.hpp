@@ -90,6 +90,9 @@ class TaskBuilder {
       const AxisCut& axis = *cut.axes[d];
       const index_t stride = tile != nullptr ? tile->stride[mapping.axis(d)] * axis.home.step : 1;
       slot.axes[d] = {axis.size, stride, axis.origin};
+      if (store.stands_for) {
+        slot.axes[d].origin = store.stands_for->segment(d, axis.origin, axis.origin + 1).first;
+      }
     }
     if (tile == nullptr) return access == Access::none;
     slot.data = store.address(*tile, home.box.begin);
