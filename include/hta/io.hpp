@@ -3,4 +3,5 @@
 // Arrays to and from files.
 
 #include "hta/hta.hpp"
+#include "hta/io/matrix_market_dense.hpp"
 #include "hta/io/npy.hpp"

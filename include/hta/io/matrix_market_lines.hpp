@@ -1,9 +1,7 @@
 #pragma once
 
-#include <cerrno>
 #include <charconv>
 #include <cstdio>
-#include <cstring>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -12,6 +10,7 @@
 
 #include "hta/core/error.hpp"
 #include "hta/core/index.hpp"
+#include "hta/io/file.hpp"
 
 namespace hta::detail {
 
@@ -20,8 +19,6 @@ struct CloseFile {
 };
 using FileHandle = std::unique_ptr<std::FILE, CloseFile>;
 
-inline std::string last_system_error() { return std::generic_category().message(errno); }
-
 /// The words and numbers of a Matrix Market file, a line at a time. Lines end in LF, CRLF or CR.
 class MatrixMarketLines {
  public:
@@ -29,7 +26,7 @@ class MatrixMarketLines {
 
   explicit MatrixMarketLines(std::string path)
       : path_(std::move(path)), file_(std::fopen(path_.c_str(), "rb")) {
-    if (!file_) fail("cannot open ", path_, ": ", last_system_error());
+    if (!file_) fail_on_file("open", path_);
   }
 
   const std::string& path() const { return path_; }
@@ -144,7 +141,7 @@ class MatrixMarketLines {
     }
     after_return_ = letter == '\r';
     if (letter == EOF && std::ferror(file_.get()) != 0) {
-      fail("cannot read ", path_, ": ", last_system_error());
+      fail_on_file("read", path_);
     }
     return found;
   }

@@ -30,6 +30,8 @@ class MatrixMarketReader {
   const std::string& path() const { return lines_.path(); }
   Index<2> shape() const { return shape_; }
   bool is_complex() const { return field_ == Field::complex; }
+  /// Whether the file lists zeros too.
+  bool is_array() const { return !coordinate_; }
 
   /// The entries that the file announces, before mirroring.
   index_t listed_entries() const { return listed_; }
@@ -49,6 +51,9 @@ class MatrixMarketReader {
       }
     }
   }
+
+  /// Throws an error about the entry being visited.
+  [[noreturn]] void reject(std::string_view cause) const { lines_.reject(cause); }
 
  private:
   enum class Field : char { real, complex, pattern };

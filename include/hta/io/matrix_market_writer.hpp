@@ -1,11 +1,10 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <array>
 #include <charconv>
 #include <cstdio>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <system_error>
 #include <type_traits>
@@ -13,6 +12,7 @@
 
 #include "hta/core/error.hpp"
 #include "hta/core/index.hpp"
+#include "hta/io/file.hpp"
 #include "hta/io/matrix_market_lines.hpp"
 
 namespace hta::detail {
@@ -30,13 +30,6 @@ class MatrixMarketWriter {
                " general\n", shape[0], ' ', shape[1], '\n'));
   }
 
-  MatrixMarketWriter(const MatrixMarketWriter&) = delete;
-  MatrixMarketWriter& operator=(const MatrixMarketWriter&) = delete;
-
-  ~MatrixMarketWriter() {
-    if (!draft_.empty()) static_cast<void>(std::remove(draft_.c_str()));
-  }
-
   void put(const T& value) {
     --missing_;
     if constexpr (std::is_arithmetic_v<T>) {
@@ -50,28 +43,20 @@ class MatrixMarketWriter {
   void commit() {
     if (missing_ != 0) fail("cannot write ", path_, ": the values do not fill the matrix");
     check(std::fclose(file_.release()) == 0);
-    if (!draft_.empty()) check(std::rename(draft_.c_str(), target_.c_str()) == 0);
-    draft_.clear();
+    if (draft_) draft_->commit();
   }
 
  private:
-  /// A pipe or a device cannot be replaced, and a symbolic link should not be.
+  /// A pipe or a device cannot be replaced, so it is written directly.
   void open() {
     std::error_code absent;
-    const auto status = std::filesystem::status(path_, absent);
-    const bool exists = std::filesystem::exists(status);
-    if (exists && !std::filesystem::is_regular_file(status)) {
-      file_.reset(std::fopen(path_.c_str(), "wb"));
-    } else {
-      target_ = exists ? std::filesystem::canonical(path_, absent).string() : path_;
-      draft_ = text(target_, '.', getpid(), ".partial");
-      file_.reset(std::fopen(draft_.c_str(), "wb"));
-    }
+    if (!std::filesystem::is_other(path_, absent)) draft_.emplace(path_);
+    file_.reset(std::fopen((draft_ ? draft_->path() : path_).c_str(), "wb"));
     check(file_ != nullptr);
   }
 
   void check(bool succeeded) const {
-    if (!succeeded) fail("cannot write ", path_, ": ", last_system_error());
+    if (!succeeded) fail_on_file("write", path_);
   }
 
   void write(std::string_view part) {
@@ -87,8 +72,7 @@ class MatrixMarketWriter {
   }
 
   std::string path_;
-  std::string target_;
-  std::string draft_;
+  std::optional<Draft> draft_;
   FileHandle file_;
   index_t missing_;
 };
