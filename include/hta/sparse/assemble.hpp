@@ -1,0 +1,171 @@
+#pragma once
+
+#include <algorithm>
+#include <exception>
+#include <iterator>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "hta/io/on_every_rank.hpp"
+#include "hta/runtime/statement.hpp"
+#include "hta/sparse/sparse_hta.hpp"
+
+namespace hta {
+
+/// An entry of a sparse matrix, at global indices.
+template <class T>
+struct Triplet {
+  index_t row = 0;
+  index_t column = 0;
+  T value{};
+
+  Triplet() = default;
+  Triplet(index_t i, index_t j, const T& number) : row(i), column(j), value(number) {}
+};
+
+namespace detail {
+
+/// Tiles of 256 to 65536 along each axis. Their count is a multiple of twelve where that allows,
+/// which small numbers of ranks and threads share evenly.
+[[gnu::cold]] inline Tiling<2> default_sparse_tiling(const Index<2>& shape) {
+  Index<2> size;
+  for (int d = 0; d < 2; ++d) {
+    const index_t extent = std::max<index_t>(shape[d], 1);
+    size[d] = std::max<index_t>(ceil_div(extent, round_up(ceil_div(extent, 65536), 12)), 256);
+  }
+  return Tiling<2>::by_size(shape, size);
+}
+
+/// Unless a grid of ranks is given, ranks get whole rows of tiles while there are enough. They
+/// then own the result's leaves too, and no partial sum travels.
+[[gnu::cold]] inline std::shared_ptr<const Layout> sparse_layout(const Context& context,
+                                                                 const Tiling<2>& tiling,
+                                                                 Options<2> options) {
+  constexpr index_t most = SparseTile<char>::max_extent;
+  if (tiling.shape()[0] > most || tiling.shape()[1] > most) {
+    fail("a sparse matrix has at most ", most, " rows and columns, not ", tiling.shape());
+  }
+  OwnerRule rule = owner_rule(options.distribution);
+  if (rule.grid_rank == 0 && context.ranks() <= tiling.tiles()[0]) {
+    rule.grid_rank = 2;
+    rule.grid = to_point(Index<2>{context.ranks(), 1});
+    options.distribution = Distribution(std::move(rule));
+  }
+  return make_layout(TilingAccess::axes(tiling), context.ranks(), options);
+}
+
+/// Collective and blocking. Runs `job(k)` for each k below `count` on this rank's threads. If any
+/// throws, on any rank, all throw a `TaskError`.
+[[gnu::cold]] inline void run_assembly(Runtime& runtime, const Layout& layout, std::size_t count,
+                                       FunctionRef<void(std::size_t)> job) {
+  runtime.require_unfused("assembling a sparse matrix");
+  std::vector<std::exception_ptr> failures(count);
+  {
+    const Statement statement(runtime, "assemble", layout.hash);
+    for (std::size_t k = 0; k < count; ++k) {
+      statement.task().submit([&, k](Frame&) {
+        try {
+          job(k);
+        } catch (...) {
+          failures[k] = std::current_exception();
+        }
+      });
+    }
+    statement.finish();
+  }
+  try {
+    run_on_every_rank(runtime.context(), [&] {
+      for (const std::exception_ptr& failure : failures) {
+        if (failure) std::rethrow_exception(failure);
+      }
+    });
+  } catch (const Error& error) {
+    throw TaskError(error.what());
+  }
+}
+
+/// The matrix whose leaves on this rank are `job(0)`, `job(1)` and so on, in row-major order.
+template <class T, class Job>
+SparseHTA<T> make_sparse(Runtime& runtime, std::shared_ptr<const Layout> layout, std::size_t count,
+                         const Job& job) {
+  std::vector<std::vector<SparseLeaf<T>>> parts(count);
+  run_assembly(runtime, *layout, count, [&](std::size_t k) { parts[k] = job(k); });
+  std::vector<SparseLeaf<T>> leaves;
+  for (auto& part : parts) std::move(part.begin(), part.end(), std::back_inserter(leaves));
+  return SparseHTA<T>(
+      std::make_shared<SparseStore<T>>(runtime, std::move(layout), std::move(leaves)));
+}
+
+template <class Visit>
+void for_each_leaf_of(const Axis& axis, index_t tile, const Visit& visit) {
+  for (index_t at = axis.tile(tile).begin; at < axis.tile(tile).end;) {
+    const Part leaf = axis.leaf_at(at);
+    visit(leaf);
+    at = leaf.end;
+  }
+}
+
+template <class T, class Triplets>
+std::vector<TileEntry<T>> local_entries(const Triplets& triplets, const Box<2>& leaf) {
+  std::vector<TileEntry<T>> entries;
+  entries.reserve(std::size(triplets));
+  for (const auto& entry : triplets) {
+    if (entry.row < leaf.begin[0] || entry.row >= leaf.end[0] || entry.column < leaf.begin[1] ||
+        entry.column >= leaf.end[1]) {
+      fail("assemble(): the entry at ", Index<2>{entry.row, entry.column},
+           " is outside its tile, from ", leaf.begin, " up to ", leaf.end);
+    }
+    entries.emplace_back(entry.row - leaf.begin[0], entry.column - leaf.begin[1], entry.value);
+  }
+  return entries;
+}
+
+/// The non-empty leaves of `rank` in one row of leaves.
+template <class T, class Entries>
+std::vector<SparseLeaf<T>> assemble_row(const Layout& layout, int rank, const Part& rows,
+                                        const Entries& entries_of) {
+  std::vector<SparseLeaf<T>> leaves;
+  const Region strip = to_region(Box<2>{{rows.begin, 0}, {rows.end, layout.shape[1]}});
+  layout.for_each_owned(rank, strip, [&](const Point& tile) {
+    if (!layout.present(tile)) return;
+    for_each_leaf_of(layout.axes[1], tile[1], [&](const Part& columns) {
+      const Box<2> leaf{{rows.begin, columns.begin}, {rows.end, columns.end}};
+      auto entries = local_entries<T>(entries_of(leaf), leaf);
+      if (!entries.empty()) leaves.push_back({leaf.begin, SparseTile<T>(std::move(entries))});
+    });
+  });
+  return leaves;
+}
+
+}  // namespace detail
+
+/// The matrix whose entries in each leaf are `entries_of(Box<2> leaf)`, a container of `Triplet`s
+/// in any order; entries at one position add. The function is called on the leaf's owner, from
+/// several threads, and not for tiles that `options.present` rules out. Collective and blocking.
+template <class T, class Entries>
+SparseHTA<T> assemble(Context& context, const Tiling<2>& tiling, const Entries& entries_of,
+                      const Options<2>& options = {}) {
+  static_assert(std::is_invocable_v<const Entries&, Box<2>>,
+                "hta: assemble takes a function from a Box<2> to a std::vector of Triplet");
+  const auto layout = detail::sparse_layout(context, tiling, options);
+  const int rank = context.rank();
+  const detail::Share share = layout->share(0, rank);
+  std::vector<detail::Part> rows;
+  for (index_t k = 0; k < share.count; ++k) {
+    detail::for_each_leaf_of(layout->axes[0], share.first + k * share.step,
+                             [&](const detail::Part& leaf) { rows.push_back(leaf); });
+  }
+  return detail::make_sparse<T>(runtime_of(context), layout, rows.size(), [&](std::size_t k) {
+    return detail::assemble_row<T>(*layout, rank, rows[k], entries_of);
+  });
+}
+
+/// The same in tiles that depend on the shape alone.
+template <class T, class Entries>
+SparseHTA<T> assemble(Context& context, const Index<2>& shape, const Entries& entries_of,
+                      const Options<2>& options = {}) {
+  return assemble<T>(context, detail::default_sparse_tiling(shape), entries_of, options);
+}
+
+}  // namespace hta

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "hta/io/matrix_market_dense.hpp"
+#include "hta/io/matrix_market_reader.hpp"
+#include "hta/io/on_every_rank.hpp"
+#include "hta/sparse/assemble.hpp"
+
+namespace hta {
+namespace detail {
+
+/// Collective. Every rank streams the whole file, and keeps the entries of its own tiles.
+template <class T>
+SparseHTA<T> read_sparse(Context& context, MatrixMarketReader& reader, const Tiling<2>& tiling,
+                         const Options<2>& options) {
+  using Corner = std::pair<index_t, index_t>;
+  const auto layout = sparse_layout(context, tiling, options);
+  std::map<Corner, std::vector<TileEntry<T>>> entries;
+  run_on_every_rank(context, [&] {
+    reader.for_each<T>([&](index_t row, index_t column, const T& value) {
+      if (reader.is_array() && value == T{}) return;
+      const Part rows = layout->axes[0].leaf_at(row);
+      const Part columns = layout->axes[1].leaf_at(column);
+      const Point tile = to_point(Index<2>{rows.tile, columns.tile});
+      if (!layout->present(tile)) {
+        if (value != T{}) reader.reject("the entry lies in an absent tile");
+      } else if (layout->owner(tile) == context.rank()) {
+        entries[{rows.begin, columns.begin}].emplace_back(row - rows.begin, column - columns.begin,
+                                                          value);
+      }
+    });
+  });
+
+  std::vector<std::pair<const Corner, std::vector<TileEntry<T>>>*> jobs;
+  for (auto& leaf : entries) jobs.push_back(&leaf);
+  return make_sparse<T>(runtime_of(context), layout, jobs.size(), [&](std::size_t k) {
+    const Corner corner = jobs[k]->first;
+    std::vector<SparseLeaf<T>> one;
+    one.push_back({{corner.first, corner.second}, SparseTile<T>(std::move(jobs[k]->second))});
+    return one;
+  });
+}
+
+}  // namespace detail
+
+/// The matrix in a Matrix Market file, in tiles that depend on its shape alone. Entries at one
+/// position add. Collective and blocking.
+template <class T>
+SparseHTA<T> read_matrix_market(Context& context, const std::string& path,
+                                const Options<2>& options = {}) {
+  auto reader = detail::open_matrix_market(context, path);
+  const auto tiling = detail::default_sparse_tiling(reader.shape());
+  return detail::read_sparse<T>(context, reader, tiling, options);
+}
+
+/// The same in tiles of `size`.
+template <class T>
+SparseHTA<T> read_matrix_market(Context& context, const std::string& path, const Index<2>& size,
+                                const Options<2>& options = {}) {
+  auto reader = detail::open_matrix_market(context, path);
+  return detail::read_sparse<T>(context, reader, Tiling<2>::by_size(reader.shape(), size), options);
+}
+
+}  // namespace hta

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "hta/layout/layout.hpp"
+#include "hta/runtime/collectives.hpp"
+#include "hta/sparse/sparse_plan.hpp"
+#include "hta/sparse/sparse_tile.hpp"
+
+namespace hta::detail {
+
+template <class T>
+struct SparseLeaf {
+  Index<2> origin;
+  SparseTile<T> tile;
+
+  /// Of its entries, in the matrix's indices.
+  Interval bounds(int d) const {
+    return {origin[d] + tile.bounds().begin[d], origin[d] + tile.bounds().end[d]};
+  }
+};
+
+/// One rank's part of a sparse matrix: the leaves that it owns, and where all the non-empty leaves
+/// are. The entries never change, so tasks read them without dependences.
+template <class T>
+class SparseStore {
+ public:
+  /// Collective. `leaves` are in row-major order.
+  SparseStore(Runtime& runtime, std::shared_ptr<const Layout> layout,
+              std::vector<SparseLeaf<T>> leaves)
+      : runtime_(runtime.shared_from_this()),
+        layout_(std::move(layout)),
+        leaves_(std::move(leaves)),
+        id_(mix(layout_->hash, runtime.position().statement)) {
+    share_pattern();
+  }
+
+  Runtime& runtime() const { return *runtime_; }
+  const Layout& layout() const { return *layout_; }
+  const std::shared_ptr<const Layout>& shared_layout() const { return layout_; }
+  const std::vector<SparseLeaf<T>>& leaves() const { return leaves_; }
+  /// The same on all ranks, as is `entries`.
+  std::uint64_t id() const { return id_; }
+  index_t entries() const { return entries_; }
+
+  /// This rank's leaf that starts at `origin`; null if it is empty.
+  const SparseLeaf<T>* find(const Index<2>& origin) const {
+    const auto at = std::partition_point(leaves_.begin(), leaves_.end(), [&](const auto& leaf) {
+      return std::pair(leaf.origin[0], leaf.origin[1]) < std::pair(origin[0], origin[1]);
+    });
+    return at != leaves_.end() && at->origin == origin ? &*at : nullptr;
+  }
+
+  /// For y = matrix * x. Program thread only.
+  std::shared_ptr<const SparsePlan> plan(const Layout& x, const Layout& y) const {
+    constexpr std::size_t most_plans = 8;
+    const std::pair key(x.placement, y.placement);
+    if (const auto known = plans_.find(key); known != plans_.end()) return known->second;
+    if (plans_.size() == most_plans) plans_.clear();
+    return plans_[key] = std::make_shared<SparsePlan>(pattern_, *layout_, x, y, runtime_->rank());
+  }
+
+ private:
+  void share_pattern() {
+    ByteWriter mine;
+    for (const SparseLeaf<T>& leaf : leaves_) {
+      for (int d = 0; d < 2; ++d) mine.number(leaf.bounds(d).begin).number(leaf.bounds(d).end);
+      mine.number(leaf.tile.entries());
+    }
+    int owner = 0;
+    for (const std::string& bytes : all_gather(*runtime_, mine.bytes())) {
+      ByteReader in(bytes);
+      const auto next = [&] { return static_cast<index_t>(in.number()); };
+      while (!in.done()) {
+        pattern_.push_back({{next(), next()}, {next(), next()}, owner});
+        entries_ += next();
+      }
+      ++owner;
+    }
+    sort_row_major(pattern_, *layout_);
+  }
+
+  std::shared_ptr<Runtime> runtime_;
+  std::shared_ptr<const Layout> layout_;
+  std::vector<SparseLeaf<T>> leaves_;
+  std::uint64_t id_;
+  index_t entries_ = 0;
+  std::vector<LeafBounds> pattern_;
+  mutable std::map<std::pair<std::uint64_t, std::uint64_t>, std::shared_ptr<const SparsePlan>>
+      plans_;
+};
+
+}  // namespace hta::detail

@@ -1,0 +1,5 @@
+#include "file_cases.hpp"
+#include "matrix_cases.hpp"
+#include "matrix_market_cases.hpp"
+#include "solver_cases.hpp"
+#include "tile_cases.hpp"
