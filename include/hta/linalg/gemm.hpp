@@ -43,14 +43,20 @@ void pack_slivers(MatrixIn<T> source, T* packed) {
   } else {
     pack_strided<Height>(source.row_range(0, whole), packed);
   }
-  if (whole == source.rows) return;
-  T* last = packed + whole * source.columns;
-  std::fill_n(last, Height * source.columns, T(0));
-  copy_matrix(source.row_range(whole, source.rows),
-              MatrixRef<T>{last, source.rows - whole, source.columns, 1, Height});
+  const auto rest = source.row_range(whole, source.rows);
+  if (rest.empty()) return;
+  copy_matrix(rest,
+              MatrixRef<T>::by_columns(packed + whole * rest.columns, rest.rows, rest.columns));
 }
 
-/// The inverse of pack_slivers, for one sliver.
+/// One sliver of the full height, whether or not `source` fills it.
+template <int Height, class T>
+void pack_sliver(MatrixIn<T> source, T* packed) {
+  if (source.rows < Height) return pad_sliver(source, Height, packed);
+  pack_slivers<Height>(source, packed);
+}
+
+/// The inverse of pack_sliver.
 template <int Height, class T>
 void unpack_sliver(const T* packed, MatrixRef<T> target) {
   if (target.rows == Height && target.row_stride == 1) {
@@ -117,8 +123,8 @@ void pack_and_multiply(T alpha, MatrixIn<T> a, MatrixIn<T> b, bool overwrite, Ma
   constexpr index_t block_rows = 2 * sliver_multiple;
   constexpr index_t block_columns = 10 * sliver_multiple;
   const index_t depth = a.columns;
-  const Scratch<T> left(round_up(std::min(block_rows, c.rows), Kernel::height) * depth);
-  const Scratch<T> right(round_up(std::min(block_columns, c.columns), Kernel::width) * depth);
+  const Scratch<T> left(std::min(block_rows, c.rows) * depth);
+  const Scratch<T> right(std::min(block_columns, c.columns) * depth);
   for (index_t j = 0; j < c.columns; j += block_columns) {
     const index_t columns = std::min(block_columns, c.columns - j);
     pack_slivers<Kernel::width>(b.column_range(j, j + columns).transposed(), right.data());

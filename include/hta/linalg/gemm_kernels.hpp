@@ -2,16 +2,25 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <type_traits>
 
 #include "hta/linalg/blas.hpp"
 #include "hta/linalg/register_block.hpp"
+#include "hta/linalg/scratch.hpp"
 
 namespace hta::detail {
 
 // A kernel multiplies packed operands. An operand of some extent and depth is packed as slivers of
-// `height` rows of a, or `width` columns of b; a sliver is stored one step of depth after another,
-// and the last one is padded with zeros. Kernels are fastest when c's columns are contiguous.
+// `height` rows of a, or `width` columns of b, the last one narrower; a sliver is stored one step
+// of depth after another. Kernels are fastest when c's columns are contiguous.
+
+/// Copies a few rows into a sliver of `height`, with zeros below them.
+template <class T>
+void pad_sliver(MatrixIn<T> rows, index_t height, T* sliver) {
+  std::fill_n(sliver, height * rows.columns, T(0));
+  copy_matrix(rows, MatrixRef<T>{sliver, rows.rows, rows.columns, 1, height});
+}
 
 /// OpenBLAS, for every type and processor.
 template <class T>
@@ -34,9 +43,21 @@ struct SimdKernel {
   static constexpr int height = 3 * Lanes;
   static constexpr int width = sizeof(T) * Lanes == 64 ? 8 : 4;  // 32 or 16 vector registers
 
-  /// A sliver of a stays in the first-level cache while a block of b streams from the second.
   static void multiply(T alpha, const T* a, const T* b, index_t depth, bool overwrite,
                        MatrixRef<T> c) {
+    const index_t whole = c.columns / width * width;
+    multiply_columns(alpha, a, b, depth, overwrite, c.column_range(0, whole));
+    if (whole == c.columns) return;
+    const Scratch<T> last(width * depth);
+    pad_sliver(MatrixRef<const T>::by_columns(b + whole * depth, c.columns - whole, depth), width,
+               last.data());
+    multiply_columns(alpha, a, last.data(), depth, overwrite, c.column_range(whole, c.columns));
+  }
+
+ private:
+  /// A sliver of a stays in the first-level cache while a block of b streams from the second.
+  static void multiply_columns(T alpha, const T* a, const T* b, index_t depth, bool overwrite,
+                               const MatrixRef<T>& c) {
     constexpr index_t block = 256;
     for (index_t j = 0; j < c.columns; j += block) {
       for (index_t i = 0; i < c.rows; i += height) {
@@ -50,11 +71,16 @@ struct SimdKernel {
     }
   }
 
- private:
   template <int Vectors>
   static void multiply_strip(T alpha, const T* a, const T* b, index_t depth, bool overwrite,
                              const MatrixRef<T>& c) {
     constexpr index_t rows = index_t{Vectors} * Lanes;
+    std::optional<Scratch<T>> taller;
+    if (c.rows < rows) {
+      pad_sliver(MatrixRef<const T>::by_columns(a, c.rows, depth), rows,
+                 taller.emplace(rows * depth).data());
+      a = taller->data();
+    }
     index_t j = 0;
     if (c.rows == rows && c.row_stride == 1) {
       for (; j + width <= c.columns; j += width) {
@@ -83,7 +109,7 @@ struct SimdKernel {
       __builtin_prefetch(c + j * stride + index_t{Vectors} * Lanes - 1);
     }
     RegisterBlock<T, Lanes, Vectors, width> block;
-    block.template accumulate<height>(a, b, depth);
+    block.accumulate(a, b, depth);
     block.store(alpha, overwrite, c, stride);
   }
 };

@@ -14,11 +14,10 @@ struct RegisterBlock {
 
   Vector sums[Columns][Vectors]{};
 
-  /// For each step of depth, `a` holds `Height` values and `b` holds `Columns`.
-  template <int Height>
+  /// For each step of depth, `a` holds a value for each row and `b` one for each column.
   [[gnu::always_inline]] void accumulate(const T* a, const T* b, index_t depth) {
 #pragma GCC unroll 4
-    for (index_t p = 0; p < depth; ++p, a += Height, b += Columns) step(a, b);
+    for (index_t p = 0; p < depth; ++p, a += Vectors * Lanes, b += Columns) step(a, b);
   }
 
   [[gnu::always_inline]] void step(const T* a, const T* b) {

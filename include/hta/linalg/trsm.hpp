@@ -27,11 +27,11 @@ MatrixRef<T> upside_down(MatrixRef<T> matrix) {
 template <class Kernel, class T>
 void substitute_sliver(const T* rows, index_t n, bool unit, T* sliver) {
   constexpr index_t width = Kernel::width;
-  using Block = RegisterBlock<T, Kernel::lanes, 3, width>;
-  using Vector = typename Block::Vector;
+  using Sums = RegisterBlock<T, Kernel::lanes, 3, width>;
+  using Vector = typename Sums::Vector;
   for (index_t i = 0; i < n; i += width) {
-    Block block;
-    block.template accumulate<Kernel::height>(sliver, rows + i * n, i);
+    Sums block;
+    block.accumulate(sliver, rows + i * n, i);
 #pragma GCC unroll 8
     for (index_t j = 0; j < width; ++j) {
       if (i + j == n) break;
@@ -58,12 +58,12 @@ void substitute(MatrixIn<T> lower, bool unit, MatrixRef<T> b) {
   const Scratch<T> rows(round_up(n, Kernel::width) * n);
   for (index_t i = 0; i < n; i += Kernel::width) {
     const index_t end = std::min(i + Kernel::width, n);
-    pack_slivers<Kernel::width>(lower.block(i, 0, end - i, end), rows.data() + i * n);
+    pack_sliver<Kernel::width>(lower.block(i, 0, end - i, end), rows.data() + i * n);
   }
   const Scratch<T> sliver(Kernel::height * n);
   for (index_t j = 0; j < b.columns; j += Kernel::height) {
     const auto sides = b.column_range(j, std::min(j + Kernel::height, b.columns)).transposed();
-    pack_slivers<Kernel::height>(sides, sliver.data());
+    pack_sliver<Kernel::height>(sides, sliver.data());
     substitute_sliver<Kernel>(rows.data(), n, unit, sliver.data());
     unpack_sliver<Kernel::height>(sliver.data(), sides);
   }

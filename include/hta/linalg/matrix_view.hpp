@@ -1,0 +1,177 @@
+#pragma once
+
+#include <algorithm>
+#include <initializer_list>
+#include <utility>
+#include <vector>
+
+#include "hta/layout/footprint.hpp"
+#include "hta/layout/view_tiles.hpp"
+#include "hta/linalg/matrix_ref.hpp"
+#include "hta/runtime/frame.hpp"
+#include "hta/runtime/store.hpp"
+#include "hta/runtime/task_builder.hpp"
+
+namespace hta::detail {
+
+inline index_t length(const Interval& interval) { return interval.end - interval.begin; }
+
+/// How a running task finds a block of an operand.
+struct BlockHandle {
+  int slot = 0;
+  int axes[2]{};
+  bool conjugated = false;
+
+  template <class T>
+  MatrixRef<T> open(Frame& frame) const {
+    const Strided memory = frame.tile(slot, Fit::any);
+    const auto size = [&](int d) { return axes[d] < 0 ? 1 : frame.slot(slot).axes[axes[d]].size; };
+    const auto stride = [&](int d) { return axes[d] < 0 ? 1 : memory.stride[axes[d]]; };
+    return {memory.as<T>(), size(0), size(1), stride(0), stride(1), conjugated};
+  }
+};
+
+/// A view as a distributed matrix, which may be transposed or conjugated. A view of one dimension
+/// is a column. Tiles are named by their top-level indices along the matrix's axes.
+class MatrixView {
+ public:
+  explicit MatrixView(Selection view)
+      : view_(std::move(view)), axes_{0, view_.mapping.rank == 2 ? 1 : -1} {}
+
+  const Selection& view() const { return view_; }
+  Runtime& runtime() const { return view_.runtime(); }
+
+  index_t extent(int d) const { return axes_[d] < 0 ? 1 : view_.mapping.shape[axes_[d]]; }
+  Interval all(int d) const { return {0, extent(d)}; }
+  bool empty() const { return view_.mapping.empty(); }
+  std::uint64_t hash() const { return mix(view_.hash(), 2 * axes_[0] + (conjugated_ ? 1 : 0)); }
+
+  /// Whether the elements of a column are adjacent in memory.
+  bool column_major() const { return axes_[0] >= 0 && array_axis(0) == layout().inner(); }
+
+  /// The array's own index for position `x` of axis `d`: what an error should name.
+  index_t array_index(int d, index_t x) const {
+    return view_.mapping.segment(axes_[d], x, x + 1).first;
+  }
+
+  [[gnu::noinline]] MatrixView operator()(const Interval& rows, const Interval& columns) const {
+    MatrixView part = *this;
+    if (axes_[0] >= 0) part.view_.mapping.narrow(axes_[0], rows.begin, length(rows));
+    if (axes_[1] >= 0) part.view_.mapping.narrow(axes_[1], columns.begin, length(columns));
+    return part;
+  }
+
+  MatrixView rows(const Interval& interval) const { return (*this)(interval, all(1)); }
+
+  [[gnu::noinline]] MatrixView transposed() const {
+    MatrixView result = *this;
+    std::swap(result.axes_[0], result.axes_[1]);
+    return result;
+  }
+
+  [[gnu::noinline]] MatrixView conjugated() const {
+    MatrixView result = *this;
+    result.conjugated_ = !conjugated_;
+    return result;
+  }
+
+  MatrixView adjoint() const { return transposed().conjugated(); }
+
+  bool overlaps(const MatrixView& other) const {
+    return view_.store == other.view_.store && !empty() && !other.empty() &&
+           view_.mapping.bounds().overlaps(other.view_.mapping.bounds());
+  }
+
+  /// The leaves along axis `d`.
+  [[gnu::noinline]] std::vector<Part> leaves(int d) const {
+    if (axes_[d] < 0) return {{0, 1, 0, 0}};
+    const ViewTiles tiles = view_leaves(layout(), view_.mapping, axes_[d]);
+    std::vector<Part> parts;
+    for (index_t k = 0; k < tiles.count(); ++k) parts.push_back(tiles[k]);
+    return parts;
+  }
+
+  int owner(index_t row, index_t column) const { return layout().owner(tile(row, column)); }
+  bool present(index_t row, index_t column) const {
+    return !has_absent_tiles() || layout().present(tile(row, column));
+  }
+  bool has_absent_tiles() const { return !layout().exists.empty(); }
+
+  /// The owner of the first element.
+  int first_owner() const { return layout().owner(layout().tile_at(view_.mapping.locate({}))); }
+
+  /// Whether tiles with equal `grid_place` along both axes have one owner.
+  bool on_grid() const { return layout().owners.empty(); }
+  index_t grid_place(int d, index_t t) const {
+    return axes_[d] < 0 ? 0 : layout().coordinate(array_axis(d), t);
+  }
+
+  /// False only if this rank owns no tile with index `t` along axis `d`.
+  [[gnu::noinline]] bool may_own(int d, index_t t) const {
+    if (axes_[d] < 0) return true;
+    const Share share = layout().share(array_axis(d), runtime().rank());
+    const index_t k = t - share.first;
+    return k >= 0 && k % share.step == 0 && k / share.step < share.count;
+  }
+
+  /// Declares that `task` uses a block within one tile: of this rank, or brought to it.
+  [[gnu::noinline]] BlockHandle use(TaskBuilder& task, const Interval& rows,
+                                    const Interval& columns, Access access) const {
+    Region box{view_.mapping.rank};
+    for (int d = 0; d < 2; ++d) {
+      if (axes_[d] < 0) continue;
+      box.begin[axes_[d]] = (d == 0 ? rows : columns).begin;
+      box.end[axes_[d]] = (d == 0 ? rows : columns).end;
+    }
+    return {task.add(view_, box, access), {axes_[0], axes_[1]}, conjugated_};
+  }
+
+  BlockHandle use(TaskBuilder& task, Access access) const {
+    return use(task, all(0), all(1), access);
+  }
+
+ private:
+  const Layout& layout() const { return view_.layout(); }
+  int array_axis(int d) const { return view_.mapping.axis(axes_[d]); }
+
+  Point tile(index_t row, index_t column) const {
+    Point result;
+    if (axes_[0] >= 0) result[array_axis(0)] = row;
+    if (axes_[1] >= 0) result[array_axis(1)] = column;
+    return result;
+  }
+
+  Selection view_;
+  int axes_[2];  ///< The view's axis under each axis of the matrix, or -1.
+  bool conjugated_ = false;
+};
+
+/// Indices that lie within one leaf of each of up to three operands.
+struct Strip : Interval {
+  index_t tiles[3]{};  ///< Its top-level tile in each of them.
+};
+
+using Strips = std::vector<Strip>;
+
+/// Cuts an extent wherever any of the lists of leaves does, and evenly into pieces of at most
+/// `longest`. Algorithms work strip by strip, so operands need not be tiled alike.
+[[gnu::noinline]] inline Strips common_strips(std::initializer_list<std::vector<Part>> lists,
+                                              index_t longest = open_end) {
+  Strips strips;
+  std::size_t next[3]{};
+  const index_t extent = lists.begin()->empty() ? 0 : lists.begin()->back().end;
+  for (index_t at = 0; at < extent; at = strips.back().end) {
+    Strip strip{{at, extent}};
+    for (std::size_t k = 0; k < lists.size(); ++k) {
+      const std::vector<Part>& leaves = lists.begin()[k];
+      if (leaves[next[k]].end == at) ++next[k];
+      strip.end = std::min(strip.end, leaves[next[k]].end);
+      strip.tiles[k] = leaves[next[k]].tile;
+    }
+    strip.end = at + ceil_div(length(strip), ceil_div(length(strip), longest));
+    strips.push_back(strip);
+  }
+  return strips;
+}
+
+}  // namespace hta::detail

@@ -1,0 +1,136 @@
+#pragma once
+
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <string>
+#include <utility>
+
+#include "hta/core/hash.hpp"
+#include "hta/linalg/condition.hpp"
+#include "hta/linalg/matmul.hpp"
+#include "hta/linalg/solve.hpp"
+
+namespace hta {
+
+template <class T, int N>
+struct MixedSolution {
+  HTA<T, N> X;
+  /// Solves with the factors in single precision.
+  int iterations = 0;
+  /// Why the matrix was factored again in double precision; empty if it was not.
+  std::string fallback{};
+  /// As `lu_rcond`, from the factors that gave X, which it keeps alive. Collective.
+  std::function<double()> rcond{};
+};
+
+namespace detail {
+
+template <class T>
+using Single = std::conditional_t<BlasComplex<T>, std::complex<float>, float>;
+
+/// Assigns between vectors and matrices of one column, as a product by the 1 x 1 identity.
+template <class T, int M, int N>
+void assign_columns(const View<T, M>& target, const View<const T, N>& source) {
+  if constexpr (M == N) {
+    target = source;
+  } else {
+    HTA<T, 2> one(target.context(), {1, 1});
+    one = T(1);
+    accumulate_product<T>(matrix_of(target), 1, matrix_of(source), matrix_of(one), {true});
+  }
+}
+
+template <class T>
+std::function<double()> deferred_rcond(const View<const T, 2>& A, auto factors) {
+  return [factors, norm = matrix_norm1(A)] {
+    return lu_rcond(factors, static_cast<RealPart<Value<decltype(factors)>>>(norm.get()));
+  };
+}
+
+/// Iterative refinement: X += LU \ (B - A X) until the backward error of every column is that of
+/// double precision. Returns false if it stops shrinking before.
+template <class T>
+bool refine_solution(const View<const T, 2>& A, double norm, const HTA<Single<T>, 2>& LU,
+                     const HTA<index_t, 1>& pivots, const HTA<T, 2>& B, HTA<T, 2>& X,
+                     int& iterations) {
+  using Double = std::numeric_limits<double>;
+  HTA<T, 2> R = B;
+  auto correction = like<Single<T>>(B);
+  // The error is at least halved in each pass, so there are few.
+  for (double previous = Double::infinity();;) {
+    const auto scale = max(abs(R));
+    correction = R / scale;
+    lu_solve(LU, pivots, correction);
+    generate(
+        X, [](Index<2>, T x, Single<T> step, double size) { return x + T(step) * size; }, X,
+        correction, scale);
+    R = B;
+    R -= matmul(A, X);
+    ++iterations;
+    const double error = max(max(abs(R), 0) / (max(abs(X), 0) + Double::min())).get() / norm;
+    if (error <= Double::epsilon()) return true;
+    if (!(error < previous / 2)) return error <= Double::epsilon() * std::sqrt(A.shape()[0]);
+    previous = error;
+  }
+}
+
+/// Fills in `solution`, or returns the reason why single precision will not do.
+template <class T, int N>
+std::string solve_in_single(const View<const T, 2>& A, MixedSolution<T, N>& solution,
+                            const ColumnProgress& progress) {
+  const index_t n = A.shape()[0];
+  const index_t count = solution.X.size() / n;
+  Runtime& runtime = selection_of(A).runtime();
+  auto LU = system_array<Single<T>>(runtime, n, n);
+  LU = A;
+  const double norm = matrix_norm_inf(A).get();
+  if (!(norm <= std::numeric_limits<float>::max())) return "the matrix overflows single precision";
+  const HTA<index_t, 1> pivots = lu_factor(LU, progress);
+  try {
+    A.context().wait();
+  } catch (const TaskError& error) {
+    return text("in single precision, ", error.what());
+  }
+  // Refinement can converge for a singular matrix whose right sides happen to lie in its range.
+  // One more column, of arbitrary values, does not.
+  auto B = system_array<T>(runtime, n, count + 1);
+  generate(B, [](Index<2> i) { return T(static_cast<double>(mix(1, i[0]) % 1024) - 511.5); });
+  if (const double size = max(abs(solution.X)).get(); size > 0) B.slice(all, count) *= size / 512;
+  assign_columns<T, 2, N>(B.slice(all, range(0, count)), solution.X);
+  auto X = like(B);
+  if (!refine_solution(A, norm, LU, pivots, B, X, solution.iterations)) return "refinement stalled";
+  assign_columns<T, N, 2>(solution.X, X.slice(all, range(0, count)));
+  solution.rcond = deferred_rcond(A, LU(all, all));
+  return {};
+}
+
+}  // namespace detail
+
+/// `solve` to the accuracy of double precision, from factors in single precision where those
+/// suffice. Collective, and it calls `wait` on the context.
+template <detail::Shaped Matrix, detail::Shaped Sides>
+auto solve_mixed(const Matrix& A, const Sides& B, const detail::ColumnProgress& progress = {}) {
+  using T = detail::Value<Matrix>;
+  detail::require_blas_elements<T, detail::Value<Sides>>();
+  static_assert(std::same_as<detail::RealPart<T>, double>,
+                "hta: solve_mixed takes double or std::complex<double>");
+  detail::require_right_sides("solve_mixed", A.shape(), B.shape());
+  const View<const T, 2> matrix(detail::readable(A));
+  MixedSolution<T, Sides::rank> solution{
+      HTA<T, Sides::rank>(detail::dense_copy<T>(detail::readable(B)))};
+  detail::require_same_context(selection_of(matrix), selection_of(solution.X));
+  // Earlier failures are the caller's; those after this are ours to answer with double precision.
+  matrix.context().wait();
+  if (solution.X.size() > 0) {
+    solution.fallback = detail::solve_in_single(matrix, solution, progress);
+    if (solution.fallback.empty()) return solution;
+  }
+  auto LU = detail::system_array<T>(selection_of(matrix).runtime(), A.shape()[0], A.shape()[0]);
+  LU = matrix;
+  lu_solve(LU, lu_factor(LU, progress), solution.X);
+  solution.rcond = detail::deferred_rcond(matrix, LU(all, all));
+  return solution;
+}
+
+}  // namespace hta

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "hta/linalg/lu.hpp"
+
+namespace hta {
+namespace detail {
+
+/// The tile size for factoring an n x n matrix: small enough to leave parallel work beside the
+/// panels, large enough for the product's kernel. It depends on n alone, and so do the bits.
+constexpr index_t factorisation_tile(index_t n) { return n <= 3072 ? 96 : 192; }
+
+/// An uninitialised array for n rows of a system, dealt out cyclically.
+template <class T>
+HTA<T, 2> system_array(Runtime& runtime, index_t n, index_t columns) {
+  const index_t tile = factorisation_tile(n);
+  Axes axes{axis_by_size(n, tile), axis_by_size(columns, tile)};
+  return HTA<T, 2>(allocate<T>(runtime, plain_layout(std::move(axes), runtime, true), false));
+}
+
+}  // namespace detail
+
+/// The X for which A X = B, laid out like B. It factors a copy of A.
+template <detail::Shaped Matrix, detail::Shaped Sides>
+auto solve(const Matrix& A, const Sides& B) {
+  using T = detail::Value<Matrix>;
+  detail::require_blas_elements<T, detail::Value<Sides>>();
+  detail::require_right_sides("solve", A.shape(), B.shape());
+  HTA<T, Sides::rank> X(detail::dense_copy<T>(detail::readable(B)));
+  auto LU = detail::system_array<T>(selection_of(X).runtime(), A.shape()[0], A.shape()[0]);
+  LU = A;
+  lu_solve(LU, lu_factor(LU), X);
+  return X;
+}
+
+}  // namespace hta
