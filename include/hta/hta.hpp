@@ -4,10 +4,12 @@
 
 #include "hta/array/along_axis.hpp"
 #include "hta/array/assign.hpp"
+#include "hta/array/contain.hpp"
 #include "hta/array/hta.hpp"
 #include "hta/array/kernels.hpp"
 #include "hta/array/movement.hpp"
 #include "hta/array/operators.hpp"
+#include "hta/array/print.hpp"
 #include "hta/array/reductions.hpp"
 #include "hta/array/wrap.hpp"
 #include "hta/executor/context.hpp"

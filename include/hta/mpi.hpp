@@ -1,6 +1,6 @@
 #pragma once
 
-// Everything in <hta/hta.hpp>, with `mpi_executor` and `default_executor`.
+// Everything in <hta/distributed.hpp>, with `mpi_executor` and `default_executor`.
 
+#include "hta/distributed.hpp"
 #include "hta/executor/mpi.hpp"
-#include "hta/hta.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-// Everything in <hta/hta.hpp>, with `testing::run_ranks`.
+// Everything in <hta/distributed.hpp>, with `testing::run_ranks`.
 
+#include "hta/distributed.hpp"
 #include "hta/executor/in_process.hpp"
-#include "hta/hta.hpp"

@@ -59,7 +59,8 @@ class Future {
       promise_.runtime->require_unfused("get()");
       promise_.runtime->await(promise_.packet->cell);
     }
-    return detail::load<T>(promise_.packet ? promise_.packet->data() : value_.data());
+    const bool computed = promise_.runtime && !promise_.runtime->dry();
+    return detail::load<T>(computed ? promise_.packet->data() : value_.data());
   }
 
   // The packet's memory belongs to the runtime, so the packet must go first.

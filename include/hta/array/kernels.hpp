@@ -35,7 +35,10 @@ struct ShadowsTag {};
 
 /// An operand of a kernel, which gets it as a `Tile<T, N>`.
 template <class T, int N>
-struct Typed : Argument {};
+struct Typed : Argument {
+  /// For a whole `HTA` that is written: its own selection.
+  Selection* handle = nullptr;
+};
 
 /// Makes the `Tile` for one operand inside a task.
 template <class T, int N>
@@ -147,8 +150,11 @@ auto in(const A& array, detail::ShadowsTag) {
 template <detail::Array A>
 auto inout(A&& array) {
   using Plain = std::remove_cvref_t<A>;
-  return detail::Typed<typename Plain::value_type, Plain::rank>{
+  detail::Typed<typename Plain::value_type, Plain::rank> argument{
       {detail::written_selection<A>(array), detail::Access::update}};
+  if constexpr (std::same_as<A, HTA<typename Plain::value_type, Plain::rank>&>)
+    argument.handle = handle_of(array);
+  return argument;
 }
 
 /// An operand of which a kernel writes every element, and reads none before it has.

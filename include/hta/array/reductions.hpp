@@ -30,6 +30,8 @@ class ExactReduction final : public Reduction {
     leaves_[leaf.index] = {Reducer::leaf(leaf, walk, rows), leaf.repeat};
   }
 
+  std::size_t collected_bytes() const override { return sizeof(Reducer); }
+
   void collect(Frame& frame, Packet& out) const override {
     auto* state = new (frame.allocate(out, sizeof(Reducer))) Reducer;
     for (index_t k = 0; k < count_; ++k) state->add(leaves_[k].partial, leaves_[k].repeat);

@@ -23,6 +23,9 @@ class TreeReduction final : public Reduction {
     leaves_[leaf.index] = {leaf.number, 1, static_cast<R>(per_leaf_(leaf))};
   }
 
+  /// Assumes that the rank's leaves form one subtree.
+  std::size_t collected_bytes() const override { return sizeof(Subtree); }
+
   void collect(Frame& frame, Packet& out) const override {
     std::vector<Subtree> stack;
     for (const Subtree& leaf : leaves_) push(stack, leaf);

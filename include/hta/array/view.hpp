@@ -76,7 +76,11 @@ class ArrayBase {
   }
 
   /// One element, on every rank. Collective.
-  T get(const Index<N>& index) const { return load<T>(fetch_element(element(index))->data()); }
+  T get(const Index<N>& index) const {
+    std::byte value[sizeof(T)]{};
+    fetch_element(element(index), value);
+    return load<T>(value);
+  }
 
   /// The strictly lower triangle of a matrix, with ones on the diagonal.
   Triangular<T> lt() const requires(N == 2) { return {View<const T, 2>(selected()), true, true}; }
@@ -125,6 +129,7 @@ class ArrayBase {
 
  private:
   friend const Selection& selection_of(const ArrayBase& array) { return array.selected(); }
+  friend Selection* handle_of(ArrayBase& array) { return &array.selection_; }
 
   Selection selection_;
 };

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <string>
 #include <utility>
 
 #include "hta/executor/executor.hpp"
@@ -30,9 +32,7 @@ class Context {
   explicit Context(Executor executor) : Context(std::move(executor), detail::Limits{}) {}
 
   [[gnu::cold]] Context(Executor executor, const detail::Limits& limits)
-      : runtime_(std::make_shared<detail::Runtime>(*this, std::move(executor.threads_),
-                                                   std::move(executor.transport_),
-                                                   executor.connect_, limits)) {}
+      : runtime_(std::make_shared<detail::Runtime>(*this, std::move(executor.parts_), limits)) {}
 
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
@@ -44,6 +44,18 @@ class Context {
   int ranks() const { return runtime_->ranks(); }
   /// Of this rank.
   int threads() const { return runtime_->threads(); }
+
+  /// Whether this is a `dry_run_executor`, whose values are all zero.
+  bool is_dry_run() const { return runtime_->dry(); }
+
+  /// When this rank has waited `seconds` for others with nothing to do, `report` is told which
+  /// tile it awaits and from whom; by default it prints that. The rank then goes on waiting, unless
+  /// `report` ends the process. It must not throw.
+  void set_timeout(double seconds, std::function<void(const std::string&)> report = {}) {
+    if (!(seconds > 0)) detail::fail("a timeout must be a positive number of seconds");
+    if (runtime_->network() != nullptr)
+      runtime_->network()->set_timeout(seconds, std::move(report));
+  }
 
   /// Collective: finishes all tasks of all ranks, then throws the earliest failure since the last
   /// call as a `TaskError`, on every rank.

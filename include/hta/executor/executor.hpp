@@ -3,7 +3,7 @@
 #include <memory>
 #include <utility>
 
-#include "hta/runtime/courier.hpp"
+#include "hta/runtime/network.hpp"
 #include "hta/runtime/thread_pool.hpp"
 #include "hta/runtime/transport.hpp"
 
@@ -13,12 +13,10 @@ namespace hta {
 /// Without a pool, the program's thread runs each task as soon as it can.
 class Executor {
  public:
-  explicit Executor(std::shared_ptr<ThreadPool> threads) : threads_(std::move(threads)) {}
+  /// One rank. `distributed_executor` adds a transport.
+  explicit Executor(std::shared_ptr<ThreadPool> threads) { parts_.threads = std::move(threads); }
 
-  Executor(std::shared_ptr<ThreadPool> threads, std::shared_ptr<Transport> transport)
-      : threads_(std::move(threads)),
-        transport_(std::move(transport)),
-        connect_(&detail::Courier::connect) {}
+  explicit Executor(detail::ExecutorParts parts) : parts_(std::move(parts)) {}
 
   Executor(Executor&&) noexcept = default;
   Executor& operator=(Executor&&) noexcept = default;
@@ -27,9 +25,7 @@ class Executor {
  private:
   friend class Context;
 
-  std::shared_ptr<ThreadPool> threads_;
-  std::shared_ptr<Transport> transport_;
-  detail::Network::Factory connect_ = nullptr;
+  detail::ExecutorParts parts_;
 };
 
 struct ExecutorOptions {

@@ -14,6 +14,7 @@
 
 #include "hta/core/hash.hpp"
 #include "hta/executor/context.hpp"
+#include "hta/executor/distributed.hpp"
 
 namespace hta {
 namespace detail {
@@ -119,8 +120,8 @@ inline void run_ranks(int ranks, std::uint64_t seed, Limits limits,
     Limits own = limits;
     own.shuffle = mix(seed, rank) | 1U;
     const int threads = (own.shuffle >> 8U) % 3 == 0 ? 2 : 1;
-    Context context({std::make_shared<StdThreadPool>(threads),
-                     std::make_shared<ShuffledTransport>(queues, rank, seed)},
+    Context context(distributed_executor(std::make_shared<StdThreadPool>(threads),
+                                         std::make_shared<ShuffledTransport>(queues, rank, seed)),
                     own);
     try {
       program(context);

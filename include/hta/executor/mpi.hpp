@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "hta/core/error.hpp"
-#include "hta/executor/executor.hpp"
+#include "hta/executor/distributed.hpp"
 #include "hta/executor/mpi_transport.hpp"
 #include "hta/executor/tbb.hpp"
 
@@ -55,8 +55,9 @@ inline Executor mpi_executor(MPI_Comm comm, const ExecutorOptions& options,
   start_mpi();
   if (comm == MPI_COMM_NULL) fail("mpi_executor() was given MPI_COMM_NULL");
   const int cores = cores_per_rank(comm);
-  return {std::make_shared<TbbPool>(options.threads > 0 ? options.threads : cores),
-          std::make_shared<MpiTransport>(comm, tuning)};
+  return distributed_executor(
+      std::make_shared<TbbPool>(options.threads > 0 ? options.threads : cores),
+      std::make_shared<MpiTransport>(comm, tuning));
 }
 
 inline std::string_view environment(const char* name) {

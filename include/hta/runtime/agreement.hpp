@@ -14,6 +14,8 @@ namespace hta::detail {
 /// numbers, so it works between ranks that have diverged, and puts them back in step.
 struct Vote {
   static constexpr std::uint64_t nobody = UINT64_MAX;
+  /// The level of a rank whose context is closing.
+  static constexpr int leaving = 0;
 
   std::uint64_t rank = 0;  ///< The lowest of the set, whose hash this is.
   std::uint64_t hash = 0;
@@ -23,12 +25,14 @@ struct Vote {
   std::uint64_t leaver = nobody;
   std::uint64_t stayers = 0;
   std::uint64_t in_flight = 0;
+  std::uint64_t lowest = 0;
+  std::uint64_t highest = 0;
   Poison poison{};
 
   [[gnu::cold]] std::string encode() const {
     ByteWriter out;
     for (const auto value :
-         {rank, hash, statement, stores, dissenter, leaver, stayers, in_flight}) {
+         {rank, hash, statement, stores, dissenter, leaver, stayers, in_flight, lowest, highest}) {
       out.number(value);
     }
     if (poison) out.number(poison->statement).text(poison->message);
@@ -37,8 +41,8 @@ struct Vote {
 
   [[gnu::cold]] static Vote decode(const std::string& bytes) {
     ByteReader in(bytes);
-    Vote vote{in.number(), in.number(), in.number(), in.number(),
-              in.number(), in.number(), in.number(), in.number()};
+    Vote vote{in.number(), in.number(), in.number(), in.number(), in.number(),
+              in.number(), in.number(), in.number(), in.number(), in.number()};
     if (!in.done()) vote.poison = std::make_shared<const Failure>(Failure{in.number(), in.text()});
     return vote;
   }
@@ -51,6 +55,8 @@ struct Vote {
     leaver = std::min(leaver, other.leaver);
     stayers += other.stayers;
     in_flight += other.in_flight;
+    lowest = std::min(lowest, other.lowest);
+    highest = std::max(highest, other.highest);
     keep_earliest(poison, other.poison);
   }
 
@@ -72,7 +78,8 @@ struct Vote {
 
 /// Collective: finishes this rank's tasks, passes votes up and down a binomial tree, and starts a
 /// new epoch.
-[[gnu::cold]] inline Vote hold_vote(Runtime& runtime, Mailbox& mailbox, bool leaving) {
+[[gnu::cold]] inline Vote hold_vote(Runtime& runtime, Mailbox& mailbox, int level) {
+  const bool leaving = level == Vote::leaving;
   mailbox.seal(leaving);
   runtime.drain();
   runtime.work_until([&] { return mailbox.quiet(); });
@@ -81,6 +88,7 @@ struct Vote {
   Position& position = runtime.position();
   Vote vote{static_cast<std::uint64_t>(me), position.hash, position.statement, position.stores};
   (leaving ? vote.leaver : vote.stayers) = leaving ? vote.rank : 1;
+  vote.lowest = vote.highest = level;
   vote.in_flight = mailbox.balance();
   vote.poison = runtime.failures().take_unreported();
 

@@ -13,13 +13,15 @@
 
 namespace hta::detail {
 
-/// The root's packet on every rank, down a binomial tree. Other ranks pass anything.
+/// The root's packet on every rank, down a binomial tree. Other ranks pass null, or a packet
+/// of the expected size.
 [[gnu::noinline]] inline PacketRef broadcast(Statement& statement, PacketRef packet, int root) {
   const int ranks = statement.ranks();
   const int place = (statement.rank() - root + ranks) % ranks;
   int bit = 1;
   while (bit < ranks && (place & bit) == 0) bit *= 2;
-  if (place != 0) packet = statement.receive((place - bit + root) % ranks);
+  if (place != 0)
+    packet = statement.receive((place - bit + root) % ranks, packet ? packet->expected : 0);
   for (bit /= 2; bit > 0; bit /= 2) {
     if (place + bit < ranks) statement.send(packet, (place + bit + root) % ranks);
   }
@@ -30,6 +32,8 @@ namespace hta::detail {
 class Merger {
  public:
   virtual void merge(Frame& frame, const Packet& low, const Packet& high, Packet& out) const = 0;
+  /// For a dry run: the size of the merge of two packets of `bytes` each.
+  virtual std::size_t expected(std::size_t bytes) const { return bytes; }
 
  protected:
   ~Merger() = default;
@@ -43,8 +47,8 @@ class Merger {
   const auto doubling = static_cast<int>(std::bit_floor(static_cast<unsigned>(statement.ranks())));
   const int pairs = statement.ranks() - doubling;
   const auto merge_with = [&](int peer) {
-    const PacketRef other = statement.receive(peer);
-    const PacketRef out = make_packet();
+    const PacketRef other = statement.receive(peer, packet->expected);
+    const PacketRef out = make_packet(merger.expected(packet->expected));
     statement.task(copy_priority)
         .read(packet)
         .read(other)
@@ -57,7 +61,7 @@ class Merger {
   const bool paired = me < 2 * pairs;
   if (paired && me % 2 == 1) {
     statement.send(packet, me - 1);
-    return statement.receive(me - 1);
+    return statement.receive(me - 1, packet->expected);
   }
   if (paired) merge_with(me + 1);
   const int place = paired ? me / 2 : me - pairs;
@@ -72,6 +76,8 @@ class Merger {
 
 class Concatenation final : public Merger {
  public:
+  std::size_t expected(std::size_t bytes) const override { return 2 * bytes; }
+
   void merge(Frame& frame, const Packet& low, const Packet& high, Packet& out) const override {
     std::byte* data = frame.allocate(out, low.size + high.size);
     if (low.size > 0) std::memcpy(data, low.data(), low.size);
@@ -82,14 +88,15 @@ class Concatenation final : public Merger {
 /// A packet that holds a copy of these bytes now.
 [[gnu::noinline]] inline PacketRef make_packet(Runtime& runtime, const void* data,
                                                std::size_t size) {
-  PacketRef packet = make_packet();
+  PacketRef packet = make_packet(size);
   packet->buffer = runtime.pool().allocate_vital(size);
   packet->size = size;
   if (size > 0) std::memcpy(packet->data(), data, size);
   return packet;
 }
 
-/// Collective and blocking: every rank's bytes, by rank. For small things, such as errors.
+/// Collective and blocking: every rank's bytes, by rank. For small things, such as errors. A dry
+/// run assumes that all ranks say the same.
 [[gnu::cold]] inline std::vector<std::string> all_gather(Runtime& runtime, std::string_view mine) {
   static constexpr Concatenation concatenation;
   runtime.require_unfused("this call");
@@ -101,7 +108,8 @@ class Concatenation final : public Merger {
     statement.finish();
   }
   runtime.await(packet->cell);
-  std::vector<std::string> all;
+  std::vector<std::string> all(runtime.dry() ? runtime.ranks() : 0, std::string(mine));
+  if (runtime.dry()) return all;
   for (ByteReader reader(packet->data(), packet->size); !reader.done();)
     all.push_back(reader.text());
   return all;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdio>
 #include <cstring>
+#include <limits>
 #include <map>
 #include <memory>
 #include <optional>
@@ -29,10 +31,25 @@ class Courier final : public Network {
   }
 
   void poll() override { mailbox_.poll(); }
-  void stalled() override { mailbox_.probe(); }
   bool congested() const override { return mailbox_.congested(); }
   std::uint64_t messages_sent() const override { return messages_sent_; }
-  std::uint64_t bytes_sent() const override { return mailbox_.bytes_sent(); }
+  std::uint64_t bytes_sent() const override { return mailbox_.bytes_sent() + bytes_pretended_; }
+
+  void stalled(double seconds) override {
+    mailbox_.probe();
+    const bool reported = stall_seconds_ >= timeout_ && seconds > stall_seconds_;
+    stall_seconds_ = seconds;
+    if (reported || seconds < timeout_) return;
+    const std::string line =
+        text("rank ", runtime_.rank(), " has waited ", static_cast<index_t>(seconds * 1000),
+             " ms for ", mailbox_.awaited());
+    report_ ? report_(line) : void(std::fprintf(stderr, "hta: %s\n", line.c_str()));
+  }
+
+  void set_timeout(double seconds, std::function<void(const std::string&)> report) override {
+    timeout_ = seconds;
+    report_ = std::move(report);
+  }
 
   void planned(std::uint64_t statement) override {
     mailbox_.planned(statement);
@@ -43,15 +60,16 @@ class Courier final : public Network {
 
   void send(Statement& statement, const PacketRef& packet, int to) override {
     TaskBuilder task(runtime_, statement.batch(), Task::Kind::send, send_priority);
-    task.read(packet).submit([this, label = label(to), source = packet.get()](Frame& frame) {
-      const Poison poison = source->cell.poison;
-      const std::size_t bytes = poison ? 0 : source->size;
-      ByteWriter failures;
-      if (poison) note_failure(failures, whole_packet, *poison);
-      dispatch(frame, label, bytes, failures, [&](std::byte* payload) {
-        if (bytes > 0) std::memcpy(payload, source->data(), bytes);
-      });
-    });
+    task.read(packet).submit(
+        [this, label = label(to, packet->expected), source = packet.get()](Frame& frame) {
+          const Poison poison = source->cell.poison;
+          const std::size_t bytes = poison ? 0 : source->size;
+          ByteWriter failures;
+          if (poison) note_failure(failures, whole_packet, *poison);
+          dispatch(frame, label, bytes, failures, [&](std::byte* payload) {
+            if (bytes > 0) std::memcpy(payload, source->data(), bytes);
+          });
+        });
   }
 
   PacketRef receive(Statement& statement, int from, std::size_t expected) override {
@@ -102,19 +120,25 @@ class Courier final : public Network {
 
   void forget(const Store& store) override { replicas_.forget(store); }
 
-  [[gnu::cold]] Poison agree() override {
-    const Vote vote = hold_vote(runtime_, mailbox_, false);
+  [[gnu::cold]] Verdict agree(int level) override {
+    if (runtime_.dry()) {
+      runtime_.drain();
+      replicas_.drop(false);
+      return {nullptr, level, level};
+    }
+    const Vote vote = hold_vote(runtime_, mailbox_, level);
     const bool in_step = vote.dissenter == Vote::nobody && vote.leaver == Vote::nobody;
     replicas_.drop(!in_step);
     if (!in_step) ++runtime_.position().upsets;
-    return vote.verdict();
+    return {vote.verdict(), static_cast<int>(vote.lowest), static_cast<int>(vote.highest)};
   }
 
   /// A leaver keeps voting, and answering probes, until all leave and no message is under way.
   [[gnu::cold]] void leave() override {
-    while (hold_vote(runtime_, mailbox_, true).stayers > 0) continue;
+    if (runtime_.dry()) return runtime_.drain();
+    while (hold_vote(runtime_, mailbox_, Vote::leaving).stayers > 0) continue;
     mailbox_.fall_silent();
-    while (hold_vote(runtime_, mailbox_, true).in_flight != 0) continue;
+    while (hold_vote(runtime_, mailbox_, Vote::leaving).in_flight != 0) continue;
     progress_.reset();
   }
 
@@ -156,19 +180,29 @@ class Courier final : public Network {
             indices_[route(outgoing, peer)]++};
   }
 
-  Label label(int to) {
+  Label label(int to, std::size_t expected) {
     const Label result{next_key(true, to), runtime_.position().hash};
-    mailbox_.promise(result.key);
+    runtime_.dry() ? void(bytes_pretended_ += expected) : mailbox_.promise(result.key);
     ++messages_sent_;
     return result;
   }
 
-  void expect(Statement& statement, const PacketRef& packet, int from) {
+  void expect(Statement& statement, const PacketRef& packet, int from,
+              const Transfer* first = nullptr) {
     TaskBuilder builder(runtime_, statement.batch(), Task::Kind::receive, 0);
     builder.write(packet);
     for (Cell& part : packet->parts) builder.use(part, Access::overwrite);
     runtime_.graph().submit(builder.task());
-    mailbox_.expect(next_key(false, from), runtime_.position().hash, builder.task(), *packet);
+    if (runtime_.dry()) {
+      packet->buffer = runtime_.pool().pretend(packet->expected);
+      return runtime_.scheduler().finish(builder.task(), 0);
+    }
+    Mailbox::Receive receive{&builder.task(), packet.get(), runtime_.position().hash};
+    if (first != nullptr) {
+      receive.array = first->store->id();
+      receive.tile = {first->box.rank, first->tile};
+    }
+    mailbox_.expect(next_key(false, from), receive);
   }
 
   void ship(Statement& statement, Parcel& parcel) {
@@ -179,7 +213,8 @@ class Courier final : public Network {
       send_boxes(statement, parcel, first.peer);
     } else {
       parcel.packet->parts = std::vector<Cell>(parcel.boxes.size());
-      expect(statement, parcel.packet, first.peer);
+      parcel.packet->expected = parcel.bytes;
+      expect(statement, parcel.packet, first.peer, &first);
     }
     parcel = {};
   }
@@ -201,7 +236,7 @@ class Courier final : public Network {
                        listed->replica.offset,
                        task.task().uses.size()});
     }
-    task.submit([this, label = label(to), bytes = parcel.bytes,
+    task.submit([this, label = label(to, parcel.bytes), bytes = parcel.bytes,
                  cargo = std::move(cargo)](Frame& frame) { pack(frame, label, bytes, cargo); });
   }
 
@@ -254,6 +289,10 @@ class Courier final : public Network {
   bool committed_ = false;
   std::map<int, std::uint32_t> indices_;  ///< Messages so far in this statement, by route.
   std::uint64_t messages_sent_ = 0;
+  std::uint64_t bytes_pretended_ = 0;
+  double timeout_ = std::numeric_limits<double>::infinity();
+  double stall_seconds_ = 0;
+  std::function<void(const std::string&)> report_;
   std::optional<ProgressThread> progress_;
 };
 

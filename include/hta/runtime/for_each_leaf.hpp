@@ -66,25 +66,34 @@ inline bool may_clobber(const Selection& written, const Selection& view,
   return twin.store;
 }
 
-/// Redirects sources that the statement would overwrite before it has read them. If it
-/// overwrites all of their array, that array takes new memory and the sources keep the old.
+/// Gives the target's array new memory, and leaves the old to the sources.
+[[gnu::cold]] inline void renew_target(LeafStatement& statement) {
+  Store& store = *statement.target.store;
+  const std::shared_ptr<Store> old = make_twin(store, false).store;
+  old->swap_contents(store);
+  if (store.guard != nullptr) store.guard->replaced(old);
+  for (Source& source : statement.sources) {
+    if (source.view.store.get() == &store) source.view.store = old;
+  }
+}
+
+/// Redirects sources that the statement would overwrite before it has read them: to a snapshot,
+/// or to the target's old memory if the statement overwrites all of it.
 [[gnu::noinline]] inline void remove_aliasing(LeafStatement& statement) {
   const Selection& target = statement.target;
-  const bool writes_target =
-      statement.access == Access::update || statement.access == Access::overwrite;
+  const bool writes = statement.access == Access::update || statement.access == Access::overwrite;
+  const bool renewable =
+      statement.access == Access::overwrite && target.is_whole() && !target.store->external();
+  if (renewable && target.store->guard != nullptr && target.store->guard->wants_old_memory()) {
+    renew_target(statement);
+  }
   for (Source& source : statement.sources) {
     if (source.access != Access::read) continue;
     const bool pointwise = statement.in_place && source.view.same_as(target) &&
                            source.footprint.keeps_box() && !source.footprint.has_halo();
-    bool clobbered =
-        writes_target && !pointwise && may_clobber(target, source.view, source.footprint);
-    if (clobbered && statement.access == Access::overwrite && target.is_whole() &&
-        !target.store->external()) {
-      const std::shared_ptr<Store> old = make_twin(*target.store, false).store;
-      old->swap_contents(*target.store);
-      for (Source& each : statement.sources) {
-        if (each.view.store == target.store) each.view.store = old;
-      }
+    bool clobbered = writes && !pointwise && may_clobber(target, source.view, source.footprint);
+    if (clobbered && renewable) {
+      renew_target(statement);
       continue;
     }
     for (const Source& other : statement.sources) {

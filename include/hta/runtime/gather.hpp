@@ -9,13 +9,13 @@
 
 namespace hta::detail {
 
-/// The one element of `view`. Collective and blocking.
-[[gnu::noinline]] inline PacketRef fetch_element(const Selection& view) {
+/// The one element of `view`, into `value`. Collective and blocking.
+[[gnu::noinline]] inline void fetch_element(const Selection& view, std::byte* value) {
   Runtime& runtime = view.runtime();
   runtime.require_unfused("get()");
   const Point tile = view.layout().tile_at(view.mapping.locate({}));
   const int owner = view.layout().owner(tile);
-  PacketRef packet = make_packet();
+  PacketRef packet = make_packet(view.store->type().size);
   {
     Statement statement(runtime, "get", view.hash());
     if (runtime.rank() == owner) {
@@ -30,7 +30,7 @@ namespace hta::detail {
     statement.finish();
   }
   runtime.await(packet->cell);
-  return packet;
+  if (!runtime.dry()) std::memcpy(value, packet->data(), packet->size);
 }
 
 /// All of `view` in row-major order, into `out`. Collective and blocking.

@@ -32,6 +32,16 @@ struct MessageKey {
 /// runs another program.
 class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
  public:
+  /// The message will go into `packet` and finish `task`.
+  struct Receive {
+    Task* task = nullptr;
+    Packet* packet = nullptr;
+    std::uint64_t hash = 0;
+    /// For reports: the array of its first box, if it has boxes, and in `begin` that box's tile.
+    std::uint64_t array = 0;
+    Region tile{};
+  };
+
   explicit Mailbox(Runtime& runtime)
       : runtime_(runtime), wire_(runtime.transport()), credit_(runtime.limits().credit_bytes) {}
 
@@ -50,6 +60,7 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
 
   [[gnu::noinline]] void send(const MessageKey& key, Buffer message) {
     bytes_sent_.fetch_add(header_of(message).payload, std::memory_order_relaxed);
+    observe(true, key, header_of(message).payload);
     const std::lock_guard guard(mutex_);
     unsent_.erase(key);
     Peer& peer = peers_[key.peer];
@@ -57,15 +68,31 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
     post(key.peer, peer, std::move(message));
   }
 
-  /// The message will go into `packet` and finish `task`.
-  [[gnu::noinline]] void expect(const MessageKey& key, std::uint64_t hash, Task& task,
-                                Packet& packet) {
+  [[gnu::noinline]] void expect(const MessageKey& key, const Receive& receive) {
     const std::lock_guard guard(mutex_);
     const auto found = matches_.try_emplace(key).first;
-    found->second.task = &task;
-    found->second.packet = &packet;
-    found->second.hash = hash;
+    static_cast<Receive&>(found->second) = receive;
     if (found->second.message.size() > 0) complete(found);
+  }
+
+  /// The oldest thing that this rank is waiting for, in words.
+  [[gnu::cold]] std::string awaited() {
+    const std::lock_guard guard(mutex_);
+    for (const auto& [key, match] : matches_) {
+      if (match.task == nullptr) continue;
+      const std::string what =
+          match.array == 0
+              ? "a value"
+              : text("tile ", show(match.tile.begin, match.tile.rank), " of array ", match.array);
+      return text(what, " from rank ", key.peer, ", in statement ", key.statement, " (",
+                  match.task->batch->name, ")");
+    }
+    for (const auto& [rank, peer] : peers_) {
+      if (peer.charged - peer.credited > credit_)
+        return text("rank ", rank, " to take up its messages");
+    }
+    return voter_ >= 0 ? text("rank ", voter_, ", or one that it speaks for, to wait or close too")
+                       : "its own tasks or sends";
   }
 
   [[gnu::cold]] void probe() {
@@ -121,6 +148,7 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
   [[gnu::cold]] bool take_vote(int from, std::string& vote) {
     const std::lock_guard guard(mutex_);
     const auto found = votes_.find({epoch_, 0, from});
+    voter_ = found == votes_.end() ? from : -1;
     if (found == votes_.end()) return false;
     const Buffer& message = found->second.message;
     vote.assign(reinterpret_cast<const char*>(payload_of(message)),
@@ -159,10 +187,7 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
   }
 
  private:
-  struct Match {
-    Task* task = nullptr;
-    Packet* packet = nullptr;
-    std::uint64_t hash = 0;
+  struct Match : Receive {
     Buffer message;
   };
 
@@ -181,6 +206,14 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
   };
 
   static std::uint64_t charge(const Buffer& message) { return message.size() + 4096; }
+
+  void observe(bool sent, const MessageKey& key, std::size_t bytes) const {
+    Observer* observer = runtime_.scheduler().observer();
+    if (observer == nullptr) return;
+    const int me = runtime_.rank();
+    const std::uint64_t route = mix(mix(0, sent ? me : key.peer), sent ? key.peer : me);
+    observer->message(sent, key.peer, mix(mix(route, key.statement), key.index), bytes);
+  }
 
   Buffer control(const Header& header, std::string_view rest = {}) {
     return make_message(runtime_.pool(), header, rest);
@@ -245,6 +278,7 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
       packet.offset = sizeof(Header);
       packet.size = header_of(match.message).payload;
       packet.buffer = std::move(match.message);
+      observe(false, key, packet.size);
       if (packet.buffer.size() > packet.offset + packet.size) read_failures(packet);
       runtime_.scheduler().finish(*match.task, 0);
     }
@@ -335,6 +369,7 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
   std::map<int, Peer> peers_;
   std::uint64_t balance_ = 0;
   int probes_ = 0;
+  int voter_ = -1;  ///< Whose vote is awaited.
   bool leaving_ = false;
   bool silent_ = false;
 };

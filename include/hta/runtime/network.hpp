@@ -2,11 +2,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <string>
 
 #include "hta/core/function_ref.hpp"
 #include "hta/core/region.hpp"
 #include "hta/runtime/task.hpp"
+#include "hta/runtime/thread_pool.hpp"
+#include "hta/runtime/transport.hpp"
 
 namespace hta::detail {
 
@@ -32,6 +36,17 @@ struct Replica {
   Region held;
 };
 
+/// The outcome of an agreement, the same on all ranks.
+struct Verdict {
+  Poison poison;
+  /// The range of the levels from which the ranks came: the depth of the containment domain that
+  /// they are ending, or `plain_wait`.
+  int lowest = 0;
+  int highest = 0;
+};
+
+inline constexpr int plain_wait = 1 << 30;
+
 /// Everything that a runtime needs only when there are other ranks. It is abstract so that a
 /// program which never names a transport does not compile any of it.
 class Network {
@@ -45,8 +60,10 @@ class Network {
 
   /// From the program thread.
   virtual void poll() = 0;
-  /// The program thread has been waiting for a while with nothing to do.
-  virtual void stalled() = 0;
+  /// The program thread has been waiting for so long with nothing to do.
+  virtual void stalled(double seconds) = 0;
+  /// Has `report` told what this rank awaits, once in each stall that lasts so long.
+  virtual void set_timeout(double seconds, std::function<void(const std::string&)> report) = 0;
   /// Whether some peer is so far behind that submission must wait.
   virtual bool congested() const = 0;
   /// This rank has made all its calls for the statements up to `statement`.
@@ -65,13 +82,21 @@ class Network {
   virtual void invalidate(const Store& store, const Region& written) = 0;
   virtual void forget(const Store& store) = 0;
 
-  /// Collective: finishes all work, and returns the failure that every rank reports.
-  virtual Poison agree() = 0;
+  /// Collective: finishes all work of all ranks.
+  virtual Verdict agree(int level) = 0;
   /// Returns once every rank has called it.
   virtual void leave() = 0;
 
   virtual std::uint64_t messages_sent() const = 0;
   virtual std::uint64_t bytes_sent() const = 0;
+};
+
+/// What an executor consists of.
+struct ExecutorParts {
+  std::shared_ptr<ThreadPool> threads{};
+  std::shared_ptr<Transport> transport{};
+  Network::Factory connect = nullptr;
+  bool dry = false;
 };
 
 }  // namespace hta::detail

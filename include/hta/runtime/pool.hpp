@@ -64,6 +64,14 @@ class Pool {
   /// For what the runtime needs in order to report a failure: ignores `Limits::memory_bytes`.
   Buffer allocate_vital(std::size_t bytes) { return take(bytes, false, SIZE_MAX); }
 
+  /// For a dry run: counts as memory in use, but has no data.
+  [[gnu::cold]] Buffer pretend(std::size_t bytes) {
+    Buffer buffer;
+    const std::lock_guard guard(lock_);
+    count(buffer, bytes);
+    return buffer;
+  }
+
   /// Returns free blocks to the system, largest first, until at most `keep` bytes are left.
   [[gnu::noinline]] void trim(std::size_t keep) {
     for (int size_class = classes - 1; size_class >= 0;) {
@@ -160,11 +168,12 @@ class Pool {
   }
 
   [[gnu::noinline]] void give_back(std::byte* data, std::size_t bytes) {
-    const int size_class = class_of(bytes);
     const std::lock_guard guard(lock_);
+    used_ -= bytes;
+    if (data == nullptr) return;
+    const int size_class = class_of(bytes);
     free_[size_class] = new (data) FreeBlock{free_[size_class]};
     cached_ += capacity(size_class);
-    used_ -= bytes;
   }
 
   /// Large blocks are fresh zero pages that start within a huge page of their own.

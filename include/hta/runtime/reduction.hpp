@@ -14,6 +14,8 @@ namespace hta::detail {
 /// The value must not depend on which rank had which leaves.
 class Reduction : public LeafKernel, public Merger {
  public:
+  /// For a dry run: the size of the packet that `collect` makes.
+  virtual std::size_t collected_bytes() const { return 0; }
   virtual void collect(Frame& frame, Packet& out) const = 0;
   virtual void conclude(Frame& frame, const Packet& all, Packet& out) const = 0;
 };
@@ -33,6 +35,7 @@ class Reduction : public LeafKernel, public Merger {
   leaves.shared = partials;
   run_leaves(std::move(leaves), kernel);
 
+  partials->expected = reduction.collected_bytes();
   Statement statement(runtime, name);
   statement.keep(kernel);
   PacketRef result = make_packet();

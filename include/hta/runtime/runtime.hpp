@@ -51,20 +51,18 @@ struct Position {
 class Runtime : public std::enable_shared_from_this<Runtime> {
  public:
   /// Without a pool, every statement finishes before it returns.
-  [[gnu::cold]] Runtime(Context& context, std::shared_ptr<ThreadPool> threads,
-                        std::shared_ptr<Transport> transport, Network::Factory connect,
-                        const Limits& limits)
+  [[gnu::cold]] Runtime(Context& context, ExecutorParts parts, const Limits& limits)
       : context_(&context),
         limits_(limits),
         pool_(limits_),
-        threads_(std::move(threads)),
-        transport_(std::move(transport)),
+        threads_(std::move(parts.threads)),
+        transport_(std::move(parts.transport)),
         rank_(transport_ ? transport_->rank() : 0),
         ranks_(transport_ ? transport_->ranks() : 1),
         failures_(rank_),
-        scheduler_(threads_.get(), pool_, failures_),
+        scheduler_(threads_.get(), pool_, failures_, parts.dry),
         graph_(scheduler_, limits_) {
-    if (ranks_ > 1) network_ = connect(*this);
+    if (ranks_ > 1) network_ = parts.connect(*this);
     if (transport_) {
       transport_->on_shutdown([](void* self) { static_cast<Runtime*>(self)->close(); }, this);
     }
@@ -73,6 +71,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   int rank() const { return rank_; }
   int ranks() const { return ranks_; }
   int threads() const { return scheduler_.lanes(); }
+  /// Whether tasks are only planned and counted.
+  bool dry() const { return scheduler_.dry(); }
   bool open() const { return context_ != nullptr; }
 
   Context& context() const {
@@ -154,14 +154,20 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
     Backoff backoff;
     Backoff::Clock::duration patience = first_patience;
     for (graph_.retire(); !done();) {
+      Observer* observer = scheduler_.observer();
+      const auto start =
+          observer != nullptr ? Observer::Clock::now() : Observer::Clock::time_point{};
       if (step(ReadyQueue::nothing) || graph_.retire()) {
         graph_.retire();
         backoff.reset();
         patience = first_patience;
-      } else if (backoff.pause() > patience && network_) {
-        network_->stalled();
-        patience += std::min<Backoff::Clock::duration>(patience, std::chrono::seconds(1));
+        continue;
       }
+      if (const auto idle = backoff.pause(); idle > patience && network_) {
+        network_->stalled(std::chrono::duration<double>(idle).count());
+        patience += std::min<Backoff::Clock::duration>(patience, std::chrono::milliseconds(500));
+      }
+      if (observer != nullptr) observer->waited(start, Observer::Clock::now());
     }
     // The last task may have left a message to send.
     if (network_) network_->poll();
@@ -177,13 +183,20 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
     work_until([this] { return graph_.pending_tasks() == 0; });
   }
 
-  /// Collective.
-  [[gnu::cold]] void wait() {
+  /// Collective: finishes all work of all ranks.
+  [[gnu::cold]] Verdict agree(int level) {
     require_open();
     require_unfused("wait()");
     if (!network_) drain();
-    const Poison poison = network_ ? network_->agree() : failures_.take_unreported();
+    Verdict verdict =
+        network_ ? network_->agree(level) : Verdict{failures_.take_unreported(), level, level};
     unclaimed_bytes_ = 0;
+    return verdict;
+  }
+
+  /// Collective.
+  [[gnu::cold]] void wait() {
+    const Poison poison = agree(plain_wait).poison;
     pool_.trim(8 * limits_.spare_bytes);
     if (poison) throw TaskError(poison->message);
   }

@@ -7,6 +7,7 @@
 
 #include "hta/runtime/failures.hpp"
 #include "hta/runtime/frame.hpp"
+#include "hta/runtime/observer.hpp"
 #include "hta/runtime/ready_queue.hpp"
 #include "hta/runtime/task.hpp"
 #include "hta/runtime/thread_pool.hpp"
@@ -57,10 +58,11 @@ class Scheduler {
     ~Poller() = default;
   };
 
-  Scheduler(ThreadPool* threads, Pool& pool, Failures& failures)
+  Scheduler(ThreadPool* threads, Pool& pool, Failures& failures, bool dry)
       : threads_(threads),
         pool_(pool),
         failures_(failures),
+        dry_(dry),
         lanes_(threads != nullptr ? std::max(threads->threads(), 1) : 1),
         queue_(lanes_),
         workers_(std::make_unique<Worker[]>(lanes_)),
@@ -69,6 +71,10 @@ class Scheduler {
   }
 
   int lanes() const { return lanes_; }
+  bool dry() const { return dry_; }
+  Observer* observer() const { return observer_.load(std::memory_order_acquire); }
+  /// While no task is pending.
+  void observe(Observer* observer) { observer_.store(observer, std::memory_order_release); }
   void poll_with(Poller* poller) { poller_ = poller; }
 
   /// Marks the end of a finished task's list of successors.
@@ -85,11 +91,14 @@ class Scheduler {
   }
 
   /// Runs one task with a priority above `floor`, if there is one.
-  [[gnu::noinline]] bool run_one(int lane, int floor = ReadyQueue::nothing) {
+  [[gnu::noinline]] bool run_one(int lane, int floor = ReadyQueue::nothing, bool idled = false) {
     Task* task = queue_.pop(lane, floor);
     if (task == nullptr) return false;
     if (lane != 0 && parked_.load() > 0 && !queue_.empty()) wake();
-    run(*task);
+    Observer* watching = observer();
+    const auto start = watching != nullptr ? Observer::Clock::now() : Observer::Clock::time_point{};
+    dry_ ? pretend(*task) : run(*task);
+    if (watching != nullptr) watching->ran(*task, lane, start, idled);
     finish(*task, lane);
     return true;
   }
@@ -146,6 +155,13 @@ class Scheduler {
     if (failures_.any()) failures_.mark_outputs(task, poison);
   }
 
+  /// Counts the memory of the packets that the task would write.
+  [[gnu::cold]] void pretend(const Task& task) const {
+    for (const PacketRef& packet : task.packets) {
+      if (packet->buffer.size() == 0) packet->buffer = pool_.pretend(packet->expected);
+    }
+  }
+
   bool claim(Worker& worker) {
     if (worker.awake.load(std::memory_order_relaxed) || worker.awake.exchange(true)) return false;
     parked_.fetch_sub(1);
@@ -167,10 +183,12 @@ class Scheduler {
 
   void work(Worker& worker) {
     const int lane = static_cast<int>(&worker - workers_.get());
+    bool idled = true;
     do {
       for (Backoff backoff; !stopping_.load(std::memory_order_relaxed);) {
         if (poller_ != nullptr) poller_->poll();
-        if (run_one(lane)) {
+        idled = !run_one(lane, ReadyQueue::nothing, idled);
+        if (!idled) {
           backoff.reset();
         } else if (backoff.pause() > std::chrono::microseconds(500)) {
           break;
@@ -186,6 +204,8 @@ class Scheduler {
   ThreadPool* threads_;
   Pool& pool_;
   Failures& failures_;
+  bool dry_;
+  std::atomic<Observer*> observer_{nullptr};
   Poller* poller_ = nullptr;
   int lanes_;
   ReadyQueue queue_;

@@ -55,6 +55,21 @@ struct Zone {
 
 struct ShadowPlans;
 
+/// Is told of writes to an array before they are submitted.
+class WriteGuard {
+ public:
+  /// A task of `batch` is about to write the leaf whose record is `cell`.
+  virtual void before_write(Batch& batch, const LocalTile& tile, const Cell& cell) = 0;
+  /// Whether a statement that overwrites everything should rather take new memory. The answer is
+  /// the same on all ranks.
+  virtual bool wants_old_memory() const = 0;
+  /// The array has taken new memory, and `old` has the former.
+  virtual void replaced(const std::shared_ptr<Store>& old) = 0;
+
+ protected:
+  ~WriteGuard() = default;
+};
+
 /// How to back a `Store`.
 struct Backing {
   bool zeros = true;
@@ -125,7 +140,7 @@ class Store {
 
   /// Valid for the tasks of the current statement: a later one may exchange the block.
   std::byte* address(const LocalTile& tile, const Point& element) const {
-    return block_->failed ? nullptr : block_->data + offset(tile, element);
+    return block_->data == nullptr ? nullptr : block_->data + offset(tile, element);
   }
 
   /// Zero, or the value past the fixed boundary of `axis`.
@@ -175,6 +190,7 @@ class Store {
   std::shared_ptr<ShadowPlans> shadow_plans;
   /// For an array that stands in for a view: that view, whose indices kernels are told.
   std::unique_ptr<const Mapping> stands_for;
+  WriteGuard* guard = nullptr;
 
  private:
   /// The tile's position among those that this rank can own, or -1.
@@ -269,7 +285,9 @@ class Store {
     if (external_) return;
     try {
       Pool& pool = runtime_->pool();
-      block_->buffer = backing.zeros ? pool.allocate_zeros(bytes) : pool.allocate(bytes);
+      block_->buffer = runtime_->dry() ? pool.pretend(bytes)
+                       : backing.zeros ? pool.allocate_zeros(bytes)
+                                       : pool.allocate(bytes);
     } catch (const std::bad_alloc&) {
       const Poison poison = runtime_->failures().raise(
           batch.statement,
@@ -284,7 +302,7 @@ class Store {
     const bool filled =
         backing.zeros && std::all_of(block_->constants.begin(), block_->constants.end(),
                                      [](std::byte b) { return b == std::byte{}; });
-    if (!filled && layout_->ghosts != Point{}) fill_fixed_ghosts();
+    if (!filled && block_->data != nullptr && layout_->ghosts != Point{}) fill_fixed_ghosts();
   }
 
   /// Ghosts past a fixed boundary never change. Where two meet, the later axis wins.
@@ -370,6 +388,16 @@ struct Selection {
   std::shared_ptr<Store> store;
   Mapping mapping;
 
+  // Out of line, since every statement of a user's program would repeat them.
+  [[gnu::noinline]] Selection() = default;
+  [[gnu::noinline]] Selection(std::shared_ptr<Store> storage, const Mapping& indices) noexcept
+      : store(std::move(storage)), mapping(indices) {}
+  [[gnu::noinline]] Selection(const Selection&) = default;
+  [[gnu::noinline]] Selection(Selection&&) = default;
+  [[gnu::noinline]] Selection& operator=(const Selection&) = default;
+  [[gnu::noinline]] Selection& operator=(Selection&&) = default;
+  [[gnu::noinline]] ~Selection() = default;
+
   const Layout& layout() const { return store->layout(); }
   Runtime& runtime() const { return store->runtime(); }
   /// All of the view, in its own indices.
@@ -384,9 +412,8 @@ struct Selection {
 
 [[gnu::cold]] inline Selection make_array(Runtime& runtime, std::shared_ptr<const Layout> layout,
                                           const ElementType& type, Backing backing = {}) {
-  Mapping whole(layout->shape, layout->rank);
-  return {std::make_shared<Store>(runtime, std::move(layout), type, std::move(backing)),
-          std::move(whole)};
+  const Mapping whole(layout->shape, layout->rank);
+  return {std::make_shared<Store>(runtime, std::move(layout), type, std::move(backing)), whole};
 }
 
 /// Another array with the layout, type and boundaries of `model`.

@@ -50,7 +50,11 @@ class TaskBuilder {
   [[gnu::noinline]] TaskBuilder& use(const Store& store, const LocalTile& tile, const Region& box,
                                      Access access, int halo_axes = max_rank) {
     keep(*task_.batch, store.block());
+    std::size_t k = task_.uses.size();
     store.collect(tile, box, access, task_.uses, halo_axes);
+    for (; store.guard != nullptr && access != Access::read && k < task_.uses.size(); ++k) {
+      store.guard->before_write(*task_.batch, tile, *task_.uses[k].cell);
+    }
     return *this;
   }
 

@@ -1,0 +1,162 @@
+#pragma once
+
+#include <cerrno>
+#include <chrono>
+#include <cstdio>
+#include <filesystem>
+#include <fstream>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "hta/executor/context.hpp"
+#include "hta/runtime/collectives.hpp"
+#include "hta/runtime/recorder.hpp"
+
+// A run as one file in Chrome's trace format, which Perfetto opens.
+
+namespace hta {
+
+/// Where one rank's time went, in seconds summed over its threads.
+struct TimeSplit {
+  double kernels = 0;
+  /// Planning, scheduling, packing messages, and the program's own code between statements.
+  double runtime = 0;
+  double waiting = 0;
+};
+
+namespace detail {
+
+/// Appends one event and its comma. Names are the library's literals, which need no escapes.
+template <class... Values>
+void append_event(std::string& out, const char* format, Values... values) {
+  char line[320];
+  out.append(line, std::min<std::size_t>(std::snprintf(line, sizeof(line), format, values...),
+                                         sizeof(line) - 1));
+  out += ",\n";
+}
+
+inline void append_event(std::string& out, const Recorder::Event& event, int rank, int track,
+                         double offset) {
+  using Kind = Recorder::Event::Kind;
+  const auto start = static_cast<long long>((event.start + offset) * 1e9);
+  const auto length = static_cast<long long>(event.seconds * 1e9);
+  const auto number = static_cast<unsigned long long>(event.number);
+  const std::string place = text("\"pid\":", rank, ",\"tid\":", track, ",\"ts\":", start, "e-3");
+  if (event.kind == Kind::kernel || event.kind == Kind::send) {
+    return append_event(
+        out, R"({"ph":"X","name":"%s","cat":"%s",%s,"dur":%llde-3,"args":{"statement":%llu}})",
+        event.name, event.kind == Kind::kernel ? "kernel" : "pack", place.c_str(), length, number);
+  }
+  const bool sent = event.kind == Kind::departure;
+  append_event(out,
+               R"({"ph":"X","name":"%s %d","cat":"message",%s,"dur":1e-3,"args":{"bytes":%zu}})",
+               sent ? "to" : "from", event.peer, place.c_str(), event.bytes);
+  append_event(out, R"({"ph":"%s","bp":"e","name":"message","cat":"message","id":"0x%llx",%s})",
+               sent ? "s" : "f", number, place.c_str());
+}
+
+inline std::string trace_events(const std::vector<Recorder::Track>& tracks, int rank,
+                                double offset) {
+  std::string out;
+  append_event(out, R"({"ph":"M","name":"process_name","pid":%d,"args":{"name":"rank %d"}})", rank,
+               rank);
+  for (int track = 0; track < std::ssize(tracks); ++track) {
+    std::string name = track + 1 == std::ssize(tracks) ? "messages" : text("thread ", track);
+    if (tracks[track].dropped > 0)
+      name += text(" (", tracks[track].dropped, " later events dropped)");
+    append_event(out, R"({"ph":"M","name":"thread_name","pid":%d,"tid":%d,"args":{"name":"%s"}})",
+                 rank, track, name.c_str());
+    for (const Recorder::Event& event : tracks[track].events)
+      append_event(out, event, rank, track, offset);
+  }
+  return out;
+}
+
+/// What each rank tells the others.
+struct TraceSummary {
+  TimeSplit split;
+  double origin;  ///< By its own steady clock.
+};
+
+/// Ranks on one machine share a clock. Elsewhere, their starts after a wait count as one instant.
+inline double clock_offset(const std::vector<TraceSummary>& everyone, int rank) {
+  double first = everyone[0].origin;
+  double last = first;
+  for (const TraceSummary& each : everyone) {
+    first = std::min(first, each.origin);
+    last = std::max(last, each.origin);
+  }
+  return last - first < 0.1 ? everyone[rank].origin - first : 0;
+}
+
+/// Rank 0 takes one rank's events at a time.
+inline void collect_events(Runtime& runtime, const std::string& mine, std::ostream& file) {
+  if (runtime.rank() == 0) file << mine;
+  for (int rank = 1; rank < runtime.ranks(); ++rank) {
+    Statement statement(runtime, "trace");
+    if (runtime.rank() == rank) statement.send(make_packet(runtime, mine.data(), mine.size()), 0);
+    if (runtime.rank() != 0) continue;
+    const PacketRef events = statement.receive(rank);
+    statement.finish();
+    runtime.await(events->cell);
+    file.write(events->as<const char>(), static_cast<std::streamsize>(events->size));
+  }
+}
+
+}  // namespace detail
+
+/// Starts recording every task and message, after a wait. Collective.
+inline void start_trace(Context& context) {
+  detail::Runtime& runtime = runtime_of(context);
+  context.wait();
+  auto& recorder = runtime.attachment<detail::Recorder>();
+  recorder.start(runtime.threads());
+  runtime.scheduler().observe(&recorder);
+}
+
+/// Waits, ends the recording, and has rank 0 write all ranks' events to `path`. Returns each
+/// rank's time. Collective.
+inline std::vector<TimeSplit> write_trace(Context& context, const std::filesystem::path& path) {
+  using namespace detail;
+  Runtime& runtime = runtime_of(context);
+  if (runtime.scheduler().observer() == nullptr) fail("write_trace() needs start_trace() first");
+  context.wait();
+  runtime.scheduler().observe(nullptr);
+  auto& recorder = runtime.attachment<Recorder>();
+  const double seconds = recorder.stop();
+  const std::vector<Recorder::Track> tracks = recorder.take_tracks();
+
+  TraceSummary mine{{},
+                    std::chrono::duration<double>(recorder.origin().time_since_epoch()).count()};
+  for (const Recorder::Track& track : tracks) {
+    mine.split.kernels += track.kernels;
+    mine.split.waiting += track.waiting;
+  }
+  mine.split.runtime =
+      std::max(seconds * runtime.threads() - mine.split.kernels - mine.split.waiting, 0.0);
+  std::vector<TraceSummary> everyone;
+  std::vector<TimeSplit> splits;
+  for (const std::string& bytes :
+       all_gather(runtime, {reinterpret_cast<const char*>(&mine), sizeof(mine)})) {
+    std::memcpy(&everyone.emplace_back(), bytes.data(), sizeof(mine));
+    splits.push_back(everyone.back().split);
+  }
+
+  std::ofstream file;
+  if (runtime.rank() == 0) file.open(path);
+  std::string error = file ? "" : std::generic_category().message(errno);
+  if (runtime.rank() == 0) file << "{\"traceEvents\":[\n";
+  collect_events(
+      runtime, trace_events(tracks, runtime.rank(), clock_offset(everyone, runtime.rank())), file);
+  if (runtime.rank() == 0) {
+    file << R"({"ph":"M","name":"process_sort_index","pid":0,"args":{"sort_index":0}}]})" << '\n';
+    file.close();
+    if (!file && error.empty()) error = std::generic_category().message(errno);
+  }
+  error = all_gather(runtime, error)[0];
+  if (!error.empty()) fail("cannot write the trace ", path.string(), ": ", error);
+  return splits;
+}
+
+}  // namespace hta

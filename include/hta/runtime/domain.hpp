@@ -1,0 +1,215 @@
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "hta/runtime/for_each_leaf.hpp"
+#include "hta/runtime/statement.hpp"
+
+// Containment domains: preserve, run, check, and restore.
+
+namespace hta::detail {
+
+/// Keeps what one array held when a domain began. A leaf is copied just before its first write,
+/// by its owner alone; an array that is first overwritten whole just keeps its old memory.
+class Preserver final : public WriteGuard {
+ public:
+  explicit Preserver(std::shared_ptr<Store> store)
+      : store_(std::move(store)),
+        outer_(std::exchange(store_->guard, this)),
+        version_(store_->version()),
+        is_saved_(store_->block()->cells.size()) {}
+
+  Preserver(const Preserver&) = delete;
+  Preserver& operator=(const Preserver&) = delete;
+  ~Preserver() { store_->guard = outer_; }
+
+  const std::shared_ptr<Store>& store() const { return store_; }
+
+  void before_write(Batch& batch, const LocalTile& tile, const Cell& cell) override {
+    if (outer_ != nullptr) outer_->before_write(batch, tile, cell);
+    const index_t number = &cell - store_->block()->cells.data();
+    if (old_ || std::exchange(is_saved_[number], 1) != 0) return;
+    const Saved& saved = saved_.emplace_back(Saved{&tile, leaf_box(tile, number), make_packet()});
+    saved.packet->expected = saved.box.volume() * store_->type().size;
+    TaskBuilder task(store_->runtime(), batch, Task::Kind::kernel, 0);
+    task.use(*store_, tile, saved.box, Access::read).write(saved.packet);
+    task.submit([move = mover(saved)](Frame& frame) {
+      move(frame.allocate(*move.packet, move.packet->expected), true);
+    });
+  }
+
+  bool wants_old_memory() const override { return !old_ && store_->version() == version_; }
+
+  /// The leaves that were not saved are still as they were in `old`.
+  void replaced(const std::shared_ptr<Store>& old) override {
+    if (outer_ != nullptr) outer_->replaced(old);
+    if (!old_) old_ = old;
+  }
+
+  /// Collective.
+  void restore() {
+    const Selection whole{store_, {store_->layout().shape, store_->layout().rank}};
+    if (old_) {
+      LeafStatement copy = copy_statement(whole, {old_, whole.mapping});
+      copy.absent = LeafStatement::Absent::skip;
+      run_leaves(std::move(copy), share(new CopyKernel));
+    }
+    const Statement statement(store_->runtime(), "restore");
+    statement.wrote(whole);
+    statement.task().use_holes(*store_, Access::overwrite).submit([](Frame&) {});
+    for (const Saved& saved : saved_) {
+      TaskBuilder task = statement.task();
+      task.use(*store_, *saved.tile, saved.box, Access::overwrite).read(saved.packet);
+      task.submit([move = mover(saved)](Frame&) { move(move.packet->data(), false); });
+    }
+  }
+
+ private:
+  struct Saved {
+    const LocalTile* tile;
+    Region box;
+    PacketRef packet;
+  };
+
+  /// Copies a leaf to or from a dense buffer.
+  struct Mover {
+    Strided leaf;
+    Point shape;
+    Packet* packet;
+    int rank;
+    int inner;
+    index_t element;
+
+    void operator()(std::byte* buffer, bool outwards) const {
+      const Strided dense{buffer, dense_strides(shape, rank, inner)};
+      copy_strided(outwards ? dense : leaf, outwards ? leaf : dense, shape, rank, element);
+    }
+  };
+
+  Mover mover(const Saved& saved) const {
+    return {{store_->address(*saved.tile, saved.box.begin), saved.tile->stride},
+            saved.box.shape(),
+            saved.packet.get(),
+            saved.box.rank,
+            store_->layout().inner(),
+            store_->type().size};
+  }
+
+  Region leaf_box(const LocalTile& tile, index_t cell) const {
+    const Layout& layout = store_->layout();
+    Region box{layout.rank};
+    index_t rest = cell - tile.first_cell;
+    for (int d = layout.rank - 1; d >= 0; rest /= tile.cells[d--]) {
+      const Part leaf =
+          layout.axes[d].nth(layout.leaf_level(), tile.first_leaf[d] + rest % tile.cells[d]);
+      box.begin[d] = leaf.begin;
+      box.end[d] = leaf.end;
+    }
+    return box;
+  }
+
+  std::shared_ptr<Store> store_;
+  WriteGuard* outer_;
+  std::uint64_t version_;
+  std::vector<char> is_saved_;  ///< By dependence record.
+  std::vector<Saved> saved_;
+  std::shared_ptr<Store> old_;
+};
+
+/// An array that a domain preserves. `handle` is the `HTA`'s own selection, which a swap changes.
+struct Contained {
+  Selection view;
+  Selection* handle;
+};
+
+class Domain {
+ public:
+  Domain(Runtime& runtime, std::vector<Contained> arrays)
+      : runtime_(runtime), arrays_(std::move(arrays)) {
+    for (const Contained& array : arrays_) {
+      if (&array.view.runtime() != &runtime)
+        fail("contain() was given an array of another context");
+    }
+    runtime.wait();
+    for (const Contained& array : arrays_)
+      preservers_.push_back(std::make_unique<Preserver>(array.view.store));
+    level_ = ++runtime.attachment<Depth>().value;
+  }
+
+  Domain(const Domain&) = delete;
+  Domain& operator=(const Domain&) = delete;
+
+  ~Domain() {
+    while (!preservers_.empty()) preservers_.pop_back();
+    if (runtime_.open()) --runtime_.attachment<Depth>().value;
+  }
+
+  /// `attempt` runs the body and returns what the check says.
+  void run(int retries, FunctionRef<bool()> attempt) {
+    for (int attempts = 1;; ++attempts) {
+      try_once(attempt);
+      Verdict verdict = runtime_.agree(level_);
+      const Poison poison = verdict.poison;
+      // Ranks that are still inside the body have just been told to leave it.
+      while (verdict.lowest == level_ && verdict.highest > level_) verdict = runtime_.agree(level_);
+      if (!poison) return;
+      // Others have left the program or an enclosing domain, so nobody can retry this one.
+      if (verdict.lowest < level_) throw TaskError(poison->message);
+      restore();
+      if (attempts > retries) {
+        throw TaskError(text("contain() gave up after ", attempts,
+                             attempts == 1 ? " attempt: " : " attempts: ", poison->message));
+      }
+    }
+  }
+
+ private:
+  struct Depth {
+    int value = 0;
+  };
+
+  /// Whatever goes wrong on this rank becomes a failure that all ranks will learn of.
+  void try_once(FunctionRef<bool()> attempt) {
+    Batch here;
+    here.name = "contain";
+    try {
+      if (!attempt() && !runtime_.dry()) fail("the check failed");
+    } catch (...) {
+      here.statement = runtime_.position().statement + 1;
+      runtime_.failures().raise_current(here);
+    }
+  }
+
+  void restore() {
+    for (const auto& preserver : preservers_) preserver->restore();
+    // Swaps among the named arrays are undone; an array swapped with another gets the values.
+    for (const Contained& array : arrays_) {
+      for (const Contained& other : arrays_) {
+        if (array.handle != nullptr && other.handle != nullptr &&
+            other.handle->store == array.view.store) {
+          std::swap(*array.handle, *other.handle);
+        }
+      }
+    }
+    for (Contained& array : arrays_) {
+      if (array.handle == nullptr || array.handle->store == array.view.store) continue;
+      if (!array.handle->store || array.handle->mapping.shape != array.view.mapping.shape) {
+        fail(
+            "contain() cannot restore an array that its body moved, or swapped with one of another "
+            "shape; name both");
+      }
+      copy_values(*array.handle, array.view);
+    }
+  }
+
+  Runtime& runtime_;
+  std::vector<Contained> arrays_;
+  std::vector<std::unique_ptr<Preserver>> preservers_;
+  int level_ = 0;
+};
+
+}  // namespace hta::detail
