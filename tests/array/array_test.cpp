@@ -1,0 +1,5 @@
+#include "array/absent_cases.hpp"
+#include "array/kernel_cases.hpp"
+#include "array/reduction_cases.hpp"
+#include "array/statement_cases.hpp"
+#include "array/view_cases.hpp"

@@ -1,0 +1,7 @@
+#include "runtime/contain_cases.hpp"
+#include "runtime/fault_cases.hpp"
+#include "runtime/geometry_cases.hpp"
+#include "runtime/insight_cases.hpp"
+#include "runtime/memory_cases.hpp"
+#include "runtime/message_cases.hpp"
+#include "runtime/schedule_cases.hpp"
