@@ -1,0 +1,1 @@
+hta_add_unit_test(stencil SOURCES stencil_test.cpp DISTRIBUTED)
