@@ -1,0 +1,11 @@
+hta_add_program(hta-heat SOURCES main.cpp)
+
+hta_add_program_test(heat.heat1d PROGRAM hta-heat ARGS --kernel heat1d --size 1003 --tile 50 ON tbb 3)
+hta_add_program_test(heat.heat2d PROGRAM hta-heat ARGS --kernel heat2d --size 101 --tile 7)
+hta_add_program_test(heat.heat3d PROGRAM hta-heat ARGS --kernel heat3d --size 29 --tile 2 ON tbb 2)
+hta_add_program_test(heat.jacobi2d PROGRAM hta-heat
+  ARGS --kernel jacobi2d --size 50 --tile 4 --no-fuse ON tbb 3)
+hta_add_program_test(heat.7point3d PROGRAM hta-heat
+  ARGS --kernel 7point3d --size 5 --steps 3 --tile 2 ON serial 6)
+hta_add_failure_test(heat.size PROGRAM hta-heat
+  ARGS --kernel heat3d --size 10000000 EXIT 2 MESSAGE "--size 10000000" ON tbb)
