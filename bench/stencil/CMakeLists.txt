@@ -1,0 +1,2 @@
+hta_add_benchmark(bench-stencil SOURCES stencil_bench.cpp
+  LIBRARIES benchmark::benchmark OpenMP::OpenMP_CXX)
