@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cmath>
+#include <complex>
+#include <functional>
+#include <hta/fft.hpp>
+#include <numbers>
+
+#include "npb/common/random.hpp"
+
+// Fields are indexed (z, y, x).
+
+namespace ft {
+
+using Complex = std::complex<double>;
+using Field = hta::HTA<Complex, 3>;
+using hta::index_t;
+
+/// Fills U with NPB's random numbers, in the order of its elements.
+inline void randomize(Field& U) {
+  const auto fill = [n = U.shape()](hta::Tile<Complex, 3> u) {
+    const hta::Index<3> at = u.origin();
+    for (index_t k = 0; k < u.extent(0); ++k) {
+      for (index_t j = 0; j < u.extent(1); ++j) {
+        npb::Random random(2 * (at[2] + n[2] * (at[1] + j + n[1] * (at[0] + k))));
+        for (index_t i = 0; i < u.extent(2); ++i) u(k, j, i) = {random.next(), random.next()};
+      }
+    }
+  };
+  hta::hmap(hta::async(fill), hta::out(U));
+}
+
+/// exp(-4 alpha pi^2 t |k|^2), for the wave numbers k of an array of shape n.
+inline hta::HTA<double, 3> decay(hta::Context& ctx, hta::Index<3> n, int t) {
+  const auto factor = [n, t](hta::Index<3> i) {
+    double squares = 0;
+    for (int d = 0; d < 3; ++d) squares += std::pow(std::min(i[d], n[d] - i[d]), 2);
+    return std::exp(-4e-6 * std::numbers::pi * std::numbers::pi * t * squares);
+  };
+  hta::HTA<double, 3> E(ctx, n);
+  hta::generate(E, hta::async(factor));
+  return E;
+}
+
+/// X is the solution at time t, given the spectrum V of the initial field.
+inline void evolve(Field& X, const Field& V, int t) {
+  const hta::Index<3> n = V.shape();
+  const auto along_z = hta::repmat(decay(X.context(), {n[0], 1, 1}, t), {1, n[1], n[2]});
+  const auto in_plane = hta::repmat(decay(X.context(), {1, n[1], n[2]}, t), {n[0], 1, 1});
+  X = hta::ifft(along_z * in_plane * V);
+}
+
+/// The sum of X(5q, 3q, q) for q from 1 to 1024, with periodic indices.
+inline hta::Future<Complex> checksum(const Field& X) {
+  const auto per_leaf = [n = X.shape()](hta::Tile<const Complex, 3> x) {
+    Complex sum;
+    for (index_t q = 1; q <= 1024; ++q) {
+      const index_t k = 5 * q % n[0] - x.origin()[0];
+      const index_t j = 3 * q % n[1] - x.origin()[1];
+      const index_t i = q % n[2] - x.origin()[2];
+      const bool inside = k < x.extent(0) && j < x.extent(1) && i < x.extent(2);
+      if (inside && k >= 0 && j >= 0 && i >= 0) sum += x(k, j, i);
+    }
+    return sum;
+  };
+  return hta::map_reduce(Complex(), std::plus<>(), hta::async(per_leaf), hta::in(X));
+}
+
+}  // namespace ft

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <vector>
+
+#include "hta/core/region.hpp"
+#include "hta/fft/chunk.hpp"
+#include "hta/fft/lookahead.hpp"
+#include "hta/fft/passes.hpp"
+
+namespace hta::detail::fourier {
+
+/// A rectangle of a sheet: `width` elements from `column` in each of `height` lines from `line`.
+struct Patch {
+  index_t line = 0;
+  index_t height = 0;
+  index_t column = 0;
+  index_t width = 0;
+};
+
+/// A two-dimensional cut through some elements.
+template <class Complex>
+class Sheet {
+ public:
+  Sheet(const Elements& elements, SheetAxes axes) : elements_(&elements), axes_(axes) {}
+
+  /// Moves to `box`, whose extent is 1 along the other axes.
+  void cut(const Region& box) {
+    box_ = box;
+    chunks_.clear();
+    for (const Chunk& chunk : elements_->chunks) {
+      if (chunk.box.overlaps(box)) chunks_.push_back(restricted(chunk, box, sizeof(Complex)));
+    }
+    find_lines();
+  }
+
+  index_t width() const { return box_.extent(axes_.fast); }
+  index_t height() const { return axes_.slow < 0 ? 1 : box_.extent(axes_.slow); }
+
+  /// Whether each line is contiguous in memory, at `lines()`.
+  bool has_rows() const { return !lines_.empty() && !elements_->formula; }
+  /// Whether the lines also start in different cache sets, so that a cache can hold a column.
+  bool has_columns() const {
+    std::uint64_t sets = 0;  // of the 64 that a first-level cache has
+    for (const Complex* line : lines_) {
+      sets |= std::uint64_t{1} << (reinterpret_cast<std::uintptr_t>(line) / 64 % 64);
+    }
+    return has_rows() && 8 * std::popcount(sets) >= std::min<index_t>(height(), 128);
+  }
+  Complex* const* lines() const { return lines_.data(); }
+
+  Lookahead<Complex> lookahead(const Patch& patch) const {
+    if (lines_.empty() || patch.height == 0 || patch.width == 0) return {};
+    return {lines() + patch.line, patch.height, patch.column, patch.width};
+  }
+
+  /// Copies a patch to or from a buffer whose lines are `stride` apart.
+  void read(const Patch& patch, Complex* buffer, index_t stride) const {
+    const Chunk staged = stage(patch, buffer, stride);
+    if (elements_->formula) return elements_->formula(staged);
+    for (const Chunk& chunk : chunks_) copy_common(staged, chunk, sizeof(Complex));
+  }
+  void write(const Patch& patch, Complex* buffer, index_t stride) const {
+    const Chunk staged = stage(patch, buffer, stride);
+    for (const Chunk& chunk : chunks_) copy_common(chunk, staged, sizeof(Complex));
+  }
+
+ private:
+  void find_lines() {
+    const int slow = axes_.slow;
+    lines_.resize(chunks_.empty() ? 0 : height());
+    for (const Chunk& chunk : chunks_) {
+      const bool whole = chunk.box.extent(axes_.fast) == width();
+      if (!whole || (chunk.memory.stride[axes_.fast] != 1 && width() > 1)) return lines_.clear();
+      const index_t first = slow < 0 ? 0 : chunk.box.begin[slow] - box_.begin[slow];
+      const index_t count = slow < 0 ? 1 : chunk.box.extent(slow);
+      const index_t stride = slow < 0 ? 0 : chunk.memory.stride[slow];
+      for (index_t i = 0; i < count; ++i) {
+        lines_[first + i] = chunk.memory.as<Complex>() + i * stride;
+      }
+    }
+  }
+
+  Chunk stage(const Patch& patch, Complex* buffer, index_t stride) const {
+    Chunk staged{box_, {reinterpret_cast<std::byte*>(buffer)}};
+    staged.box.begin[axes_.fast] += patch.column;
+    staged.box.end[axes_.fast] = staged.box.begin[axes_.fast] + patch.width;
+    staged.memory.stride[axes_.fast] = 1;
+    if (axes_.slow >= 0) {
+      staged.box.begin[axes_.slow] += patch.line;
+      staged.box.end[axes_.slow] = staged.box.begin[axes_.slow] + patch.height;
+      staged.memory.stride[axes_.slow] = stride;
+    }
+    return staged;
+  }
+
+  const Elements* elements_;
+  SheetAxes axes_;
+  Region box_;
+  std::vector<Chunk> chunks_;
+  std::vector<Complex*> lines_;
+};
+
+}  // namespace hta::detail::fourier

@@ -1,0 +1,3 @@
+#include "layout_cases.hpp"
+#include "length_cases.hpp"
+#include "statement_cases.hpp"
