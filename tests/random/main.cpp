@@ -21,25 +21,49 @@
 #include "program.hpp"
 #include "reductions.hpp"
 #include "statements.hpp"
+#include "stencils.hpp"
 
 namespace random_test {
 namespace {
 
 template <int N>
+void add_statement(Program<N>& program, bool may_wait);
+
+template <int N>
+void fused_block(Program<N>& program) {
+  program.script.note("fuse(ctx, [&] {");
+  hta::fuse(program.ctx, [&] {
+    for (index_t count = program.script.between(1, 8); count > 0; --count) {
+      add_statement(program, false);
+    }
+  });
+  program.script.note("});");
+}
+
+template <int N>
+void add_statement(Program<N>& program, bool may_wait) {
+  using Statements = std::vector<void (*)(Program<N>&)>;
+  static const Statements flowing{
+      elementwise<N>,      scale<N>,      shift<N>,   permute<N>,     repeat<N>,
+      generate<N>,         map_leaves<N>, execute<N>, swap_values<N>, lifetime<N>,
+      reduce_to_number<N>, use_future<N>, scan<N>};
+  static const Statements stencils{neighbors<N>, convolve<N>, change_grid<N>};
+  static const Statements waiting{one_element<N>, synchronise<N>, find_largest<N>,
+                                  reduce_along_axis<N>, fused_block<N>};
+  const index_t kind = program.script.between(may_wait ? 0 : 1, 4);
+  const Statements& list = kind == 0 ? waiting : kind == 1 ? stencils : flowing;
+  list[program.script.between(0, std::ssize(list) - 1)](program);
+}
+
+template <int N>
 void run_program(hta::Context& ctx, Script& script) {
-  using Statement = void (*)(Program<N>&);
-  const std::vector<Statement> statements{
-      elementwise<N>, elementwise<N>,      elementwise<N>, scale<N>,        shift<N>,
-      permute<N>,     repeat<N>,           generate<N>,    map_leaves<N>,   execute<N>,
-      swap_values<N>, one_element<N>,      lifetime<N>,    synchronise<N>,  reduce_to_number<N>,
-      use_future<N>,  reduce_to_number<N>, scan<N>,        find_largest<N>, reduce_along_axis<N>};
   Program<N> program(ctx, script);
   const Point common = program.operands.random_shape();
   for (index_t count = script.between(1, 4); count > 0; --count) {
     program.operands.add(script.one_in(2) ? common : program.operands.random_shape());
   }
   for (index_t count = script.between(1, 24); count > 0; --count) {
-    statements[script.between(0, std::ssize(statements) - 1)](program);
+    add_statement(program, true);
   }
   program.compare_everything();
 }
@@ -73,6 +97,18 @@ void report_seed(int signal) {
   std::raise(signal);
 }
 
+/// With every second seed, small programs reach the bounds on windows, messages and replicas.
+hta::detail::Limits limits(std::uint64_t seed) {
+  if (seed % 2 == 0) return {};
+  return {.window_tasks = 8,
+          .window_bytes = 1024,
+          .credit_bytes = 16384,
+          .round_bytes = 256,
+          .message_bytes = 256,
+          .replica_bytes = 8192,
+          .spare_bytes = 4096};
+}
+
 int run(bool on_mpi, std::uint64_t first, std::uint64_t count) {
   hta::Context ctx(on_mpi ? hta::mpi_executor({.threads = 1}) : hta::tbb_executor({.threads = 2}));
   const bool echo = count == 1;
@@ -82,8 +118,8 @@ int run(bool on_mpi, std::uint64_t first, std::uint64_t count) {
     if (!on_mpi) {
       hta::Context serial(hta::serial_executor());
       run_seed(serial, "serial", seed, echo);
-      hta::testing::run_ranks(static_cast<int>(1 + seed % 7), seed,
-                              [&](hta::Context& rank) { run_seed(rank, "run_ranks", seed, echo); });
+      hta::detail::run_ranks(static_cast<int>(1 + seed % 7), seed, limits(seed),
+                             [&](hta::Context& rank) { run_seed(rank, "run_ranks", seed, echo); });
     }
     run_seed(ctx, on_mpi ? "mpi" : "tbb", seed, echo);
   }

@@ -54,12 +54,31 @@ inline Values tabulate(const Point& shape, const std::function<double(const Poin
   return result;
 }
 
+enum class Edge { fixed, periodic, mirror };
+
 struct Array {
   Values values;
   /// For each level and axis, the first element of the tile that holds each element.
   std::vector<std::array<List, axes>> tile_starts;
   /// For each element; empty if every tile is present.
   std::vector<char> absent;
+  Point overlap{};
+  std::array<Edge, axes> edges{};
+  double fixed_value = 0;
+
+  /// Any index, past the edges too.
+  double extended(Point point) const {
+    for (int d = 0; d < axes; ++d) {
+      const index_t n = values.shape[d];
+      while (point[d] < 0 || point[d] >= n) {
+        if (edges[d] == Edge::fixed) return fixed_value;
+        if (edges[d] == Edge::periodic) point[d] += point[d] < 0 ? n : -n;
+        if (edges[d] == Edge::mirror)
+          point[d] = point[d] < 0 ? -1 - point[d] : 2 * n - 1 - point[d];
+      }
+    }
+    return values[point];
+  }
 };
 
 /// Adds a level that cuts each leaf into tiles of `size`.
