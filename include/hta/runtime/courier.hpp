@@ -30,7 +30,11 @@ class Courier final : public Network {
     return std::make_unique<Courier>(runtime);
   }
 
-  void poll() override { mailbox_.poll(); }
+  void poll() override {
+    if (runtime_.limits().jitter_seconds > 0) dawdle(runtime_.limits().jitter_seconds);
+    mailbox_.poll();
+  }
+
   bool congested() const override { return mailbox_.congested(); }
   std::uint64_t messages_sent() const override { return messages_sent_; }
   std::uint64_t bytes_sent() const override { return mailbox_.bytes_sent() + bytes_pretended_; }
@@ -172,6 +176,16 @@ class Courier final : public Network {
     index_t offset;
     std::size_t uses_end;
   };
+
+  /// Ranks on one machine share the clock, and so agree on whose turn it is.
+  [[gnu::cold]] void dawdle(double period) const {
+    using Seconds = std::chrono::duration<double>;
+    const double turns =
+        Seconds(std::chrono::steady_clock::now().time_since_epoch()).count() / period;
+    const auto turn = static_cast<std::uint64_t>(turns);
+    if (static_cast<int>(mix(mix(0, turn), 0) % runtime_.ranks()) != runtime_.rank()) return;
+    std::this_thread::sleep_for(Seconds((static_cast<double>(turn) + 0.5 - turns) * period));
+  }
 
   static int route(bool outgoing, int peer) { return 2 * peer + (outgoing ? 1 : 0); }
 

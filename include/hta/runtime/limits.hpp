@@ -5,7 +5,8 @@
 
 namespace hta::detail {
 
-/// The runtime's bounds. All ranks of a context must use the same, except for the last three.
+/// The runtime's bounds. All ranks of a context must use the same, except for `spare_bytes`,
+/// `memory_bytes` and `shuffle`.
 struct Limits {
   /// Submission waits while more tasks than this are unfinished...
   std::size_t window_tasks = 8192;
@@ -25,6 +26,11 @@ struct Limits {
   std::size_t memory_bytes = SIZE_MAX;
   /// If not 0, ready tasks run in an order drawn from this seed.
   std::uint64_t shuffle = 0;
+  /// To show what barriers would cost: all ranks wait for each other before every statement.
+  bool lockstep = false;
+  /// To show what noise costs: in each period of this length, one rank drawn at random sleeps
+  /// through the first half.
+  double jitter_seconds = 0;
 };
 
 }  // namespace hta::detail

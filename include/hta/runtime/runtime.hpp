@@ -126,6 +126,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
       fail(name, " was called from a kernel; statements belong to the program's own thread");
     }
     beat();
+    if (limits_.lockstep && collective && fusion_ == nullptr) wait();
     if (full(0)) {
       work_until([this] { return !full(limits_.window_tasks / 8); });
     }
