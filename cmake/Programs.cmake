@@ -12,6 +12,10 @@ endforeach()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # At -O3 it sees overlapping copies in `"text" + std::string`.
+  add_compile_options(-Wno-restrict)
+endif()
 
 # What the presets build.
 add_custom_target(hta_programs)

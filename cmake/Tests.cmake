@@ -62,8 +62,8 @@ endfunction()
 
 # hta_add_program_test(<name> PROGRAM <target> ARGS <argument>...
 #                      [ON <executor>...] [EXPECT <field> <low> <high>...])
-# The program verifies, with one digest, on each executor: serial, tbb or a number of ranks (by
-# default serial tbb 2 3 6). ARGS should fix --tile. EXPECT bounds numeric fields of the JSON.
+# The program verifies, with one digest, on each executor: serial, tbb, a number of ranks or tcp
+# (by default serial tbb 2 3 6 tcp). ARGS should fix --tile. EXPECT bounds fields of the JSON.
 function(hta_add_program_test name)
   hta_add_script_test(${name} CheckProgram ${ARGN})
 endfunction()
@@ -73,6 +73,15 @@ endfunction()
 # The program exits with the code and one line that matches, by default on tbb and on 3 ranks.
 function(hta_add_failure_test name)
   hta_add_script_test(${name} CheckFailure ${ARGN})
+endfunction()
+
+# hta_add_dry_run_test(<name> PROGRAM <target> ARGS <argument>... [ON <ranks>...]
+#                      [EXPECT <field> <low> <high>...])
+# The tasks, messages and bytes_sent of the dry runs of all ranks add up to those of a real run, by
+# default on 2, 3 and 6 ranks. For a field that depends on the data, EXPECT gives the range of the
+# dry count in percent of the real one.
+function(hta_add_dry_run_test name)
+  hta_add_script_test(${name} CheckDryRun ${ARGN})
 endfunction()
 
 function(hta_add_script_test name script)

@@ -13,7 +13,7 @@ function(expect_fields)
 endfunction()
 
 if(NOT EXECUTORS)
-  set(EXECUTORS serial tbb 2 3 6)
+  set(EXECUTORS serial tbb 2 3 6 tcp)
 endif()
 foreach(executor IN LISTS EXECUTORS)
   run_program(${executor} --json)

@@ -2,7 +2,7 @@ find_package(CLI11 2 REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 
 add_library(hta_example_common STATIC
-  command_line.cpp machine.cpp program.cpp progress.cpp report.cpp)
+  command_line.cpp job.cpp machine.cpp program.cpp progress.cpp report.cpp)
 target_include_directories(hta_example_common PUBLIC "${PROJECT_SOURCE_DIR}/examples")
 target_link_libraries(hta_example_common
   PUBLIC hta::mpi PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)

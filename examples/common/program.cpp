@@ -4,36 +4,28 @@
 #include <chrono>
 #include <cstdio>
 #include <hta/executor/context.hpp>
+#include <hta/executor/dry_run.hpp>
 #include <hta/executor/mpi.hpp>
-#include <limits>
+#include <hta/io/file.hpp>
+#include <hta/io/on_every_rank.hpp>
+#include <hta/io/trace.hpp>
 #include <new>
 
+#include "common/job.hpp"
 #include "common/machine.hpp"
 
 namespace example {
 namespace {
 
-using hta::detail::mpi_started;
-
-/// Call it only when every rank is sure to come: after `ctx.wait()` or once the context is closed.
-double combined(double value, MPI_Op operation) {
-  if (mpi_started()) MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, operation, MPI_COMM_WORLD);
-  return value;
-}
-
-int ranks_on_this_machine() {
-  int count = 1;
-  if (!mpi_started()) return count;
-  MPI_Comm machine = MPI_COMM_NULL;
-  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
-  MPI_Comm_size(machine, &count);
-  MPI_Comm_free(&machine);
-  return count;
-}
-
 template <class Clock>
 double now() {
   return std::chrono::duration<double>(Clock::now().time_since_epoch()).count();
+}
+
+std::int64_t whole(double count) { return static_cast<std::int64_t>(count); }
+
+void require_at_most(const char* flag, std::int64_t value, std::int64_t most) {
+  if (value > most) hta::detail::fail(flag, ": expected at most ", most, ", not ", value);
 }
 
 auto choose_executor(const std::string& name, int threads) {
@@ -42,12 +34,6 @@ auto choose_executor(const std::string& name, int threads) {
   if (name == "mpi") return hta::mpi_executor({.threads = threads});
   return hta::default_executor({.threads = threads});
 }
-
-struct Failure {
-  int exit_code = 0;
-  std::string cause;
-  double time = std::numeric_limits<double>::infinity();
-};
 
 /// Describes the exception being handled.
 Failure current_failure() {
@@ -65,22 +51,8 @@ Failure current_failure() {
   }
 }
 
-/// Gives every rank the earliest failure: when one rank fails alone, the others only learn that it
-/// has left.
-void agree(Failure& failure) {
-  if (!mpi_started()) return;
-  struct {
-    double time;
-    int rank;
-  } first{failure.time, 0};
-  MPI_Comm_rank(MPI_COMM_WORLD, &first.rank);
-  MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_DOUBLE_INT, MPI_MINLOC, MPI_COMM_WORLD);
-  int header[2] = {failure.exit_code, static_cast<int>(failure.cause.size())};
-  MPI_Bcast(header, 2, MPI_INT, first.rank, MPI_COMM_WORLD);
-  failure.exit_code = header[0];
-  failure.cause.resize(header[1]);
-  MPI_Bcast(failure.cause.data(), header[1], MPI_CHAR, first.rank, MPI_COMM_WORLD);
-}
+/// Leaves the program's body when its timed section has been planned.
+struct DryRunEnded {};
 
 }  // namespace
 
@@ -91,6 +63,15 @@ Program::Program(const std::string& name, const std::string& description)
   option("--threads", threads_, "Threads of each rank (default: its share of the cores)");
   option("--tile", tile_, "Edge of a leaf tile; fixing it fixes the result's bits");
   flag("--json", json_, "Print one JSON object");
+  option("--trace", trace_,
+         "Write the timed section's tasks and messages to this file, for Perfetto");
+  option("--dry-run", dry_ranks_, "Compute nothing; report the costs of one rank among this many");
+  option("--dry-rank", dry_rank_, "Which rank that is (default: the middle one)", 0);
+  flag("--lockstep", lockstep_, "Wait for all ranks after each statement, to see what that costs");
+  option("--jitter", jitter_milliseconds_,
+         "In each period of this many milliseconds, one rank sleeps through half");
+  exclude("--dry-run", "--executor");
+  exclude("--dry-run", "--trace");
 }
 
 int Program::run(int argc, char** argv, const std::function<bool(hta::Context&)>& body) {
@@ -100,6 +81,8 @@ int Program::run(int argc, char** argv, const std::function<bool(hta::Context&)>
   try {
     help = start(argc, argv, context);
     if (!help) solve(body);
+  } catch (const DryRunEnded&) {
+    report("peak_rss_bytes", peak_resident_bytes());
   } catch (const std::exception&) {
     failure = current_failure();
   }
@@ -127,38 +110,40 @@ int Program::run(int argc, char** argv, const std::function<bool(hta::Context&)>
 /// Opens a context whatever the arguments are, since only rank 0 may complain of them.
 std::optional<std::string> Program::start(int argc, char** argv,
                                           std::optional<hta::Context>& context) {
-  constexpr std::int64_t most_threads = 4096;
-  const auto open = [&](const std::string& executor, std::int64_t threads) {
-    context_ = &context.emplace(choose_executor(executor, static_cast<int>(threads)));
-    rank_ = context_->rank();
-  };
   std::optional<std::string> help;
   try {
     help = parse(argc, argv);
-    if (threads_ > most_threads)
-      hta::detail::fail("--threads: ", threads_, " is more than ", most_threads);
+    require_at_most("--threads", threads_, 4096);
+    require_at_most("--dry-run", dry_ranks_, 1 << 24);
+    if (dry_rank_ >= 0 && dry_ranks_ == 0) hta::detail::fail("--dry-rank needs --dry-run");
+    require_at_most("--dry-rank", dry_rank_, dry_ranks_ - 1);
   } catch (const std::exception&) {
-    open("", 1);
+    rank_ = context.emplace(choose_executor("", 1)).rank();
     throw;
   }
-  open(executor_, threads_);
+  if (dry_ranks_ > 0) {
+    const auto played = static_cast<int>(dry_rank_ >= 0 ? dry_rank_ : dry_ranks_ / 2);
+    context.emplace(hta::dry_run_executor(played, static_cast<int>(dry_ranks_)));
+  } else {
+    rank_ = context.emplace(choose_executor(executor_, static_cast<int>(threads_))).rank();
+  }
+  context_ = &*context;
   return help;
 }
 
 void Program::solve(const std::function<bool(hta::Context&)>& body) {
   report("ranks", std::int64_t{ranks()});
   report("threads", std::int64_t{threads()});
+  if (!trace_.empty()) {
+    // Find out now, not after the run, whether the file can be written.
+    hta::detail::run_on_every_rank(*context_, [&] {
+      if (rank_ == 0) const hta::detail::Draft trial(trace_);
+    });
+  }
   const bool verified = body(*context_);
   context_->wait();
 
-  const auto report_count = [&](const char* name, auto count, MPI_Op operation) {
-    report(name, static_cast<std::int64_t>(combined(static_cast<double>(count), operation)));
-  };
-  const auto stats = context_->stats();
-  report_count("tasks", stats.tasks, MPI_SUM);
-  report_count("messages", stats.messages_sent, MPI_SUM);
-  report_count("bytes_sent", stats.bytes_sent, MPI_SUM);
-  report_count("peak_rss_bytes", peak_resident_bytes(), MPI_MAX);
+  report("peak_rss_bytes", whole(job_max(static_cast<double>(peak_resident_bytes()))));
   report("verified", verified);
   if (!verified) throw Unverified("the answer failed its check");
 }
@@ -168,25 +153,69 @@ int Program::ranks() const { return context_->ranks(); }
 int Program::threads() const { return context_->threads(); }
 
 void Program::require_memory(double bytes, const std::string& what) const {
+  if (context_->is_dry_run()) return;
   context_->wait();
-  const double capacity = ranks() * combined(machine_memory() / ranks_on_this_machine(), MPI_MIN);
-  if (combined(bytes, MPI_MAX) <= capacity) return;
+  const double capacity = ranks() * -job_max(-machine_memory() / ranks_on_this_machine());
+  if (job_max(bytes) <= capacity) return;
   hta::detail::fail(what, " needs ", readable_bytes(bytes), " of memory, and there is only ",
                     readable_bytes(capacity));
 }
 
 double Program::timed(const std::function<void()>& section) {
+  if (!trace_.empty()) hta::start_trace(*context_);
   context_->wait();
+  const hta::Stats before = context_->stats();
+  hta::detail::Limits& limits = runtime_of(*context_).limits();
+  limits.lockstep = lockstep_;
+  limits.jitter_seconds = 1e-3 * static_cast<double>(jitter_milliseconds_);
+
   const double start = now<std::chrono::steady_clock>();
   section();
   context_->wait();
-  const double seconds = combined(now<std::chrono::steady_clock>() - start, MPI_MAX);
+  const double seconds = job_max(now<std::chrono::steady_clock>() - start);
+
+  limits.lockstep = false;
+  limits.jitter_seconds = 0;
+  report_costs(before);
+  if (context_->is_dry_run()) end_dry_run(seconds);
   report("seconds", seconds);
+  if (!trace_.empty()) report_trace();
   return seconds;
 }
 
+void Program::report_costs(const hta::Stats& before) {
+  const hta::Stats after = context_->stats();
+  const auto total = [](std::uint64_t count) { return whole(job_sum(static_cast<double>(count))); };
+  report("tasks", total(after.tasks - before.tasks));
+  report("messages", total(after.messages_sent - before.messages_sent));
+  report("bytes_sent", total(after.bytes_sent - before.bytes_sent));
+  report("peak_bytes", whole(job_max(static_cast<double>(after.peak_bytes))));
+}
+
+void Program::report_trace() {
+  hta::TimeSplit total{};
+  int rank = 0;
+  for (const hta::TimeSplit& split : hta::write_trace(*context_, trace_)) {
+    print(format("rank %d: kernels %.4f s, runtime %.4f s, waiting %.4f s", rank++, split.kernels,
+                 split.runtime, split.waiting));
+    total.kernels += split.kernels;
+    total.runtime += split.runtime;
+    total.waiting += split.waiting;
+  }
+  report("kernel_seconds", total.kernels);
+  report("runtime_seconds", total.runtime);
+  report("waiting_seconds", total.waiting);
+}
+
+void Program::end_dry_run(double seconds) {
+  report("dry_rank", std::int64_t{context_->rank()});
+  report("planning_seconds", seconds);
+  report("heap_bytes", heap_bytes());
+  throw DryRunEnded{};
+}
+
 void Program::print(const std::string& line) {
-  if (json_ || rank_ != 0) return;
+  if (json_ || rank_ != 0 || dry_ranks_ > 0) return;
   progress_.clear();
   std::puts(line.c_str());
   std::fflush(stdout);

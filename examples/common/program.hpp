@@ -12,7 +12,8 @@
 
 namespace hta {
 class Context;
-}
+struct Stats;
+}  // namespace hta
 
 namespace example {
 
@@ -42,7 +43,8 @@ class Program : public CommandLine {
   /// Collective. Refuses `what` unless memory holds `bytes`, spread evenly over the ranks.
   void require_memory(double bytes, const std::string& what) const;
 
-  /// Collective. Runs `section` between two waits; reports and returns the slowest rank's seconds.
+  /// Collective. Runs `section` between two waits, reports its costs, and returns the slowest
+  /// rank's seconds. A dry run does not return: it ends here, before the program checks its zeros.
   double timed(const std::function<void()>& section);
 
   /// Adds a field to the report. Rank 0's value is the one printed.
@@ -58,6 +60,9 @@ class Program : public CommandLine {
  private:
   std::optional<std::string> start(int argc, char** argv, std::optional<hta::Context>& context);
   void solve(const std::function<bool(hta::Context&)>& body);
+  void report_costs(const hta::Stats& before);
+  void report_trace();
+  [[noreturn]] void end_dry_run(double seconds);
 
   std::string name_;
   std::string executor_;
@@ -68,6 +73,11 @@ class Program : public CommandLine {
   hta::Context* context_ = nullptr;
   Report report_;
   Progress progress_;
+  std::string trace_;
+  std::int64_t dry_ranks_ = 0;
+  std::int64_t dry_rank_ = -1;
+  bool lockstep_ = false;
+  std::int64_t jitter_milliseconds_ = 0;
 };
 
 }  // namespace example

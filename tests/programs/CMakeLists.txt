@@ -16,3 +16,8 @@ hta_add_failure_test(probe.number PROGRAM probe ARGS --size 1e3 EXIT 2
   MESSAGE "--size: expected a whole number of at least 1, not 1e3" ON tbb)
 hta_add_failure_test(probe.memory PROGRAM probe ARGS --size 3000000000 EXIT 2
   MESSAGE "size 3000000000 needs 125 EiB of memory")
+hta_add_dry_run_test(probe.dry_run PROGRAM probe ARGS --size 50)
+hta_add_program_test(probe.trace PROGRAM probe ARGS --trace trace.json --lockstep --jitter 1 ON tbb 2
+  EXPECT kernel_seconds 1e-9 100)
+hta_add_failure_test(probe.trace_path PROGRAM probe ARGS --trace missing/trace.json EXIT 2
+  MESSAGE "cannot write missing/trace.json: No such file")

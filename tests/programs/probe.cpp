@@ -51,6 +51,7 @@ int main(int argc, char** argv) {
         if (ending == "task" && i[0] == n - 1) throw std::runtime_error("the last row failed");
         return 100.0 * i[0] + i[1];
       });
+      A += 2.0 * hta::transpose(A);
     });
     program.print("not for JSON");
     program.report("size", n);
