@@ -17,6 +17,8 @@ hta_add_failure_test(cg.limit PROGRAM hta-cg ARGS ${data}/beam.mtx --max-iterati
   EXIT 1 MESSAGE "did not converge.*iteration 2.*residual")
 hta_add_failure_test(cg.rhs_size PROGRAM hta-cg ARGS ${data}/hermitian.mtx --rhs ${data}/load.mtx
   ON tbb EXIT 2 MESSAGE "is 4 x 1, and 2 x 1 is wanted")
+hta_add_failure_test(cg.output PROGRAM hta-cg ARGS ${data}/indefinite.mtx --output ${data}/none/x.mtx
+  ON tbb EXIT 2 MESSAGE "cannot write")
 
 if(EXISTS "${HTA_SAMPLES_DIR}")
   foreach(name bcsstk03 1138_bus gr_30_30)

@@ -114,7 +114,8 @@ class FileMode::Solver {
   hta::SparseHTA<T> read(hta::Context& ctx, MatrixMarketReader& file) const {
     const hta::index_t n = file.shape()[0];
     constexpr double vectors = 10;
-    program_.require_memory(vectors * n * sizeof(T), mode_.path_);
+    const double entries = file.is_array() ? 0 : static_cast<double>(file.listed_entries());
+    program_.require_memory(vectors * n * sizeof(T) + entries * (sizeof(T) + 8), mode_.path_);
     const hta::index_t tile = program_.tile(/*otherwise=*/0);
     const auto tiling = tile > 0 ? hta::Tiling<2>::by_size({n, n}, {tile, tile})
                                  : hta::detail::default_sparse_tiling({n, n});
@@ -170,6 +171,7 @@ bool FileMode::solve(hta::Context& ctx) const {
                                                 path_.c_str(), shape[0], shape[1]));
   }
   if (shape[0] == 0) throw std::invalid_argument(path_ + " holds an empty matrix");
+  if (!output_.empty()) hta::detail::require_writable(ctx, output_);
   std::optional<MatrixMarketReader> rhs;
   if (!rhs_.empty()) rhs = hta::detail::open_matrix_market(ctx, rhs_);
   if (file.is_complex() || (rhs && rhs->is_complex())) {

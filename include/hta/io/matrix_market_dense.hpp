@@ -25,6 +25,13 @@ namespace detail {
   return std::move(*reader);
 }
 
+/// Collective. Throws now if a file cannot be written there, before any work is lost on it.
+[[gnu::cold]] inline void require_writable(Context& context, const std::string& path) {
+  run_on_every_rank(context, [&] {
+    if (context.rank() == 0 && !is_stream(path)) static_cast<void>(Draft(path));
+  });
+}
+
 template <class T>
 void add_own_entries(MatrixMarketReader& reader, const Store& store) {
   const Layout& layout = store.layout();

@@ -17,6 +17,12 @@
 
 namespace hta::detail {
 
+/// A pipe or a device cannot be replaced, so it is written directly.
+inline bool is_stream(const std::string& path) {
+  std::error_code absent;
+  return std::filesystem::is_other(path, absent);
+}
+
 /// Writes a dense matrix in Matrix Market's array format: `put` every element, column by column,
 /// then `commit`. Until then the text goes to a neighbouring file, so an older one stays whole.
 /// Numbers take the shortest form that reads back to the same bits.
@@ -47,10 +53,8 @@ class MatrixMarketWriter {
   }
 
  private:
-  /// A pipe or a device cannot be replaced, so it is written directly.
   void open() {
-    std::error_code absent;
-    if (!std::filesystem::is_other(path_, absent)) draft_.emplace(path_);
+    if (!is_stream(path_)) draft_.emplace(path_);
     file_.reset(std::fopen((draft_ ? draft_->path() : path_).c_str(), "wb"));
     check(file_ != nullptr);
   }

@@ -85,16 +85,17 @@ namespace detail {
   }
 }
 
-/// The matrix whose leaves on this rank are `job(0)`, `job(1)` and so on, in row-major order.
+/// The matrix whose rows of leaves on this rank are `job(0)`, `job(1)` and so on.
 template <class T, class Job>
 SparseHTA<T> make_sparse(Runtime& runtime, std::shared_ptr<const Layout> layout, std::size_t count,
                          const Job& job) {
-  std::vector<std::vector<SparseLeaf<T>>> parts(count);
-  run_assembly(runtime, *layout, count, [&](std::size_t k) { parts[k] = job(k); });
-  std::vector<SparseLeaf<T>> leaves;
-  for (auto& part : parts) std::move(part.begin(), part.end(), std::back_inserter(leaves));
+  std::vector<SparseStrip<T>> strips(count);
+  run_assembly(runtime, *layout, count, [&](std::size_t k) {
+    strips[k].leaves = job(k);
+    strips[k].consolidate(runtime.pool());
+  });
   return SparseHTA<T>(
-      std::make_shared<SparseStore<T>>(runtime, std::move(layout), std::move(leaves)));
+      std::make_shared<SparseStore<T>>(runtime, std::move(layout), std::move(strips)));
 }
 
 template <class Visit>

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -18,9 +17,9 @@ namespace detail {
 template <class T>
 SparseHTA<T> read_sparse(Context& context, MatrixMarketReader& reader, const Tiling<2>& tiling,
                          const Options<2>& options) {
-  using Corner = std::pair<index_t, index_t>;
+  using Strip = std::map<index_t, std::vector<TileEntry<T>>>;  // leaves by their first column
   const auto layout = sparse_layout(context, tiling, options);
-  std::map<Corner, std::vector<TileEntry<T>>> entries;
+  std::map<index_t, Strip> strips;
   run_on_every_rank(context, [&] {
     reader.for_each<T>([&](index_t row, index_t column, const T& value) {
       if (reader.is_array() && value == T{}) return;
@@ -30,19 +29,20 @@ SparseHTA<T> read_sparse(Context& context, MatrixMarketReader& reader, const Til
       if (!layout->present(tile)) {
         if (value != T{}) reader.reject("the entry lies in an absent tile");
       } else if (layout->owner(tile) == context.rank()) {
-        entries[{rows.begin, columns.begin}].emplace_back(row - rows.begin, column - columns.begin,
-                                                          value);
+        strips[rows.begin][columns.begin].emplace_back(row - rows.begin, column - columns.begin,
+                                                       value);
       }
     });
   });
 
-  std::vector<std::pair<const Corner, std::vector<TileEntry<T>>>*> jobs;
-  for (auto& leaf : entries) jobs.push_back(&leaf);
+  std::vector<std::pair<index_t, Strip>> jobs;
+  for (auto& [top, strip] : strips) jobs.emplace_back(top, std::move(strip));
   return make_sparse<T>(runtime_of(context), layout, jobs.size(), [&](std::size_t k) {
-    const Corner corner = jobs[k]->first;
-    std::vector<SparseLeaf<T>> one;
-    one.push_back({{corner.first, corner.second}, SparseTile<T>(std::move(jobs[k]->second))});
-    return one;
+    std::vector<SparseLeaf<T>> leaves;
+    for (auto& [left, entries] : jobs[k].second) {
+      leaves.push_back({{jobs[k].first, left}, SparseTile<T>(std::move(entries))});
+    }
+    return leaves;
   });
 }
 

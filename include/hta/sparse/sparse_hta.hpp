@@ -88,7 +88,8 @@ class SparseHTA : public Expression {
   const detail::Layout& layout() const { return store_->layout(); }
 
   std::shared_ptr<const Store> diagonal_part() const {
-    std::vector<detail::SparseLeaf<T>> leaves;
+    std::vector<detail::SparseStrip<T>> strips(1);
+    auto& leaves = strips[0].leaves;
     for (const detail::SparseLeaf<T>& leaf : store_->leaves()) {
       const detail::Interval rows = leaf.bounds(0);
       const detail::Interval columns = leaf.bounds(1);
@@ -100,7 +101,7 @@ class SparseHTA : public Expression {
       });
       if (!entries.empty()) leaves.push_back({leaf.origin, detail::SparseTile(std::move(entries))});
     }
-    return std::make_shared<Store>(store_->runtime(), store_->shared_layout(), std::move(leaves));
+    return std::make_shared<Store>(store_->runtime(), store_->shared_layout(), std::move(strips));
   }
 
   /// `dense` is a whole array with this matrix's leaves and owners.

@@ -26,18 +26,40 @@ struct SparseLeaf {
   }
 };
 
+/// This rank's non-empty leaves in one row of leaves, from left to right.
+template <class T>
+struct SparseStrip {
+  std::vector<SparseLeaf<T>> leaves;
+  Buffer memory;
+
+  /// Moves the tiles' arrays into one block, which gets huge pages if it is large.
+  void consolidate(Pool& pool) {
+    index_t bytes = 0;
+    for (const SparseLeaf<T>& leaf : leaves) bytes += leaf.tile.bytes();
+    memory = pool.allocate(bytes);
+    std::byte* next = memory.data();
+    for (SparseLeaf<T>& leaf : leaves) {
+      leaf.tile.relocate(next);
+      next += leaf.tile.bytes();
+    }
+  }
+};
+
 /// One rank's part of a sparse matrix: the leaves that it owns, and where all the non-empty leaves
 /// are. The entries never change, so tasks read them without dependences.
 template <class T>
 class SparseStore {
  public:
-  /// Collective. `leaves` are in row-major order.
+  /// Collective. `strips` are in order from the top.
   SparseStore(Runtime& runtime, std::shared_ptr<const Layout> layout,
-              std::vector<SparseLeaf<T>> leaves)
+              std::vector<SparseStrip<T>> strips)
       : runtime_(runtime.shared_from_this()),
         layout_(std::move(layout)),
-        leaves_(std::move(leaves)),
         id_(mix(layout_->hash, runtime.position().statement)) {
+    for (SparseStrip<T>& strip : strips) {
+      for (SparseLeaf<T>& leaf : strip.leaves) leaves_.push_back(std::move(leaf));
+      memory_.push_back(std::move(strip.memory));
+    }
     share_pattern();
   }
 
@@ -88,6 +110,7 @@ class SparseStore {
 
   std::shared_ptr<Runtime> runtime_;
   std::shared_ptr<const Layout> layout_;
+  std::vector<Buffer> memory_;
   std::vector<SparseLeaf<T>> leaves_;
   std::uint64_t id_;
   index_t entries_ = 0;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <memory>
 #include <span>
 #include <utility>
 #include <vector>
@@ -23,6 +25,23 @@ struct TileEntry {
       : row(static_cast<std::int32_t>(i)), column(static_cast<std::int32_t>(j)), value(number) {}
 };
 
+/// A place in a tile's arrays. Slices take their values from two arrays in turn, since a core draws
+/// more from memory through several streams than through one.
+template <class T, class Offset>
+struct TileCursor {
+  T* values;        ///< For the next step of a slice,
+  T* other_values;  ///< and for the one after.
+  T* row_values;    ///< For the rows outside slices.
+  Offset* columns;
+  Offset* rows;
+
+  void step(int height) {
+    columns += height;
+    values += height;
+    std::swap(values, other_values);
+  }
+};
+
 /// The entries of one leaf of a sparse matrix, laid out for vector units.
 ///
 /// The tile is cut into panels, small enough for 16-bit indices and for the part of the vector
@@ -36,6 +55,7 @@ class SparseTile {
   static constexpr int slice_rows = 8;
   static constexpr index_t max_extent = INT32_MAX;
   using Offset = std::uint16_t;
+  using Cursor = TileCursor<const T, const Offset>;
 
   struct Group {
     Index<2> corner;  ///< of its panel, within `bounds()`
@@ -49,35 +69,50 @@ class SparseTile {
     shift_to_bounds(entries);
     const Index<2> panel = choose_panel(entries);
     one_panel_wide_ = panel[1] >= bounds_.end[1] - bounds_.begin[1];
-    pack(entries, sorted_runs(entries, panel), panel);
+    const std::vector<Run> runs = sorted_runs(entries, panel);
+    form_groups(runs, panel);
+    pack(runs.data());
   }
 
   /// The smallest box of the tile that holds every entry.
   const Box<2>& bounds() const { return bounds_; }
   /// Whether each row is stored in one piece.
   bool one_panel_wide() const { return one_panel_wide_; }
-  index_t entries() const { return std::ssize(values_); }
+  index_t entries() const { return entries_; }
 
   const std::vector<Group>& groups() const { return groups_; }
-  const T* values() const { return values_.data(); }
-  const Offset* columns() const { return columns_.data(); }
-  const Offset* rows() const { return rows_.data(); }
+  Cursor start() const { return start_at<const T, const Offset>(); }
+
+  /// Of its arrays; a multiple of the cache line.
+  index_t bytes() const {
+    return round_up(entries_ * sizeof(T) + (entries_ + runs_) * sizeof(Offset), 64);
+  }
+
+  /// Moves the arrays to memory that outlives the tile.
+  void relocate(std::byte* memory) {
+    std::memcpy(memory, data_, bytes());
+    data_ = memory;
+    own_memory_.reset();
+  }
 
   /// Calls `visit(row, column, value)` for every entry, with indices from the tile's corner.
   template <class Visit>
   void for_each(Visit&& visit) const {
-    const Offset* row = rows();
-    std::size_t entry = 0;
+    Cursor at = start();
     for (const Group& group : groups_) {
       const index_t top = bounds_.begin[0] + group.corner[0];
       const index_t left = bounds_.begin[1] + group.corner[1];
-      for (index_t remaining = group.rows; remaining > 0;) {
-        const index_t height = remaining >= slice_rows ? slice_rows : 1;
-        for (index_t k = 0; k < height * group.length; ++k, ++entry) {
-          visit(top + row[k % height], left + columns_[entry], values_[entry]);
+      for (int slice = 0; slice < group.rows / slice_rows; ++slice, at.rows += slice_rows) {
+        for (int k = 0; k < group.length; ++k, at.step(slice_rows)) {
+          for (int i = 0; i < slice_rows; ++i) {
+            visit(top + at.rows[i], left + at.columns[i], at.values[i]);
+          }
         }
-        row += height;
-        remaining -= height;
+      }
+      for (int row = 0; row < group.rows % slice_rows; ++row, ++at.rows) {
+        for (int k = 0; k < group.length; ++k) {
+          visit(top + *at.rows, left + *at.columns++, *at.row_values++);
+        }
       }
     }
   }
@@ -176,40 +211,62 @@ class SparseTile {
     return runs;
   }
 
-  void pack(const Entries& entries, const std::vector<Run>& runs, Index<2> panel) {
-    values_.reserve(entries.size());
-    columns_.reserve(entries.size());
-    rows_.reserve(runs.size());
-    for (auto begin = runs.begin(); begin != runs.end();) {
-      const Run& first = *begin;
-      const auto end =
-          std::find_if(begin, runs.end(), [&](const Run& run) { return !run.same_group(first); });
-      const Index<2> corner{first.panel_row * panel[0], first.panel_column * panel[1]};
-      groups_.push_back({corner, first.length, static_cast<std::int32_t>(end - begin)});
-      while (begin != end) {
-        const auto next = begin + (end - begin >= slice_rows ? slice_rows : 1);
-        interleave({begin, next}, corner);
-        begin = next;
+  void form_groups(const std::vector<Run>& runs, Index<2> panel) {
+    for (std::size_t k = 0; k < runs.size(); ++k) {
+      const Run& run = runs[k];
+      if (k == 0 || !run.same_group(runs[k - 1])) {
+        groups_.push_back({{run.panel_row * panel[0], run.panel_column * panel[1]}, run.length, 0});
+      }
+      if (++groups_.back().rows % slice_rows == 0) steps_ += run.length;
+      entries_ += run.length;
+    }
+    runs_ = std::ssize(runs);
+  }
+
+  void pack(const Run* run) {
+    own_memory_ = std::make_unique<std::byte[]>(bytes());
+    data_ = own_memory_.get();
+    auto at = start_at<T, Offset>();
+    for (const Group& group : groups_) {
+      const auto column = [&](const Run& of, int k) {
+        return static_cast<Offset>(of.first[k].column - group.corner[1]);
+      };
+      for (int i = 0; i < group.rows; ++i) {
+        *at.rows++ = static_cast<Offset>(run[i].first->row - group.corner[0]);
+      }
+      for (int slice = 0; slice < group.rows / slice_rows; ++slice, run += slice_rows) {
+        for (int k = 0; k < group.length; ++k, at.step(slice_rows)) {
+          for (int i = 0; i < slice_rows; ++i) {
+            at.values[i] = run[i].first[k].value;
+            at.columns[i] = column(run[i], k);
+          }
+        }
+      }
+      for (int row = 0; row < group.rows % slice_rows; ++row, ++run) {
+        for (int k = 0; k < group.length; ++k) {
+          *at.row_values++ = run->first[k].value;
+          *at.columns++ = column(*run, k);
+        }
       }
     }
   }
 
-  void interleave(std::span<const Run> runs, Index<2> corner) {
-    for (const Run& run : runs) rows_.push_back(static_cast<Offset>(run.first->row - corner[0]));
-    for (std::int32_t k = 0; k < runs.front().length; ++k) {
-      for (const Run& run : runs) {
-        values_.push_back(run.first[k].value);
-        columns_.push_back(static_cast<Offset>(run.first[k].column - corner[1]));
-      }
-    }
+  template <class Value, class Position>
+  TileCursor<Value, Position> start_at() const {
+    auto* const values = reinterpret_cast<Value*>(data_);
+    auto* const columns = reinterpret_cast<Position*>(values + entries_);
+    return {values, values + ceil_div(steps_, 2) * slice_rows, values + steps_ * slice_rows,
+            columns, columns + entries_};
   }
 
   Box<2> bounds_;
   bool one_panel_wide_ = true;
+  index_t entries_ = 0;
+  index_t runs_ = 0;
+  index_t steps_ = 0;  ///< Of all slices; each takes one entry from every row of its slice.
   std::vector<Group> groups_;
-  std::vector<T> values_;
-  std::vector<Offset> columns_;
-  std::vector<Offset> rows_;
+  std::unique_ptr<std::byte[]> own_memory_;
+  std::byte* data_ = nullptr;
 };
 
 }  // namespace hta::detail

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <type_traits>
 #include <utility>
 
@@ -38,9 +40,8 @@ class SliceSums {
   static constexpr int count = SparseTile<T>::slice_rows;
 
   [[gnu::always_inline]] void add(const T* values, const std::uint16_t* columns, const T* x) {
-    // The matrix streams from memory and is used once; the hardware's prefetch stops at each page.
-    __builtin_prefetch(values + 2048 / sizeof(T), 0, 0);
-    __builtin_prefetch(columns + 256, 0, 0);
+    // The matrix streams from memory, and the hardware's own prefetch starts too late.
+    __builtin_prefetch(values + 1024 / sizeof(T));
 #pragma GCC unroll 8
     for (Part& part : parts_) {
       if constexpr (Lanes == 1) {
@@ -68,7 +69,16 @@ class SliceSums {
   template <std::size_t... Lane>
   [[gnu::always_inline]] static Part gather(const T* x, const std::uint16_t* columns,
                                             std::index_sequence<Lane...> /*lanes*/) {
-    return {typename Part::Native{x[columns[Lane]]...}};
+    return {typename Part::Native{x[column<Lane>(columns)]...}};
+  }
+
+  /// Loads limit the loop, so two neighbouring lanes share one.
+  template <std::size_t Lane>
+  [[gnu::always_inline]] static std::uint32_t column(const std::uint16_t* columns) {
+    std::uint32_t pair = 0;
+    std::memcpy(&pair, columns + Lane / 2 * 2, sizeof(pair));
+    return (Lane % 2 == 0) == (std::endian::native == std::endian::little) ? pair & 0xffff
+                                                                           : pair >> 16;
   }
 
   std::array<Part, count / Lanes> parts_{};
@@ -79,35 +89,36 @@ class SliceSums {
 template <class T, int Lanes = product_lanes<T>>
 [[gnu::noinline]] void add_tile_product(const SparseTile<T>& tile, const T* x, T* y) {
   constexpr int step = SparseTile<T>::slice_rows;
-  const T* values = tile.values();
-  const std::uint16_t* columns = tile.columns();
-  const std::uint16_t* rows = tile.rows();
+  auto at = tile.start();
   for (const auto& group : tile.groups()) {
     const T* const source = x + group.corner[1];
     T* const target = y + group.corner[0];
     const int length = group.length;
     int remaining = group.rows;
-    for (; remaining >= step; remaining -= step, rows += step) {
+    for (; remaining >= step; remaining -= step, at.rows += step) {
       SliceSums<T, Lanes> sums;
-      for (int k = 0; k < length; ++k, values += step, columns += step) {
-        sums.add(values, columns, source);
-      }
-      __builtin_prefetch(rows + 128, 0, 0);
+      for (int k = 0; k < length; ++k, at.step(step)) sums.add(at.values, at.columns, source);
+      __builtin_prefetch(at.rows + 128);
+      __builtin_prefetch(at.columns + 512);
+      __builtin_prefetch(at.columns + 544);
+      __builtin_prefetch(at.columns + 576);
 #pragma GCC unroll 8
-      for (int i = 0; i < step; ++i) target[rows[i]] += sums[i];
+      for (int i = 0; i < step; ++i) target[at.rows[i]] += sums[i];
     }
     // Rows that share their length with too few others, the very long ones above all, are
     // vectorised along the row.
-    for (; remaining > 0; --remaining, ++rows) {
+    for (; remaining > 0; --remaining) {
       SliceSums<T, Lanes> sums;
       int k = length;
-      for (; k >= step; k -= step, values += step, columns += step) {
-        sums.add(values, columns, source);
+      __builtin_prefetch(at.row_values + 1024 / sizeof(T));
+      for (; k >= step; k -= step, at.row_values += step, at.columns += step) {
+        __builtin_prefetch(at.columns + 512);
+        sums.add(at.row_values, at.columns, source);
       }
       T sum =
           ((sums[0] + sums[4]) + (sums[1] + sums[5])) + ((sums[2] + sums[6]) + (sums[3] + sums[7]));
-      for (; k > 0; --k, ++values, ++columns) sum += entry_product(*values, source[*columns]);
-      target[*rows] += sum;
+      for (; k > 0; --k) sum += entry_product(*at.row_values++, source[*at.columns++]);
+      target[*at.rows++] += sum;
     }
   }
 }
