@@ -66,6 +66,7 @@ TEST_CASE("the product, the diagonal and the dense form match plain loops", "[di
                Tiling::by_cuts({25, 25}, {{1, 9}, {20}}), Tiling::by_size({4, 4}, {9, 9}),
                Tiling::by_size({5, 0}, {2, 2}), Tiling::by_size({0, 5}, {2, 2}));
   const hta::Index<2> shape = tiling.shape();
+  const auto finer_columns = hta::Tiling<1>::by_size({shape[1]}, {3});
   std::vector<double> dense;
   std::vector<double> diagonal;
   for (index_t i = 0; i < shape[0]; ++i) {
@@ -81,6 +82,10 @@ TEST_CASE("the product, the diagonal and the dense form match plain loops", "[di
       y = std::nan("");
       y = hta::matmul(M, counting(ctx, tiling.axis(1)));
       EXPECT(hta::gather(y) == scattered_product(shape));
+      Vector finer(ctx, hta::Tiling<1>::by_size({shape[0]}, {1}), {hta::cyclic()});
+      finer = std::nan("");
+      finer = hta::matmul(M, counting(ctx, finer_columns));
+      EXPECT(hta::gather(finer) == scattered_product(shape));
       EXPECT(hta::gather(M.diagonal()) == diagonal);
       hta::HTA<double, 2> D(ctx, tiling, {distribution, hta::column_major});
       D = 1.0;
@@ -132,6 +137,9 @@ TEST_CASE("the product's bits depend on the leaves alone", "[distributed]") {
     for (const hta::Distribution& distribution : distributions(ctx)) {
       const auto M = hta::assemble<double>(ctx, flat, entries, {distribution});
       EXPECT(hta::gather(hta::matmul(M, x)) == first);
+      Vector finer(ctx, hta::Tiling<1>::by_size({20}, {5}));
+      finer = hta::matmul(M, x);
+      EXPECT(hta::gather(finer) == first);
     }
     return first;
   });

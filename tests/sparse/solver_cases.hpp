@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <hta/distributed.hpp>
 #include <hta/sparse.hpp>
 #include <vector>
 
@@ -35,6 +36,30 @@ TEST_CASE("conjugate gradients solve a Poisson problem alike everywhere", "[dist
     for (index_t i = 0; i < n; ++i) EXPECT(std::abs(values[i] / ((i + 1) * (n - i)) - 1) < 1e-13);
     EXPECT(hta::conjugate_gradient(A, b, x, {.warm_start = true}).iterations == 0);
     return values;
+  });
+}
+
+/// What five iterations on a matrix without zeros add to the counts.
+inline std::vector<std::uint64_t> cost_of_solve(hta::Context& ctx) {
+  const auto element = [](index_t i, index_t j) { return i == j ? 9.0 + i : 0.25; };
+  const auto A =
+      hta::assemble<double>(ctx, hta::Tiling<2>::by_count({24, 24}, {3, 3}), nonzeros_of(element));
+  const Vector b = counting(ctx, hta::Tiling<1>::by_count({24}, {6}));
+  Vector x = hta::like(b);
+  ctx.wait();
+  const hta::Stats before = ctx.stats();
+  hta::conjugate_gradient(A, b, x, {.tolerance = 0, .max_iterations = 5});
+  ctx.wait();
+  const hta::Stats after = ctx.stats();
+  return {after.tasks - before.tasks, after.messages_sent - before.messages_sent,
+          after.bytes_sent - before.bytes_sent};
+}
+
+TEST_CASE("a dry run of conjugate gradients counts what a real one does") {
+  test::on_ranks(GENERATE(2, 3, 6), [](hta::Context& ctx) {
+    hta::Context dry(hta::dry_run_executor(ctx.rank(), ctx.ranks()));
+    const auto real = cost_of_solve(ctx);
+    EXPECT(real[1] > 0 && cost_of_solve(dry) == real);
   });
 }
 

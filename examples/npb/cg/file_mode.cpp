@@ -160,6 +160,7 @@ bool FileMode::chosen() const {
 
 bool FileMode::solve(hta::Context& ctx) const {
   if (path_.empty()) throw std::invalid_argument("these options need a matrix FILE");
+  if (ctx.is_dry_run()) throw std::invalid_argument("a dry run takes --class, not a FILE");
   if (!(tolerance_ > 0 && tolerance_ < 1)) {
     throw std::invalid_argument(
         example::format("--tolerance %g is not between 0 and 1", tolerance_));

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <hta/sparse.hpp>
 #include <string>
+#include <utility>
 
 #include "common/digest.hpp"
 #include "common/program.hpp"
@@ -12,16 +13,28 @@
 
 namespace {
 
+/// Of the matrix and of the vectors. A few ranks get rows of tiles. Many form a square, and the
+/// ranks of each of its rows share that row's part of the vectors.
+std::pair<hta::index_t, hta::index_t> tile_sizes(const example::Program& program,
+                                                 const cg::Class& problem) {
+  const hta::index_t tile = program.tile(/*otherwise=*/(problem.n - 1) / problem.tiles + 1);
+  if (program.tile(0) > 0 || program.ranks() <= 12) return {tile, tile};
+  hta::index_t side = 1;
+  while (side * side < program.ranks()) side *= 2;
+  const hta::index_t share = (problem.n - 1) / (side * side) + 1;
+  return {share * side, share};
+}
+
 bool run_benchmark(example::Program& program, hta::Context& ctx, const std::string& name) {
   const cg::Class& problem = cg::classes.at(name);
   const hta::index_t n = problem.n;
   const double entries = 1.0 * n * problem.nonzeros * (problem.nonzeros + 1);
   program.require_memory(12 * entries, "class " + name);
 
-  const hta::index_t tile = program.tile(/*otherwise=*/(n + problem.tiles - 1) / problem.tiles);
+  const auto [tile, vector_tile] = tile_sizes(program, problem);
   const auto tiling = hta::Tiling<2>::by_size({n, n}, {tile, tile});
   const auto A = hta::assemble<double>(ctx, tiling, cg::MatrixEntries(problem));
-  hta::HTA<double, 1> x(ctx, tiling.axis(1));
+  hta::HTA<double, 1> x(ctx, hta::Tiling<1>::by_size({n}, {vector_tile}));
   x = 1.0;
   cg::Estimate last = cg::inverse_iteration(A, problem.shift, x);  // the untimed warm-up
   x = 1.0;

@@ -98,13 +98,8 @@ SparseHTA<T> make_sparse(Runtime& runtime, std::shared_ptr<const Layout> layout,
       std::make_shared<SparseStore<T>>(runtime, std::move(layout), std::move(strips)));
 }
 
-template <class Visit>
-void for_each_leaf_of(const Axis& axis, index_t tile, const Visit& visit) {
-  for (index_t at = axis.tile(tile).begin; at < axis.tile(tile).end;) {
-    const Part leaf = axis.leaf_at(at);
-    visit(leaf);
-    at = leaf.end;
-  }
+inline void for_each_leaf_of(const Axis& axis, index_t tile, FunctionRef<void(const Part&)> visit) {
+  for_each_leaf_in(axis, {axis.tile(tile).begin, axis.tile(tile).end}, visit);
 }
 
 template <class T, class Triplets>

@@ -55,13 +55,15 @@ auto apply_operator(const Operator& A, const Vector& x) {
 }
 
 /// Decides when the recurrence stops. A definite operator keeps the sign of p.Ap, and a definite
-/// preconditioner that of r.z; either sign will do.
+/// preconditioner that of r.z; either sign will do. A dry run has no values, and never stops early.
 class CgTest {
  public:
-  CgTest(const CgOptions& options, double floor) : options_(options), floor_(floor) {}
+  CgTest(const CgOptions& options, double floor, bool dry)
+      : options_(options), floor_(floor), dry_(dry) {}
 
   std::optional<CgStatus> operator()(index_t iteration, double residual, double rho,
                                      double curvature) {
+    if (dry_) return std::nullopt;
     if (residual <= std::max(options_.tolerance, floor_)) return CgStatus::converged;
     if (!std::isfinite(residual + rho + curvature)) return CgStatus::not_finite;
     if (!keeps_sign(rho, rho_sign_) || !keeps_sign(curvature, curvature_sign_)) {
@@ -78,7 +80,8 @@ class CgTest {
   }
 
   const CgOptions& options_;
-  double floor_;
+  double floor_;  ///< Below this residual the dot products would underflow.
+  bool dry_;
   double rho_sign_ = 0;
   double curvature_sign_ = 0;
 };
@@ -136,10 +139,11 @@ CgResult conjugate_gradient(const Operator& A, const Right& b, Solution&& x,
   // Copying b first lets x be b. Dividing by |b| keeps the dot products within range.
   auto right = like(x);
   right = b;
-  auto scale = norm2(right).get();
-  using Real = decltype(scale);
+  const bool dry = x.context().is_dry_run();
+  const auto scale = norm2(right).get() + (dry ? 1 : 0);
+  using Real = std::remove_const_t<decltype(scale)>;
   using Limits = std::numeric_limits<Real>;
-  detail::CgTest test(options, std::sqrt(Limits::min()) / Limits::epsilon());
+  detail::CgTest test(options, std::sqrt(Limits::min()) / Limits::epsilon(), dry);
 
   auto r = like(x);
   const auto true_residual = [&]() -> double {

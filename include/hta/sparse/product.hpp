@@ -16,8 +16,7 @@ namespace hta::detail {
 template <class T>
 class SparseProduct {
  public:
-  /// y = matrix * x, for whole arrays that do not share storage. y has the leaves of the matrix's
-  /// rows, and no absent tile.
+  /// y = matrix * x, for whole arrays that do not share storage; see `SparsePlan::can_write`.
   static void submit(const std::shared_ptr<const SparseStore<T>>& matrix, const Selection& x,
                      const Selection& y) {
     const auto product = std::make_shared<const SparseProduct>(matrix, x.layout(), y.layout());
@@ -39,8 +38,12 @@ class SparseProduct {
   using Row = SparsePlan::Row;
   using Partial = SparsePlan::Partial;
 
-  static Region region(const Interval& part) { return to_region(Box<1>{{part.begin}, {part.end}}); }
-  static index_t length(const Interval& part) { return part.end - part.begin; }
+  static Region region(const Interval& part) { return SparsePlan::region(part); }
+  static index_t length(const Interval& part) { return SparsePlan::length(part); }
+
+  static T* scratch(Frame& frame, const Interval& rows) {
+    return reinterpret_cast<T*>(frame.scratch(length(rows) * sizeof(T)));
+  }
 
   static void add(const T* term, index_t count, T* sum) {
     for (index_t i = 0; i < count; ++i) sum[i] += term[i];
@@ -48,14 +51,25 @@ class SparseProduct {
 
   void submit_row(Statement& statement, const Row& row, const Selection& x,
                   const Selection& y) const {
-    const PacketRef kept = row.kept.empty() ? nullptr : submit_partials(statement, row, x);
-    if (row.owner != statement.rank()) return statement.send(kept, row.owner);
-    submit_direct(statement, row, x, y);
-    std::vector<PacketRef> buffers;
-    for (const int source : row.sources) {
-      buffers.push_back(source == statement.rank() ? kept : statement.receive(source));
+    const std::vector<PacketRef> packets = submit_partials(statement, row, x);
+    std::vector<PacketRef> own;
+    for (std::size_t k = 0; k < packets.size(); ++k) {
+      const int to = row.parcels[k].peer;
+      to == statement.rank() ? own.push_back(packets[k]) : statement.send(packets[k], to);
     }
-    if (!buffers.empty()) submit_total(statement, row, buffers, y);
+    if (row.direct > 0) submit_direct(statement, row, x, y);
+    auto next_own = own.begin();
+    for (const SparsePlan::Total& total : row.totals) {
+      std::vector<PacketRef> parcels;
+      for (const SparsePlan::Parcel& parcel : total.parcels) {
+        parcels.push_back(parcel.peer == statement.rank()
+                              ? *next_own++
+                              : statement.receive(parcel.peer, parcel.length * sizeof(T)));
+      }
+      if (row.direct == 0 || !parcels.empty()) {
+        submit_total(statement, total, parcels, /*from_zero=*/row.direct == 0, y);
+      }
+    }
   }
 
   /// Operand k of the task is the piece of x for leaf `first + k`.
@@ -74,65 +88,90 @@ class SparseProduct {
         static_cast<int>((&row - rows.data()) * statement.runtime().threads() / std::ssize(rows));
     task.submit([this, &row, out](Frame& frame) {
       T* const sum = frame.output(out, Fit::tile, -1, false).as<T>();
-      multiply(frame, 0, row.first, {row.rows, row.direct}, sum);
+      multiply(frame, 0, row.first, row.direct, row.rows, sum);
     });
   }
 
-  /// These run first, since another rank may be waiting for them.
-  PacketRef submit_partials(Statement& statement, const Row& row, const Selection& x) const {
-    const index_t first = row.first + row.direct;
-    const std::size_t bytes = (row.kept.back().offset + length(row.kept.back().rows)) * sizeof(T);
+  static std::vector<Packet*> use(TaskBuilder& task, const std::vector<PacketRef>& packets,
+                                  Access access) {
+    std::vector<Packet*> used;
+    for (const PacketRef& packet : packets) {
+      task.use(packet, access);
+      used.push_back(packet.get());
+    }
+    return used;
+  }
+
+  /// Returns a packet for each of the row's parcels. Other ranks wait for them, so they come first.
+  std::vector<PacketRef> submit_partials(Statement& statement, const Row& row,
+                                         const Selection& x) const {
+    std::vector<PacketRef> packets;
+    if (row.kept.empty()) return packets;
+    for (const SparsePlan::Parcel& parcel : row.parcels) {
+      packets.push_back(make_packet(parcel.length * sizeof(T)));
+      statement.charge(parcel.length * sizeof(T));
+    }
     index_t count = 0;
     for (const Partial& partial : row.kept) count += partial.count;
-    PacketRef packet = make_packet();
-    statement.charge(bytes);
-    TaskBuilder task = statement.task(row.owner == statement.rank() ? 0 : 1);
-    read_pieces(task, first, count, x);
-    task.write(packet).submit([this, &row, first, bytes, out = packet.get()](Frame& frame) {
-      frame.allocate(*out, bytes);
-      index_t done = 0;
-      for (const Partial& partial : row.kept) {
-        multiply(frame, done, first + done, partial, out->as<T>() + partial.offset);
-        done += partial.count;
-      }
-    });
-    return packet;
-  }
-
-  static void submit_total(Statement& statement, const Row& row,
-                           const std::vector<PacketRef>& buffers, const Selection& y) {
     TaskBuilder task = statement.task(1);
-    task.add(y, region(row.rows), Access::update);
-    std::vector<const Packet*> packets;
-    for (const PacketRef& buffer : buffers) {
-      task.read(buffer);
-      packets.push_back(buffer.get());
+    read_pieces(task, row.first + row.direct, count, x);
+    task.submit([this, &row, out = use(task, packets, Access::overwrite)](Frame& frame) {
+      fill_parcels(frame, row, out);
+    });
+    return packets;
+  }
+
+  void fill_parcels(Frame& frame, const Row& row, const std::vector<Packet*>& packets) const {
+    std::vector<T*> ends;
+    for (std::size_t k = 0; k < packets.size(); ++k) {
+      frame.allocate(*packets[k], row.parcels[k].length * sizeof(T));
+      ends.push_back(packets[k]->as<T>());
     }
-    task.submit([&row, packets = std::move(packets)](Frame& frame) {
-      T* const sum = frame.output(0).as<T>();
-      for (const Partial& term : row.terms) {
-        add(packets[term.buffer]->as<const T>() + term.offset, length(term.rows),
-            sum + (term.rows.begin - row.rows.begin));
+    T* const sum = scratch(frame, row.rows);
+    index_t done = 0;
+    for (const Partial& partial : row.kept) {
+      multiply(frame, done, row.first + row.direct + done, partial.count, partial.rows, sum);
+      done += partial.count;
+      for (std::size_t k = 0; k < ends.size(); ++k) {
+        const Interval part = SparsePlan::common(partial.rows, row.parcels[k].rows);
+        if (length(part) == 0) continue;
+        ends[k] = std::copy_n(sum + (part.begin - partial.rows.begin), length(part), ends[k]);
+      }
+    }
+  }
+
+  static void submit_total(Statement& statement, const SparsePlan::Total& total,
+                           const std::vector<PacketRef>& parcels, bool from_zero,
+                           const Selection& y) {
+    TaskBuilder task = statement.task(1);
+    task.add(y, region(total.rows), from_zero ? Access::overwrite : Access::update);
+    task.submit([&total, from_zero, in = use(task, parcels, Access::read)](Frame& frame) {
+      T* const sum = frame.output(0, Fit::tile, -1, !from_zero).template as<T>();
+      if (from_zero) std::fill_n(sum, length(total.rows), T{});
+      for (const SparsePlan::Term& term : total.terms) {
+        add(in[term.parcel]->template as<const T>() + term.offset, length(term.rows),
+            sum + (term.rows.begin - total.rows.begin));
       }
     });
   }
 
-  /// Sets `sum` to the products of `partial.count` leaves from `first` on, added in order.
-  void multiply(Frame& frame, index_t operand, index_t first, const Partial& partial,
+  /// Sets `sum`, which spans `rows`, to the products of `count` leaves from `first` on, added in
+  /// order. Their pieces of x are the operands from `operand` on.
+  void multiply(Frame& frame, index_t operand, index_t first, index_t count, const Interval& rows,
                 T* sum) const {
-    std::fill_n(sum, length(partial.rows), T{});
+    std::fill_n(sum, length(rows), T{});
     T* apart = nullptr;
-    for (index_t k = 0; k < partial.count; ++k) {
+    for (index_t k = 0; k < count; ++k) {
       const SparseLeaf<T>& leaf = matrix_->leaves()[first + k];
       const Strided piece = frame.tile(static_cast<int>(operand + k));
       const T* const x = piece.as<T>() + (leaf.bounds(1).begin - plan_->piece(first + k).begin);
-      T* const y = sum + (leaf.bounds(0).begin - partial.rows.begin);
+      T* const y = sum + (leaf.bounds(0).begin - rows.begin);
       // A tile that adds to each element once rounds as if its product had started from zero.
       if (k == 0 || leaf.tile.one_panel_wide()) {
         add_tile_product(leaf.tile, x, y);
         continue;
       }
-      if (!apart) apart = reinterpret_cast<T*>(frame.scratch(length(partial.rows) * sizeof(T)));
+      if (!apart) apart = scratch(frame, rows);
       std::fill_n(apart, length(leaf.bounds(0)), T{});
       add_tile_product(leaf.tile, x, apart);
       add(apart, length(leaf.bounds(0)), y);

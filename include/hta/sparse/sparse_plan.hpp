@@ -18,6 +18,16 @@ struct LeafBounds {
   int owner = 0;
 };
 
+/// Visits the leaves of `axis` within `part`, which starts at a leaf.
+inline void for_each_leaf_in(const Axis& axis, const Interval& part,
+                             FunctionRef<void(const Part&)> visit) {
+  for (index_t at = part.begin; at < part.end;) {
+    const Part leaf = axis.leaf_at(at);
+    visit(leaf);
+    at = leaf.end;
+  }
+}
+
 [[gnu::cold]] inline void sort_row_major(std::vector<LeafBounds>& pattern, const Layout& matrix) {
   const auto place = [&](const LeafBounds& leaf) {
     return std::pair(matrix.axes[0].leaf_at(leaf.rows.begin).begin, leaf.columns.begin);
@@ -26,7 +36,20 @@ struct LeafBounds {
             [&](const LeafBounds& a, const LeafBounds& b) { return place(a) < place(b); });
 }
 
-/// One rank's part in y = A x, as a function of layouts alone. y has the leaves of A's rows.
+/// Every present leaf, full to its edges: what a dry run assumes.
+[[gnu::cold]] inline std::vector<LeafBounds> full_pattern(const Layout& matrix) {
+  std::vector<LeafBounds> pattern;
+  for_each_leaf_in(matrix.axes[0], {0, matrix.shape[0]}, [&](const Part& rows) {
+    for_each_leaf_in(matrix.axes[1], {0, matrix.shape[1]}, [&](const Part& columns) {
+      const Point tile = to_point(Index<2>{rows.tile, columns.tile});
+      if (!matrix.present(tile)) return;
+      pattern.push_back({{rows.begin, rows.end}, {columns.begin, columns.end}, matrix.owner(tile)});
+    });
+  });
+  return pattern;
+}
+
+/// One rank's part in y = A x, as a function of layouts alone.
 ///
 /// Along a row of leaves, y = ((0 + A_0 x_0) + A_1 x_1) + ..., where each product starts from zero,
 /// whoever owns the leaves. So the owner of the first leaves may add up those, in y itself if it
@@ -39,24 +62,52 @@ class SparsePlan {
     int rank;
   };
 
-  /// The sum of the products of `count` leaves of one rank. Such sums lie end to end in a buffer.
+  /// The sum of the products of `count` neighbouring leaves of one rank.
   struct Partial {
     Interval rows;
-    index_t count = 0;
-    index_t offset = 0;
-    int buffer = 0;  ///< Its rank's position among `Row::sources`.
+    index_t count;
+    int rank;
+  };
+
+  /// What one rank's partial sums have for one leaf of y, end to end.
+  struct Parcel {
+    Interval rows;
+    int peer;
+    index_t length;
+  };
+
+  struct Term {
+    Interval rows;
+    std::size_t parcel;
+    index_t offset;
+  };
+
+  /// A leaf of y on this rank, and what to add to it, in order.
+  struct Total {
+    Interval rows;
+    std::vector<Parcel> parcels{};
+    std::vector<Term> terms{};
   };
 
   /// A row of leaves in which this rank has work.
   struct Row {
     Interval rows;
-    int owner = 0;               ///< Of y.
-    index_t first = 0;           ///< Its first leaf among this rank's.
-    index_t direct = 0;          ///< How many of them go straight into y.
-    std::vector<Partial> kept;   ///< What the others give.
-    std::vector<int> sources;    ///< For y's owner: the ranks that keep partial sums,
-    std::vector<Partial> terms;  ///< and all those sums in order.
+    index_t first = 0;            ///< Its first leaf among this rank's.
+    index_t direct = 0;           ///< How many of them go straight into y.
+    std::vector<Partial> kept{};  ///< What the others give.
+    std::vector<Parcel> parcels{};
+    std::vector<Total> totals{};
   };
+
+  /// Whether every leaf of `y` lies within one row of leaves, as a plan requires.
+  static bool can_write(const Layout& matrix, const Layout& y) {
+    bool nested = y.exists.empty();
+    if (y.axes[0] == matrix.axes[0]) return nested;
+    for_each_leaf_in(matrix.axes[0], {0, matrix.shape[0]}, [&](const Part& rows) {
+      nested = nested && y.axes[0].leaf_at(rows.begin).begin == rows.begin;
+    });
+    return nested;
+  }
 
   /// `pattern` is in row-major order.
   [[gnu::cold]] SparsePlan(const std::vector<LeafBounds>& pattern, const Layout& matrix,
@@ -65,18 +116,28 @@ class SparsePlan {
     plan_needs(pattern, matrix.axes[1], x);
     auto first = pattern.begin();
     index_t own_leaves = 0;
-    for (index_t top = 0; top < matrix.shape[0];) {
-      const Part leaf = y.axes[0].leaf_at(top);
-      top = leaf.end;
-      const auto last = std::find_if(
-          first, pattern.end(), [&](const LeafBounds& next) { return next.rows.begin >= top; });
-      Row row = plan_row({first, last}, y.owner(to_point(Index<1>{leaf.tile})));
-      row.rows = {leaf.begin, leaf.end};
-      row.first = own_leaves;
-      own_leaves += std::count_if(first, last, [&](auto& each) { return each.owner == rank; });
-      if (row.owner == rank || !row.kept.empty()) rows_.push_back(std::move(row));
+    for_each_leaf_in(matrix.axes[0], {0, matrix.shape[0]}, [&](const Part& leaf) {
+      const auto last = std::find_if(first, pattern.end(), [&](const LeafBounds& next) {
+        return next.rows.begin >= leaf.end;
+      });
+      const index_t own =
+          std::count_if(first, last, [&](auto& each) { return each.owner == rank; });
+      if (own > 0 || owns_part(y, {leaf.begin, leaf.end})) {
+        rows_.push_back({{leaf.begin, leaf.end}, own_leaves});
+        plan_row(rows_.back(), partial_sums({first, last}), y);
+      }
+      own_leaves += own;
       first = last;
-    }
+    });
+  }
+
+  static index_t length(const Interval& part) {
+    return std::max<index_t>(part.end - part.begin, 0);
+  }
+  static Region region(const Interval& part) { return to_region(Box<1>{{part.begin}, {part.end}}); }
+
+  static Interval common(const Interval& a, const Interval& b) {
+    return {std::max(a.begin, b.begin), std::min(a.end, b.end)};
   }
 
   /// The pieces that this rank reads or has a part of.
@@ -88,6 +149,12 @@ class SparsePlan {
  private:
   static Interval hull(const Interval& a, const Interval& b) {
     return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
+  }
+
+  bool owns_part(const Layout& vector, const Interval& part) const {
+    bool found = false;
+    vector.for_each_owned(rank_, region(part), [&](const Point&) { found = true; });
+    return found;
   }
 
   /// A rank's leaves in one column of leaves share one piece of x.
@@ -104,40 +171,53 @@ class SparsePlan {
       if (leaf.owner == rank_) pieces_.push_back(pieces[key(leaf)]);
     }
     for (const auto& [reader, piece] : pieces) {
-      bool involved = reader.first == rank_;
-      x.for_each_owned(rank_, to_region(Box<1>{{piece.begin}, {piece.end}}),
-                       [&](const Point&) { involved = true; });
-      if (involved) needs_.push_back({piece, reader.first});
+      if (reader.first == rank_ || owns_part(x, piece)) needs_.push_back({piece, reader.first});
     }
   }
 
-  Row plan_row(std::span<const LeafBounds> leaves, int owner) const {
-    Row row;
-    row.owner = owner;
-    std::map<int, Partial> next;  // by rank: where its next sum goes
-    for (index_t k = 0; k < std::ssize(leaves);) {
-      const int source = leaves[k].owner;
-      const bool leading = k == 0;
-      Partial sum{leaves[k++].rows, 1};
-      for (; leading && k < std::ssize(leaves) && leaves[k].owner == source; ++k, ++sum.count) {
-        sum.rows = hull(sum.rows, leaves[k].rows);
+  static std::vector<Partial> partial_sums(std::span<const LeafBounds> leaves) {
+    std::vector<Partial> sums;
+    for (const LeafBounds& leaf : leaves) {
+      if (sums.size() == 1 && sums[0].rank == leaf.owner) {
+        sums[0] = {hull(sums[0].rows, leaf.rows), sums[0].count + 1, leaf.owner};
+      } else {
+        sums.push_back({leaf.rows, 1, leaf.owner});
       }
-      if (leading && source == owner) {
-        if (owner == rank_) row.direct = sum.count;
-        continue;
-      }
-      const auto [place, is_new] = next.try_emplace(source);
-      if (is_new && owner == rank_) {
-        place->second.buffer = static_cast<int>(row.sources.size());
-        row.sources.push_back(source);
-      }
-      sum.buffer = place->second.buffer;
-      sum.offset = place->second.offset;
-      place->second.offset += sum.rows.end - sum.rows.begin;
-      if (source == rank_) row.kept.push_back(sum);
-      if (owner == rank_) row.terms.push_back(sum);
     }
-    return row;
+    return sums;
+  }
+
+  void plan_row(Row& row, std::vector<Partial> sums, const Layout& y) const {
+    const auto owner_of = [&](const Part& leaf) { return y.owner(to_point(Index<1>{leaf.tile})); };
+    const Part top = y.axes[0].leaf_at(row.rows.begin);
+    if (top.end == row.rows.end && !sums.empty() && sums[0].rank == owner_of(top)) {
+      if (sums[0].rank == rank_) row.direct = sums[0].count;
+      sums.erase(sums.begin());
+    }
+    for (const Partial& sum : sums) {
+      if (sum.rank == rank_) row.kept.push_back(sum);
+    }
+    for_each_leaf_in(y.axes[0], row.rows, [&](const Part& leaf) {
+      Parcel parcel{{leaf.begin, leaf.end}, owner_of(leaf), 0};
+      for (const Partial& sum : row.kept) parcel.length += length(common(sum.rows, parcel.rows));
+      if (parcel.length > 0) row.parcels.push_back(parcel);
+      if (parcel.peer == rank_) row.totals.push_back(plan_total(parcel.rows, sums));
+    });
+  }
+
+  static Total plan_total(const Interval& rows, const std::vector<Partial>& sums) {
+    Total total{rows};
+    std::map<int, std::size_t> parcel_of_rank;
+    for (const Partial& sum : sums) {
+      const Interval part = common(sum.rows, rows);
+      if (length(part) == 0) continue;
+      const auto [place, is_new] = parcel_of_rank.try_emplace(sum.rank, total.parcels.size());
+      if (is_new) total.parcels.push_back({rows, sum.rank, 0});
+      Parcel& parcel = total.parcels[place->second];
+      total.terms.push_back({part, place->second, parcel.length});
+      parcel.length += length(part);
+    }
+    return total;
   }
 
   int rank_;

@@ -95,8 +95,10 @@ class SparseStore {
       for (int d = 0; d < 2; ++d) mine.number(leaf.bounds(d).begin).number(leaf.bounds(d).end);
       mine.number(leaf.tile.entries());
     }
+    const std::vector<std::string> all = all_gather(*runtime_, mine.bytes());
+    if (runtime_->dry()) pattern_ = full_pattern(*layout_);
     int owner = 0;
-    for (const std::string& bytes : all_gather(*runtime_, mine.bytes())) {
+    for (const std::string& bytes : all) {
       ByteReader in(bytes);
       const auto next = [&] { return static_cast<index_t>(in.number()); };
       while (!in.done()) {
