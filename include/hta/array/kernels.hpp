@@ -136,6 +136,12 @@ detail::Typed<const typename E::value_type, E::rank> in(const E& value) {
   }
 }
 
+/// A view that was made for this call need not be copied.
+template <class T, int N>
+detail::Typed<const T, N> in(View<T, N>&& view) {
+  return {{std::move(*handle_of(view))}};
+}
+
 template <detail::Array A>
 auto in(const A& array, detail::ShadowsTag) {
   auto argument = in(array);

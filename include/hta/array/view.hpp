@@ -89,7 +89,8 @@ class ArrayBase {
 
  protected:
   ArrayBase() = default;
-  explicit ArrayBase(Selection selection) : selection_(std::move(selection)) {}
+  explicit ArrayBase(const Selection& selection) : selection_(selection) {}
+  explicit ArrayBase(Selection&& selection) : selection_(std::move(selection)) {}
 
   const Selection& selected() const {
     if (!selection_.store) fail("this array has been moved from; assign to it before using it");

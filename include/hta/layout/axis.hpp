@@ -55,6 +55,12 @@ class Axis {
     return {begin, begin + run.size, t, t};
   }
 
+  /// The top-level tile that holds element `x`.
+  index_t tile_at(index_t x) const {
+    const Run& run = runs_[find_run([&](std::size_t r) { return runs_[r].begin <= x; })];
+    return run.first + (x - run.begin) / run.size;
+  }
+
   /// The tile of `level` that holds element `x`.
   [[gnu::noinline]] Part locate(int level, index_t x) const {
     level = std::min(level, leaf_level());

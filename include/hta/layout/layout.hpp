@@ -109,7 +109,7 @@ struct Layout {
   /// The top-level tile that holds an element.
   Point tile_at(const Point& element) const {
     Point tile;
-    for (int d = 0; d < rank; ++d) tile[d] = axes[d].locate(0, element[d]).tile;
+    for (int d = 0; d < rank; ++d) tile[d] = axes[d].tile_at(element[d]);
     return tile;
   }
 

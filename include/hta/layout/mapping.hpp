@@ -109,6 +109,16 @@ class Mapping {
     return region;
   }
 
+  /// A quick test that may miss: whether no element of the array is in both views.
+  bool apart_from(const Mapping& other) const {
+    for (int d = 0; d < rank; ++d) {
+      if (axis_[d] != other.axis_[d] || !contiguous(d) || !other.contiguous(d)) continue;
+      if (first_[d] + shape[d] <= other.first_[d] || other.first_[d] + other.shape[d] <= first_[d])
+        return true;
+    }
+    return false;
+  }
+
   /// Keeps `count` positions of axis `d`, every `stride`-th from `begin`.
   void narrow(int d, index_t begin, index_t count, index_t stride = 1) {
     if (!regular(d)) return pick(d, std::vector<Segment>(1, {0, count, begin, stride}));

@@ -152,6 +152,13 @@ inline Segment resolve(const Subscript& subscript, index_t size, int d, const ch
                                            const Subscript* subscripts) {
   bool descend = true;
   for (int d = 0; d < mapping.rank; ++d) {
+    const Axis& axis = layout.axes[mapping.axis(d)];
+    if (subscripts[d].single && mapping.level == 0 && mapping.contiguous(d) &&
+        mapping.shape[d] == axis.extent()) {
+      const Part tile = axis.tile(resolve(subscripts[d], axis.tiles(), d, "tiles").first);
+      mapping.narrow(d, tile.begin, tile.end - tile.begin);
+      continue;
+    }
     const ViewTiles tiles(layout, mapping, d, mapping.level);
     const Segment chosen = resolve(subscripts[d], tiles.count(), d, "tiles");
     descend = descend && subscripts[d].single;

@@ -126,7 +126,11 @@ class Execution {
     if (runtime.rank() != where_) return;
     task_.emplace(statement_->task());
     for (const Argument* each : arguments) {
-      with_cut(*each, [&](BoxCut& cut) { task_->add(cut, each->access); });
+      if (each->refresh == nullptr) {
+        task_->add(each->view, each->access);
+      } else {
+        with_cut(*each, [&](BoxCut& cut) { task_->add(cut, each->access); });
+      }
     }
   }
 
@@ -151,6 +155,7 @@ class Execution {
   static void prepare_input(Argument& input, Arguments all) {
     for (const Argument* other : all) {
       if (!other->written() || other->view.store != input.view.store) continue;
+      if (input.refresh == nullptr && input.view.mapping.apart_from(other->view.mapping)) continue;
       const Region read = input.refresh == nullptr
                               ? input.view.mapping.bounds()
                               : read_bounds(input.view, input.footprint(Reach::Kind::same));

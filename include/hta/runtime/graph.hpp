@@ -51,6 +51,7 @@ class Graph {
     if (free_tasks_ == nullptr) grow_tasks();
     Task& task = *free_tasks_;
     free_tasks_ = task.next;
+    if (free_tasks_ != nullptr) prefetch<true>(*free_tasks_);
     task.successors.store(nullptr, std::memory_order_relaxed);
     task.priority = priority;
     task.order = next_order_++;

@@ -26,7 +26,8 @@ class Backoff {
     using std::chrono::microseconds;
     if (rounds_ < spins) {
       if (++rounds_ == spins) since_ = Clock::now();
-      for (int k = 0; k < 8; ++k) relax();
+      // About a microsecond: looking more often would take the queue's lines from its producer.
+      for (int k = 0; k < 32; ++k) relax();
       return {};
     }
     const Clock::duration idle = Clock::now() - since_;
@@ -39,7 +40,7 @@ class Backoff {
   }
 
  private:
-  static constexpr int spins = 32;
+  static constexpr int spins = 16;
 
   int rounds_ = 0;
   Clock::time_point since_;
@@ -94,6 +95,7 @@ class Scheduler {
   [[gnu::noinline]] bool run_one(int lane, int floor = ReadyQueue::nothing, bool idled = false) {
     Task* task = queue_.pop(lane, floor);
     if (task == nullptr) return false;
+    prefetch<false>(*task);
     if (lane != 0 && parked_.load() > 0 && !queue_.empty()) wake();
     Observer* watching = observer();
     const auto start = watching != nullptr ? Observer::Clock::now() : Observer::Clock::time_point{};

@@ -52,7 +52,10 @@ class Statement {
   }
 
   void wrote(const Selection& view) const {
-    if (!view.mapping.empty()) wrote(*view.store, view.mapping.bounds());
+    if (view.mapping.empty()) return;
+    // Only replicas and shadows care which elements.
+    const bool mirrored = runtime_.ranks() > 1 || !view.store->fresh.empty();
+    wrote(*view.store, mirrored ? view.mapping.bounds() : Region{});
   }
 
   /// Two ranks match their packets by the order of these calls. Poison travels in their place.

@@ -179,6 +179,16 @@ struct alignas(64) Task {
   std::vector<PacketRef> packets;
 };
 
+/// Starts fetching what passes between the thread that makes a task and the one that runs it.
+template <bool Writing>
+void prefetch(const Task& task) {
+  __builtin_prefetch(&task, 1);
+  __builtin_prefetch(task.body, Writing);
+  const auto* slots = reinterpret_cast<const char*>(task.slots.data());
+  const std::size_t bytes = std::min<std::size_t>(task.slots.size(), 3) * sizeof(Slot);
+  for (std::size_t at = 0; at < bytes; at += 64) __builtin_prefetch(slots + at, Writing);
+}
+
 inline bool TaskRef::pending() const { return task != nullptr && task->serial == serial; }
 
 }  // namespace hta::detail

@@ -66,28 +66,28 @@ class TaskBuilder {
 
   /// Adds a box of a view as the next operand of the `Frame`, and returns its number. What other
   /// ranks own of it must have been listed in the statement's last `Exchange`, and is read-only.
-  [[gnu::noinline]] int add(const Selection& view, const Region& box, Access access) {
-    BoxCut cut(view, box);
-    return add(cut, access);
+  int add(const Selection& view, const Region& box, Access access) {
+    return add_plain(view, box.begin, box.end, access) ? last_slot()
+                                                       : add_general(view, box, access);
   }
 
-  int add(const Selection& view, Access access) { return add(view, view.box(), access); }
+  int add(const Selection& view, Access access) {
+    static constexpr Point zero;
+    return add_plain(view, zero, view.mapping.shape, access)
+               ? last_slot()
+               : add_general(view, view.box(), access);
+  }
 
   int add(BoxCut& cut, Access access) {
     if (!add_direct(cut, access)) add_pieces(cut.with_spans(), access);
-    return static_cast<int>(task_.slots.size()) - 1;
+    return last_slot();
   }
 
   /// Adds the operand and returns true if one local tile has it; otherwise call `add_pieces`.
   [[gnu::noinline]] bool add_direct(const Cut& cut, Access access) {
     const Store& store = *cut.selection->store;
     const Mapping& mapping = cut.selection->mapping;
-    Slot& slot = task_.slots.emplace_back();
-    slot.data = nullptr;
-    slot.pieces = 0;
-    slot.element = static_cast<std::uint32_t>(store.type().size);
-    slot.rank = static_cast<std::uint8_t>(mapping.rank);
-    slot.inner = static_cast<std::uint8_t>(mapping.view_axis(store.layout().inner()));
+    Slot& slot = new_slot(*cut.selection);
     Fragment home;
     const LocalTile* tile = access == Access::none ? nullptr : cut.local(home);
     for (int d = 0; d < mapping.rank; ++d) {
@@ -148,6 +148,47 @@ class TaskBuilder {
   static Body& body_of(Task& task) {
     return *std::launder(reinterpret_cast<Body*>(task.body));
   }
+
+  Slot& new_slot(const Selection& view) {
+    Slot& slot = task_.slots.emplace_back();
+    slot.data = nullptr;
+    slot.pieces = 0;
+    slot.element = static_cast<std::uint32_t>(view.store->type().size);
+    slot.rank = static_cast<std::uint8_t>(view.mapping.rank);
+    slot.inner = static_cast<std::uint8_t>(view.mapping.view_axis(view.layout().inner()));
+    return slot;
+  }
+
+  /// The short way for the usual operand: a box within one local tile.
+  [[gnu::noinline]] bool add_plain(const Selection& view, const Point& begin, const Point& end,
+                                   Access access) {
+    const Store& store = *view.store;
+    const Mapping& mapping = view.mapping;
+    if (access == Access::none || store.stands_for || !mapping.is_box()) return false;
+    Region box{mapping.rank};
+    Point index;
+    for (int d = 0; d < mapping.rank; ++d) {
+      if (end[d] <= begin[d]) return false;
+      box.begin[d] = mapping.first(d) + begin[d];
+      box.end[d] = mapping.first(d) + end[d];
+      index[d] = store.layout().axes[d].tile_at(box.begin[d]);
+    }
+    const LocalTile* tile = store.find(index);
+    if (tile == nullptr || !tile->box.contains(box)) return false;
+    Slot& slot = new_slot(view);
+    for (int d = 0; d < box.rank; ++d)
+      slot.axes[d] = {box.extent(d), tile->stride[d], box.begin[d]};
+    slot.data = store.address(*tile, box.begin);
+    use(store, *tile, box, access);
+    return true;
+  }
+
+  [[gnu::noinline]] int add_general(const Selection& view, const Region& box, Access access) {
+    BoxCut cut(view, box);
+    return add(cut, access);
+  }
+
+  int last_slot() const { return static_cast<int>(task_.slots.size()) - 1; }
 
   /// A write with steps leaves gaps in its box.
   static Access demoted(Access access, const Fragment& fragment) {
