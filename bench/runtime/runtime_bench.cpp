@@ -1,0 +1,110 @@
+// What the runtime costs. Alone, it times tasks and statements on two threads; under a launcher
+// with two ranks, communication.
+
+#include <benchmark/benchmark.h>
+
+#include <cstdio>
+#include <hta/mpi.hpp>
+#include <string>
+
+#include "runtime/rank_benchmarks.hpp"
+#include "runtime/task_runners.hpp"
+
+namespace {
+
+using Runner = double (*)(long steps);
+
+/// The time is that of one near-empty task.
+void task_cost(benchmark::State& state, Runner run, long tasks) {
+  for ([[maybe_unused]] auto iteration : state) state.SetIterationTime(run(0) / tasks);
+}
+
+double seconds_per_step() {
+  constexpr long steps = 2'000'000;
+  double x = 0;
+  benchmark::DoNotOptimize(x);
+  const auto start = std::chrono::steady_clock::now();
+  benchmark::DoNotOptimize(bench::work(x, steps));
+  return bench::seconds_since(start) / steps;
+}
+
+/// The time is that of the smallest task with which the threads spend half their time in tasks,
+/// within 12%.
+void smallest_task(benchmark::State& state, Runner run, long tasks) {
+  for ([[maybe_unused]] auto iteration : state) {
+    const double step = seconds_per_step();
+    const auto efficient = [&](long steps) {
+      return steps * step * tasks / bench::threads >= run(steps) / 2;
+    };
+    long high = 64;
+    while (!efficient(high)) high *= 2;
+    for (long gap = high / 4; gap >= high / 16; gap /= 2) high -= efficient(high - gap) ? gap : 0;
+    state.SetIterationTime(high * step);
+  }
+}
+
+/// The time is that of one statement over so many one-element leaves.
+void statement_cost(benchmark::State& state) {
+  hta::Context ctx(hta::tbb_executor({.threads = bench::threads}));
+  hta::HTA<double, 1> x(ctx, hta::Tiling<1>::by_size({state.range(0)}, {1}));
+  const auto y = hta::like(x);
+  bench::time_steps(
+      state, [&] { x = 0.5 * x + y; }, [&] { ctx.wait(); });
+}
+
+template <class... Arguments>
+auto* add(const std::string& name, int iterations, Arguments... arguments) {
+  return benchmark::RegisterBenchmark(name.c_str(), arguments...)
+      ->Iterations(iterations)
+      ->UseManualTime()
+      ->Unit(benchmark::kMicrosecond);
+}
+
+template <class Graph>
+void add_graph(const std::string& graph) {
+  const auto add_runtime = [&](const std::string& runtime, Runner run) {
+    add("task/" + graph + "/" + runtime, 3, task_cost, run, bench::task_count<Graph>());
+    add("smallest_task/" + graph + "/" + runtime, 1, smallest_task, run,
+        bench::task_count<Graph>());
+  };
+  add_runtime("hta", bench::run_hta<Graph>);
+  add_runtime("openmp", bench::run_openmp<Graph>);
+#if __has_include(<starpu.h>)
+  add_runtime("starpu", bench::run_starpu<Graph>);
+#endif
+}
+
+class Silence final : public benchmark::BenchmarkReporter {
+ public:
+  bool ReportContext(const Context& /*context*/) override { return true; }
+  void ReportRuns(const std::vector<Run>& /*runs*/) override {}
+};
+
+int run_on_ranks() {
+  const hta::Context job(hta::mpi_executor({.threads = 1}));
+  if (job.ranks() != 2) {
+    std::fputs("bench-runtime: run it alone, or on 2 ranks\n", stderr);
+    return 2;
+  }
+  add("round_trip/hta", 3, bench::round_trip_hta)->Arg(1)->Arg(16384);
+  add("round_trip/mpi", 3, bench::round_trip_mpi)->Arg(1)->Arg(16384);
+  add("halo/hta", 3, bench::halo_hta)->Arg(1)->Arg(4096);
+  add("halo/mpi", 3, bench::halo_mpi)->Arg(1)->Arg(4096);
+  add("reduction/hta", 3, bench::reduction_hta);
+  add("reduction/mpi", 3, bench::reduction_mpi);
+  Silence silence;
+  benchmark::RunSpecifiedBenchmarks(job.rank() == 0 ? nullptr : &silence);
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  if (hta::detail::under_launcher()) return run_on_ranks();
+  add_graph<bench::LuGraph>("lu");
+  add_graph<bench::StencilGraph>("stencil");
+  add("statement", 3, statement_cost)->Arg(1)->Arg(64);
+  benchmark::RunSpecifiedBenchmarks();
+}
