@@ -39,11 +39,13 @@ class Buffer {
     std::swap(pool_, other.pool_);
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
+    std::swap(size_class_, other.size_class_);
   }
 
   Pool* pool_ = nullptr;
   std::byte* data_ = nullptr;
   std::size_t size_ = 0;
+  int size_class_ = 0;
 };
 
 /// Recycles freed blocks by size class, so that a loop of statements faults no new pages. What it
@@ -104,6 +106,9 @@ class Pool {
   };
 
   static constexpr int classes = 8 * 54;
+  static constexpr std::size_t page = 4096;
+  /// From here on blocks are mapped: in malloc's heap, the holes that they leave stay resident.
+  static constexpr std::size_t mapped_from = std::size_t{128} << 10;
   static constexpr std::size_t huge_page = std::size_t{2} << 20;
   /// Large blocks start at different multiples of this, or arrays that are read together would
   /// compete for the same cache sets.
@@ -124,6 +129,16 @@ class Pool {
 
   static std::size_t mapped_size(std::size_t bytes) { return bytes + colours * 16384; }
 
+  /// The class to take a block from, or `wanted` if none has one. Messages and scratch come in many
+  /// sizes, so below a huge page a mapped block may be up to twice as large as needed.
+  int stocked_class(int wanted) const {
+    const bool flexible = capacity(wanted) >= mapped_from && capacity(wanted) <= huge_page;
+    for (int size_class = wanted; flexible && size_class <= wanted + 8; ++size_class) {
+      if (free_[size_class] != nullptr) return size_class;
+    }
+    return wanted;
+  }
+
   FreeBlock* pop(int size_class) {
     FreeBlock* block = free_[size_class];
     free_[size_class] = block->next;
@@ -135,12 +150,13 @@ class Pool {
     Buffer buffer;
     if (bytes == 0) return buffer;
     if (bytes > capacity(classes - 1)) throw std::bad_alloc();
-    const int size_class = class_of(bytes);
+    int size_class = class_of(bytes);
     std::size_t keep = 0;
     std::size_t turn = 0;
     {
       const std::lock_guard guard(lock_);
       if (used_ + bytes > limit) throw std::bad_alloc();
+      size_class = buffer.size_class_ = stocked_class(size_class);
       if (free_[size_class] != nullptr) {
         buffer.data_ = reinterpret_cast<std::byte*>(pop(size_class));
         count(buffer, bytes);
@@ -152,7 +168,7 @@ class Pool {
     if (buffer.data_ == nullptr) {
       trim(keep);
       buffer.data_ = obtain(capacity(size_class), turn);
-      zeros = zeros && capacity(size_class) < huge_page;
+      zeros = zeros && capacity(size_class) < mapped_from;
       const std::lock_guard guard(lock_);
       count(buffer, bytes);
     }
@@ -167,26 +183,30 @@ class Pool {
     peak_ = std::max(peak_, used_);
   }
 
-  [[gnu::noinline]] void give_back(std::byte* data, std::size_t bytes) {
+  [[gnu::noinline]] void give_back(std::byte* data, std::size_t bytes, int size_class) {
     const std::lock_guard guard(lock_);
     used_ -= bytes;
     if (data == nullptr) return;
-    const int size_class = class_of(bytes);
     free_[size_class] = new (data) FreeBlock{free_[size_class]};
     cached_ += capacity(size_class);
   }
 
-  /// Large blocks are fresh zero pages that start within a huge page of their own.
+  static std::byte* map(std::size_t bytes) {
+    void* mapped = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED) throw std::bad_alloc();
+    return static_cast<std::byte*>(mapped);
+  }
+
+  /// Mapped blocks are fresh zero pages. Large ones start within a huge page of their own.
   [[gnu::cold]] static std::byte* obtain(std::size_t bytes, std::size_t turn) {
-    if (bytes < huge_page) {
+    if (bytes < mapped_from) {
       return static_cast<std::byte*>(::operator new (bytes, std::align_val_t{alignment}));
     }
+    if (bytes < huge_page) return map(bytes + page) + turn % colours * colour % page;
     const std::size_t size = mapped_size(bytes);
-    void* mapped =
-        mmap(nullptr, size + huge_page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapped == MAP_FAILED) throw std::bad_alloc();
+    std::byte* mapped = map(size + huge_page);
     const std::size_t front = -reinterpret_cast<std::uintptr_t>(mapped) % huge_page;
-    std::byte* base = static_cast<std::byte*>(mapped) + front;
+    std::byte* base = mapped + front;
     if (front > 0) munmap(mapped, front);
     munmap(base + size, huge_page - front);
 #ifdef MADV_HUGEPAGE
@@ -196,8 +216,10 @@ class Pool {
   }
 
   [[gnu::cold]] static void discard(std::byte* data, std::size_t bytes) {
-    if (bytes < huge_page) return ::operator delete (data, std::align_val_t{alignment});
-    munmap(data - reinterpret_cast<std::uintptr_t>(data) % huge_page, mapped_size(bytes));
+    if (bytes < mapped_from) return ::operator delete (data, std::align_val_t{alignment});
+    const bool huge = bytes >= huge_page;
+    munmap(data - reinterpret_cast<std::uintptr_t>(data) % (huge ? huge_page : page),
+           huge ? mapped_size(bytes) : bytes + page);
   }
 
   const Limits& limits_;
@@ -210,7 +232,7 @@ class Pool {
 };
 
 inline Buffer::~Buffer() {
-  if (pool_ != nullptr) pool_->give_back(data_, size_);
+  if (pool_ != nullptr) pool_->give_back(data_, size_, size_class_);
 }
 
 }  // namespace hta::detail
