@@ -7,6 +7,7 @@
 #include "hta/array/assign.hpp"
 #include "hta/array/tile.hpp"
 #include "hta/runtime/execution.hpp"
+#include "hta/runtime/leafwise.hpp"
 #include "hta/runtime/shadows.hpp"
 
 // Statements that run the user's own code.

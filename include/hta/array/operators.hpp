@@ -8,6 +8,7 @@
 
 #include "hta/array/expression.hpp"
 #include "hta/array/future.hpp"
+#include "hta/array/map.hpp"
 
 // Elementwise operators and functions. Given an array or an expression they build an expression;
 // given only futures and scalars, a future.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "hta/array/expression.hpp"
+#include "hta/array/map.hpp"
 #include "hta/runtime/leaf_statement.hpp"
 
 namespace hta::detail {

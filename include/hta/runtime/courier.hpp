@@ -147,8 +147,6 @@ class Courier final : public Network {
   }
 
  private:
-  static constexpr std::uint64_t whole_packet = UINT64_MAX;
-
   struct Listed {
     Transfer transfer;
     Replica replica;
@@ -270,10 +268,6 @@ class Courier final : public Network {
                      box.from, box.shape, box.rank, box.element);
       }
     });
-  }
-
-  static void note_failure(ByteWriter& out, std::uint64_t part, const Failure& failure) {
-    out.number(part).number(failure.statement).text(failure.message);
   }
 
   /// Without memory for the message, sends that failure in its place.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <compare>
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -11,20 +10,12 @@
 #include <vector>
 
 #include "hta/runtime/bytes.hpp"
+#include "hta/runtime/message.hpp"
+#include "hta/runtime/peer.hpp"
 #include "hta/runtime/runtime.hpp"
 #include "hta/runtime/wire.hpp"
 
 namespace hta::detail {
-
-/// Names a message at both its ends.
-struct MessageKey {
-  std::uint64_t epoch = 0;
-  std::uint64_t statement = 0;
-  int peer = 0;
-  std::uint32_t index = 0;
-
-  friend auto operator<=>(const MessageKey&, const MessageKey&) = default;
-};
 
 /// Matches messages with receives, whichever comes first, and keeps two ranks honest with each
 /// other. Credit bounds what a fast sender can pile up at a slow receiver. A rank that waits long
@@ -167,7 +158,8 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
       return;
     }
     Peer& peer = peers_[from];
-    count_arrival(peer, header.serial);
+    peer.count_arrival(header.serial);
+    --balance_;
     if (header.kind == Header::Kind::data) {
       const MessageKey key{header.epoch, header.statement, from, header.index};
       const auto found = matches_.try_emplace(key).first;
@@ -192,18 +184,6 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
   };
 
   using Matches = std::map<MessageKey, Match>;
-
-  struct Peer {
-    std::uint64_t sent = 0;
-    std::uint64_t received = 0;        ///< Every serial up to this has arrived,
-    std::vector<std::uint64_t> ahead;  ///< and these later ones.
-    std::uint64_t charged = 0;         ///< Sent to it,
-    std::uint64_t credited = 0;        ///< and how much of that it has taken up.
-    std::uint64_t taken = 0;           ///< Taken up from it,
-    std::uint64_t reported = 0;        ///< and how much of that it knows.
-    bool probed = false;
-    Buffer status;
-  };
 
   static std::uint64_t charge(const Buffer& message) { return message.size() + 4096; }
 
@@ -232,19 +212,6 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
     peer.credited = credited;
     congested_.fetch_add((charged - credited > credit_ ? 1 : 0) - before,
                          std::memory_order_relaxed);
-  }
-
-  void count_arrival(Peer& peer, std::uint64_t serial) {
-    --balance_;
-    peer.ahead.push_back(serial);
-    if (serial != peer.received + 1) return;
-    for (std::size_t k = 0; k < peer.ahead.size();) {
-      if (peer.ahead[k++] != peer.received + 1) continue;
-      ++peer.received;
-      peer.ahead[k - 1] = peer.ahead.back();
-      peer.ahead.pop_back();
-      k = 0;
-    }
   }
 
   /// Whether this rank has passed the message's statement without asking for it.
@@ -279,32 +246,13 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
       packet.size = header_of(match.message).payload;
       packet.buffer = std::move(match.message);
       observe(false, key, packet.size);
-      if (packet.buffer.size() > packet.offset + packet.size) read_failures(packet);
+      if (packet.buffer.size() > packet.offset + packet.size) {
+        runtime_.failures().expect_poison();
+        read_failures(packet);
+      }
       runtime_.scheduler().finish(*match.task, 0);
     }
     matches_.erase(found);
-  }
-
-  /// Each is a part's number, or the number of parts for the whole packet, and a `Failure`.
-  [[gnu::cold]] void read_failures(Packet& packet) {
-    runtime_.failures().expect_poison();
-    ByteReader reader(packet.data() + packet.size,
-                      packet.buffer.size() - packet.offset - packet.size);
-    while (!reader.done()) {
-      const std::uint64_t part = reader.number();
-      const std::uint64_t statement = reader.number();
-      const Poison poison = std::make_shared<const Failure>(Failure{statement, reader.text()});
-      if (part < packet.parts.size()) {
-        packet.parts[part].poison = poison;
-      } else {
-        poison_all(packet, poison);
-      }
-    }
-  }
-
-  static void poison_all(Packet& packet, const Poison& poison) {
-    packet.cell.poison = poison;
-    for (Cell& part : packet.parts) part.poison = poison;
   }
 
   [[gnu::cold]] std::string diverged(int peer, std::uint64_t statement) const {

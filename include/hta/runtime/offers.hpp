@@ -17,8 +17,8 @@ inline index_t round_of(index_t leaf_number, index_t rounds) {
 /// leaves of other ranks read. It starts from this rank's tiles, never from all leaves.
 class Offers {
  public:
-  [[gnu::cold]] Offers(const LeafStatement& statement, const Source& source,
-                       const ViewTiles* leaves, index_t rounds)
+  [[gnu::noinline]] Offers(const LeafStatement& statement, const Source& source,
+                           const ViewTiles* leaves, index_t rounds)
       : statement_(statement), source_(source), rounds_(rounds) {
     const Mapping& target = statement.target.mapping;
     bool followed[max_rank]{};
@@ -67,7 +67,7 @@ class Offers {
     index_t home;
   };
 
-  [[gnu::cold]] void list_reads(int d, const ViewTiles* leaves) {
+  [[gnu::noinline]] void list_reads(int d, const ViewTiles* leaves) {
     const Layout& layout = source_.view.layout();
     const Mapping& mapping = source_.view.mapping;
     const int axis = mapping.axis(d);
@@ -104,7 +104,7 @@ class Offers {
 
   /// All leaves along an axis that no axis of the source follows read the same, so where it can
   /// this lists only one for each rank.
-  [[gnu::cold]] void list_readers(int d, const ViewTiles* leaves) {
+  [[gnu::noinline]] void list_readers(int d, const ViewTiles* leaves) {
     reader_counts_[d] = 1;
     if (leaves == nullptr) return;
     const Layout& layout = statement_.target.layout();

@@ -10,6 +10,7 @@
 #include "hta/core/strided.hpp"
 #include "hta/layout/layout.hpp"
 #include "hta/layout/mapping.hpp"
+#include "hta/runtime/local_tiles.hpp"
 #include "hta/runtime/runtime.hpp"
 #include "hta/runtime/task.hpp"
 
@@ -21,18 +22,6 @@ struct ElementType {
   std::uint64_t hash = 0;
   /// Whether `count` adjacent elements all equal zero.
   bool (*all_zero)(const std::byte*, index_t count) = nullptr;
-};
-
-/// A top-level tile that this rank holds.
-struct LocalTile {
-  Point index;
-  Region box;
-  index_t offset = 0;  ///< In bytes, from the block's start to the first element of `box`.
-  Point stride;
-  Point first_leaf;  ///< The ordinal along each axis that `first_cell` stands for.
-  Point cells;       ///< Its leaves along each axis, and one more at both ends for ghosts.
-  index_t first_cell = 0;
-  index_t cell_count = 0;
 };
 
 /// The memory and dependence records of an array on this rank. Tasks keep it alive.
@@ -90,18 +79,18 @@ class Store {
                       Backing backing = {})
       : runtime_(runtime.shared_from_this()),
         layout_(std::move(layout)),
-        type_(type),
-        external_(backing.external) {
-    if (volume(layout_->shape, layout_->rank) > INT64_MAX / 16 / type.size) {
-      fail("an array of shape ", show(layout_->shape, layout_->rank), " and elements of ",
-           type.size, " bytes is too large to address");
-    }
+        type_(checked(type, *layout_, runtime)),
+        external_(backing.external),
+        tiles_(*layout_, runtime.rank(), type.size,
+               backing.only != nullptr ? *backing.only : layout_->whole(),
+               external_ ? &backing.strides : nullptr) {
     Batch& batch = runtime.begin("construction", true, mix(layout_->hash, type.hash));
     id_ = ++runtime.position().stores;
     block_ = std::make_shared<Block>();
     block_->constants = std::move(backing.constants);
     block_->constants.resize((layout_->rank + 1) * type.size);
-    allocate(backing, place_tiles(backing), batch);
+    block_->cells = std::vector<Cell>(tiles_.cells());
+    allocate(backing, tiles_.bytes(), batch);
     runtime.end(batch);
   }
 
@@ -121,21 +110,12 @@ class Store {
   std::uint64_t id() const { return id_; }
   std::uint64_t version() const { return version_; }
   const std::shared_ptr<Block>& block() const { return block_; }
-  const std::vector<LocalTile>& tiles() const { return tiles_; }
+  const std::vector<LocalTile>& tiles() const { return tiles_.list(); }
 
   /// Null unless this rank holds the tile.
-  [[gnu::noinline]] const LocalTile* find(const Point& tile) const {
-    const index_t place = place_of(tile);
-    return place < 0 || places_[place] < 0 ? nullptr : &tiles_[places_[place]];
-  }
-
-  /// In bytes from the block's start; `element` may be a ghost.
+  const LocalTile* find(const Point& tile) const { return tiles_.find(tile); }
   index_t offset(const LocalTile& tile, const Point& element) const {
-    index_t distance = 0;
-    for (int d = 0; d < layout_->rank; ++d) {
-      distance += (element[d] - tile.box.begin[d]) * tile.stride[d];
-    }
-    return tile.offset + distance * type_.size;
+    return tiles_.offset(tile, element);
   }
 
   /// Valid for the tasks of the current statement: a later one may exchange the block.
@@ -148,15 +128,11 @@ class Store {
     return block_->constants.data() + (axis + 1) * type_.size;
   }
 
-  /// Appends the records of the leaves and ghosts that `box` meets, leaving out ghosts that are
-  /// off the tile on more than `halo_axes` axes. An overwrite of part of a leaf is an update.
-  [[gnu::noinline]] void collect(const LocalTile& tile, const Region& box, Access access,
-                                 std::vector<Use>& uses, int halo_axes = max_rank) const {
+  /// See `LocalTiles::collect`.
+  void collect(const LocalTile& tile, const Region& box, Access access, std::vector<Use>& uses,
+               int halo_axes = max_rank) const {
     if (block_->failed && access == Access::overwrite) access = Access::update;
-    Cell* cells = &block_->cells[tile.first_cell];
-    if (tile.cell_count > 1) return collect_many(tile, box, {cells, access}, uses, halo_axes);
-    const bool partial = access == Access::overwrite && !box.contains(tile.box);
-    uses.push_back({cells, partial ? Access::update : access});
+    tiles_.collect(tile, box, block_->cells.data(), access, uses, halo_axes);
   }
 
   /// Every rank calls this for every statement that writes, with the same box.
@@ -193,90 +169,24 @@ class Store {
   WriteGuard* guard = nullptr;
 
  private:
-  /// The tile's position among those that this rank can own, or -1.
-  index_t place_of(const Point& tile) const {
-    index_t place = 0;
-    for (int d = 0; d < layout_->rank; ++d) {
-      index_t k = tile[d] - shares_[d].first;
-      if (shares_[d].step > 1) {
-        if (k % shares_[d].step != 0) return -1;
-        k /= shares_[d].step;
-      }
-      if (k < 0 || k >= shares_[d].count) return -1;
-      place = place * shares_[d].count + k;
-    }
-    return place;
-  }
+  static constexpr index_t max_leaves = index_t{1} << 24;
 
-  /// Returns the bytes that the tiles need.
-  [[gnu::cold]] index_t place_tiles(const Backing& backing) {
-    const Layout& layout = *layout_;
-    index_t places = 1;
-    for (int d = 0; d < layout.rank; ++d) {
-      shares_[d] = layout.share(d, runtime_->rank());
-      places *= shares_[d].count;
+  /// Refuses, on all ranks alike, what would overflow or drown a rank in records.
+  [[gnu::cold]] static ElementType checked(const ElementType& type, const Layout& layout,
+                                           Runtime& runtime) {
+    runtime.require_open();
+    if (volume(layout.shape, layout.rank) > INT64_MAX / 16 / type.size) {
+      fail("an array of shape ", show(layout.shape, layout.rank), " and elements of ", type.size,
+           " bytes is too large to address");
     }
-    places_.assign(places, -1);
-    index_t bytes = 0;
-    index_t cells = 0;
-    const Region wanted = backing.only != nullptr ? *backing.only : layout.whole();
-    layout.for_each_owned(runtime_->rank(), wanted, [&](const Point& index) {
-      if (!layout.present(index)) return;
-      places_[place_of(index)] = static_cast<int>(tiles_.size());
-      LocalTile& tile = tiles_.emplace_back();
-      tile.index = index;
-      tile.box = layout.box(index);
-      for (int d = 0; d < layout.rank; ++d) {
-        const index_t rim = layout.ghosts[d] > 0 ? 1 : 0;
-        tile.first_leaf[d] = layout.axes[d].leaf_at(tile.box.begin[d]).ordinal - rim;
-        tile.cells[d] =
-            layout.axes[d].leaf_at(tile.box.end[d] - 1).ordinal + 1 + rim - tile.first_leaf[d];
-      }
-      tile.first_cell = cells;
-      tile.cell_count = volume(tile.cells, layout.rank);
-      cells += tile.cell_count;
-      if (!external_) bytes = lay_out(tile, bytes);
-    });
-    if (external_) lay_out_external(backing.strides);
-    block_->cells = std::vector<Cell>(cells);
-    return bytes;
-  }
-
-  /// A tile that is one leaf, without ghosts, is dense. In others no stride is a multiple of
-  /// 2 KiB, which would map a column to few cache sets; with ghosts, every row starts aligned.
-  /// Returns where the next tile may start.
-  [[gnu::cold]] index_t lay_out(LocalTile& tile, index_t start) const {
-    const Layout& layout = *layout_;
-    const auto alignment = static_cast<index_t>(Pool::alignment);
-    const index_t line = alignment % type_.size == 0 ? alignment / type_.size : 0;
-    const index_t unit = layout.ghosts != Point{} && line > 0 ? line : 1;
-    index_t size = 1;
-    index_t front = 0;
-    for (int k = 0; k < layout.rank; ++k) {
-      const int d = layout.column_major ? k : layout.rank - 1 - k;
-      tile.stride[d] = size;
-      front += layout.ghosts[d] * size;
-      size = round_up(size * (tile.box.extent(d) + 2 * layout.ghosts[d]), unit);
-      const bool last = k == layout.rank - 1;
-      if ((last || tile.cell_count > 1) && size * type_.size % 2048 == 0) size += line;
+    Point leaves;
+    for (int d = 0; d < layout.rank; ++d) leaves[d] = layout.axes[d].count(layout.leaf_level());
+    const index_t sharers = layout.owners.empty() ? volume(layout.grid, layout.rank) : layout.ranks;
+    if (layout.exists.empty() && volume(leaves, layout.rank) / sharers > max_leaves) {
+      fail("an array of shape ", show(layout.shape, layout.rank), " in ", show(leaves, layout.rank),
+           " leaves has more than 2^24 of them on a rank; use larger tiles or more ranks");
     }
-    tile.offset = round_up(start + front * type_.size, alignment);
-    return tile.offset + (size - front) * type_.size;
-  }
-
-  [[gnu::cold]] void lay_out_external(const Point& strides) {
-    for (int d = 0; d < layout_->rank; ++d) {
-      std::vector<index_t> starts(shares_[d].count + 1);
-      for (index_t k = 0; k < shares_[d].count; ++k) {
-        const Part part = layout_->axes[d].tile(shares_[d].first + k * shares_[d].step);
-        starts[k + 1] = starts[k] + part.end - part.begin;
-      }
-      for (LocalTile& tile : tiles_) {
-        const index_t k = (tile.index[d] - shares_[d].first) / shares_[d].step;
-        tile.stride[d] = strides[d];
-        tile.offset += starts[k] * strides[d] * type_.size;
-      }
-    }
+    return type;
   }
 
   /// A rank that has no memory poisons its leaves, so that all ranks learn of it.
@@ -308,7 +218,7 @@ class Store {
   /// Ghosts past a fixed boundary never change. Where two meet, the later axis wins.
   [[gnu::cold]] void fill_fixed_ghosts() const {
     const Layout& layout = *layout_;
-    for (const LocalTile& tile : tiles_) {
+    for (const LocalTile& tile : tiles()) {
       Region padded = tile.box;
       for (int d = 0; d < layout.rank; ++d) {
         padded.begin[d] -= layout.ghosts[d];
@@ -325,52 +235,6 @@ class Store {
     }
   }
 
-  void collect_many(const LocalTile& tile, const Region& box, const Use& first,
-                    std::vector<Use>& uses, int halo_axes) const {
-    const int rank = layout_->rank;
-    Point low;
-    Point count;
-    bool cut_front[max_rank]{};
-    bool cut_back[max_rank]{};
-    for (int d = 0; d < rank; ++d) {
-      const Part front = cell_at(tile, d, box.begin[d]);
-      const Part back = front.end >= box.end[d] ? front : cell_at(tile, d, box.end[d] - 1);
-      low[d] = front.ordinal;
-      count[d] = back.ordinal + 1 - front.ordinal;
-      cut_front[d] = front.begin < box.begin[d];
-      cut_back[d] = back.end > box.end[d];
-    }
-    Point k;
-    do {
-      index_t cell = 0;
-      int off_tile = 0;
-      bool partial = false;
-      for (int d = 0; d < rank; ++d) {
-        const index_t at = low[d] + k[d];
-        cell = cell * tile.cells[d] + at;
-        if (layout_->ghosts[d] > 0 && (at == 0 || at == tile.cells[d] - 1)) ++off_tile;
-        partial = partial || (k[d] == 0 && cut_front[d]) || (k[d] == count[d] - 1 && cut_back[d]);
-      }
-      const bool demote = partial && first.access == Access::overwrite;
-      if (off_tile <= halo_axes) {
-        uses.push_back({first.cell + cell, demote ? Access::update : first.access});
-      }
-    } while (advance(k, count, rank));
-  }
-
-  /// The leaf or rim of ghosts that holds index `x`, with its position among `tile.cells`.
-  Part cell_at(const LocalTile& tile, int d, index_t x) const {
-    const index_t begin = tile.box.begin[d];
-    const index_t end = tile.box.end[d];
-    if (x < begin) return {x, begin, 0};
-    if (x >= end) return {end, x + 1, tile.cells[d] - 1};
-    const index_t rim = layout_->ghosts[d] > 0 ? 1 : 0;
-    if (tile.cells[d] == 1 + 2 * rim) return {begin, end, rim};
-    Part leaf = layout_->axes[d].leaf_at(x);
-    leaf.ordinal -= tile.first_leaf[d];
-    return leaf;
-  }
-
   std::shared_ptr<Runtime> runtime_;
   std::shared_ptr<const Layout> layout_;
   ElementType type_;
@@ -378,9 +242,7 @@ class Store {
   std::uint64_t id_ = 0;
   std::uint64_t version_ = 0;
   std::shared_ptr<Block> block_;
-  Share shares_[max_rank];
-  std::vector<int> places_;
-  std::vector<LocalTile> tiles_;
+  LocalTiles tiles_;
 };
 
 /// A view, without its element type.

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <algorithm>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "hta/array/expression.hpp"
+
+// The node that combines other nodes element by element.
+
+namespace hta::detail {
+
+template <class Op, class... Rows>
+auto combine_row(const Op& op, const Rows&... rows) {
+  if constexpr (requires { Op::takes_rows; }) {
+    return [op, rows...](index_t i) { return op(i, rows...); };
+  } else {
+    return [op, rows...](index_t i) { return op(rows(i)...); };
+  }
+}
+
+template <class Op, class... Bound>
+auto combine_rows(const Op& op, const Bound&... bound) {
+  return [op, bound...](const Point& at) { return combine_row(op, bound(at)...); };
+}
+
+template <class Op, class... Binds>
+struct CombinedBind {
+  Op op;
+  std::tuple<Binds...> binds;
+
+  auto operator()(const Binding& binding) const {
+    return std::apply([&](const auto&... bind) { return combine_rows(op, bind(binding)...); },
+                      binds);
+  }
+};
+
+/// Lowers the nodes from left to right, as only braces guarantee.
+template <class... Nodes>
+auto lower_all(Operands& operands, const Nodes&... nodes) {
+  return std::tuple<decltype(nodes.lower(operands))...>{nodes.lower(operands)...};
+}
+
+template <class Op, class... Binds>
+CombinedBind<Op, Binds...> combine_binds(const Op& op, std::tuple<Binds...> binds) {
+  return {op, std::move(binds)};
+}
+
+/// Throws unless all the nodes that have a shape have `shape`.
+template <int N, class... Nodes>
+void require_shape(const Index<N>& shape, const Nodes&... nodes) {
+  [[maybe_unused]] const auto check = [&](const auto& node) {
+    constexpr int rank = std::decay_t<decltype(node)>::rank;
+    static_assert(rank == 0 || rank == N, "hta: the operands have different numbers of dimensions");
+    if constexpr (rank == N) {
+      if (node.shape() != shape) fail("the shapes ", shape, " and ", node.shape(), " differ");
+    }
+  };
+  (check(nodes), ...);
+}
+
+/// `Op` applied element by element.
+template <class Op, class... Nodes>
+class Map : public Expression {
+ public:
+  using value_type = std::decay_t<std::invoke_result_t<const Op&, typename Nodes::value_type...>>;
+  static constexpr int rank = std::max({Nodes::rank...});
+  static constexpr bool pointwise = (Nodes::pointwise && ...);
+
+  explicit Map(Nodes... nodes) : nodes_(std::move(nodes)...) {
+    std::apply([&](const auto&... each) { require_shape(shape(), each...); }, nodes_);
+  }
+
+  const std::tuple<Nodes...>& nodes() const { return nodes_; }
+
+  Index<rank> shape() const { return first_shape<0>(); }
+
+  void remap(const Remap& how) {
+    std::apply([&](auto&... each) { (each.remap(how), ...); }, nodes_);
+  }
+
+  auto lower(Operands& operands) const {
+    return std::apply(
+        [&](const auto&... each) { return combine_binds(Op{}, lower_all(operands, each...)); },
+        nodes_);
+  }
+
+ private:
+  template <std::size_t K>
+  Index<rank> first_shape() const {
+    if constexpr (std::tuple_element_t<K, std::tuple<Nodes...>>::rank == rank) {
+      return std::get<K>(nodes_).shape();
+    } else {
+      return first_shape<K + 1>();
+    }
+  }
+
+  std::tuple<Nodes...> nodes_;
+};
+
+template <class Op, class... Nodes>
+Map<Op, Nodes...> make_map(Nodes... nodes) {
+  return Map<Op, Nodes...>(std::move(nodes)...);
+}
+
+}  // namespace hta::detail
