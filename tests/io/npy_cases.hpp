@@ -83,7 +83,9 @@ TEST_CASE("write_npy gives the same bytes from any layout", "[distributed]") {
   test::everywhere([](hta::Context& ctx) {
     const Folder folder(ctx);
     std::vector<double> values;
-    for (int k = 0; k < 7 * 150; ++k) values.push_back(1000 * (k / 150) + k % 150 + 1);
+    for (int i = 0; i < 7; ++i) {
+      for (int j = 0; j < 150; ++j) values.push_back(1000.0 * i + j + 1);
+    }
     std::string header = fields("'<f8'", "(7, 150)");
     header.resize(117, ' ');
 
