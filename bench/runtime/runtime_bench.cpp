@@ -7,6 +7,7 @@
 #include <hta/mpi.hpp>
 #include <string>
 
+#include "runtime/growth_benchmarks.hpp"
 #include "runtime/rank_benchmarks.hpp"
 #include "runtime/task_runners.hpp"
 
@@ -74,6 +75,14 @@ void add_graph(const std::string& graph) {
 #endif
 }
 
+/// From 100 MB an array: ten times the elements, and ten times the tiles.
+void add_growth(const std::string& name, bench::Work work) {
+  add("growth/" + name, 5, bench::growth, work)
+      ->Args({12'000, 40})
+      ->Args({120'000, 40})
+      ->Args({12'000, 4});
+}
+
 class Silence final : public benchmark::BenchmarkReporter {
  public:
   bool ReportContext(const Context& /*context*/) override { return true; }
@@ -92,6 +101,7 @@ int run_on_ranks() {
   add("halo/mpi", 3, bench::halo_mpi)->Arg(1)->Arg(4096);
   add("reduction/hta", 3, bench::reduction_hta);
   add("reduction/mpi", 3, bench::reduction_mpi);
+  add("long_loop", 1, bench::long_loop);
   Silence silence;
   benchmark::RunSpecifiedBenchmarks(job.rank() == 0 ? nullptr : &silence);
   return 0;
@@ -106,5 +116,8 @@ int main(int argc, char** argv) {
   add_graph<bench::LuGraph>("lu");
   add_graph<bench::StencilGraph>("stencil");
   add("statement", 3, statement_cost)->Arg(1)->Arg(64);
+  add_growth("elementwise", bench::Work::elementwise);
+  add_growth("stencil", bench::Work::stencil);
+  add_growth("reduction", bench::Work::reduction);
   benchmark::RunSpecifiedBenchmarks();
 }
