@@ -48,6 +48,8 @@ TEST_CASE("movements agree with NumPy's definitions, and compose", "[distributed
                  [](auto j, auto i) { return label((i + 6) % 7, j % 5); }));
     A = hta::repmat(B.slice(all, 2), {1, 5}) + hta::repmat(B.slice(1, all), {7, 1});
     EXPECT(holds(A, [](auto i, auto j) { return label(i, 2) + label(1, j); }));
+    EXPECT(hta::eval(hta::repmat(B.slice(all, 2), {1, 5}) + A).tiling() == A.tiling());
+    EXPECT(hta::sum(hta::repmat(B.slice(1, 1), {1000, 3})).get() == 303'000);
     EXPECT(holds(hta::eval(hta::transpose(B + B)), [](auto j, auto i) { return 2 * label(i, j); }));
   });
 }

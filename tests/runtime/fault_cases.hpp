@@ -116,6 +116,8 @@ TEST_CASE("a statement inside a kernel is an error") {
   Vector x = vector_on(ctx, 2, 1, 0);
   run_ahead(x(0), [&](Out) { x(1) = 1.0; });
   EXPECT_TASK_ERROR("from a kernel", ctx.wait());
+  run_ahead(x(1), [total = hta::sum(x(1))](Out tile) { tile(0) = total.get(); });
+  EXPECT_TASK_ERROR("get() was called from a kernel", ctx.wait());
   check_expectations();
 }
 

@@ -34,7 +34,10 @@ struct Operands {
   const Runtime* runtime = nullptr;
 
   [[gnu::noinline]] int add(Source source) {
-    if (!anchor.store) anchor = source.view;
+    // A broadcast has the layout of something small, so any array of the full shape is better.
+    const bool better = anchor.store && anchor.mapping.broadcasts() &&
+                        !source.view.mapping.broadcasts() && source.footprint.keeps_box();
+    if (!anchor.store || better) anchor = source.view;
     if (runtime == nullptr) runtime = &source.view.runtime();
     sources.push_back(std::move(source));
     return static_cast<int>(sources.size()) - 1;

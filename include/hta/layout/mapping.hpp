@@ -76,6 +76,13 @@ class Mapping {
     return true;
   }
 
+  bool broadcasts() const {
+    for (int d = 0; d < rank; ++d) {
+      if (step_[d] == 0) return true;
+    }
+    return false;
+  }
+
   bool is_whole(const Point& array_shape) const { return shape == array_shape && is_box(); }
 
   /// The segment that starts at position `begin` and ends no later than `end`.

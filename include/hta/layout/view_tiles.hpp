@@ -69,13 +69,14 @@ class ViewTiles {
             part.ordinal - first_, part.tile};
   }
 
+  /// The repetitions of one element are cut into at most 4096 tiles.
   [[gnu::cold]] void enumerate(const Mapping& mapping, int d) {
     for (index_t x = 0; x < extent_; x = list_.back().end) {
       const Segment rest = mapping.segment(d, x, extent_);
       const Part part = axis_->locate(level_, rest.first);
-      const index_t length = rest.step == 0
-                                 ? rest.count
-                                 : std::min(rest.count, ceil_div(part.end - rest.first, rest.step));
+      const index_t length =
+          std::min(rest.count, rest.step == 0 ? std::max<index_t>(256, extent_ >> 12)
+                                              : ceil_div(part.end - rest.first, rest.step));
       list_.push_back({x, x + length, count_++, part.tile});
     }
   }

@@ -108,8 +108,15 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
     if (!open()) fail("the context of this array has been closed");
   }
 
+  void require_program_thread(const char* what) const {
+    if (scheduler_.called_from_task()) {
+      fail(what, " was called from a kernel; call it before, and give the kernel the result");
+    }
+  }
+
   /// For calls that need a result now.
   void require_unfused(const char* what) const {
+    require_program_thread(what);
     if (fusion_ != nullptr) {
       fail(what, " would wait inside fuse(); move it after the block");
     }
@@ -122,9 +129,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   /// number and extends the program's hash; a local one has neither.
   [[gnu::noinline]] Batch& begin(const char* name, bool collective, std::uint64_t signature) {
     require_open();
-    if (waiting_.load(std::memory_order_relaxed)) {
-      fail(name, " was called from a kernel; statements belong to the program's own thread");
-    }
+    require_program_thread(name);
     beat();
     if (limits_.lockstep && collective && fusion_ == nullptr) wait();
     if (full(0)) {

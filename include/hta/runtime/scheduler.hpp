@@ -4,6 +4,7 @@
 #include <chrono>
 #include <memory>
 #include <thread>
+#include <utility>
 
 #include "hta/runtime/failures.hpp"
 #include "hta/runtime/frame.hpp"
@@ -72,6 +73,7 @@ class Scheduler {
   }
 
   int lanes() const { return lanes_; }
+  bool called_from_task() const { return running_here() == this; }
   bool dry() const { return dry_; }
   Observer* observer() const { return observer_.load(std::memory_order_acquire); }
   /// While no task is pending.
@@ -139,7 +141,14 @@ class Scheduler {
     Scheduler* scheduler = nullptr;
   };
 
+  /// Whose task the calling thread is in.
+  static const Scheduler*& running_here() {
+    static thread_local const Scheduler* scheduler = nullptr;
+    return scheduler;
+  }
+
   void run(Task& task) {
+    const Scheduler* outer = std::exchange(running_here(), this);
     Poison poison;
     if (failures_.any() && task.kind == Task::Kind::kernel) {
       poison = failures_.inherited(task.uses.data(), task.uses.size());
@@ -155,6 +164,7 @@ class Scheduler {
       }
     }
     if (failures_.any()) failures_.mark_outputs(task, poison);
+    running_here() = outer;
   }
 
   /// Counts the memory of the packets that the task would write.
