@@ -50,16 +50,13 @@ class Preserver final : public WriteGuard {
     if (!old_) old_ = old;
   }
 
-  /// Collective.
+  /// Collective. One statement of local tasks: a rank that left the body early has preserved less
+  /// than the others, or in another way.
   void restore() {
     const Selection whole{store_, {store_->layout().shape, store_->layout().rank}};
-    if (old_) {
-      LeafStatement copy = copy_statement(whole, {old_, whole.mapping});
-      copy.absent = LeafStatement::Absent::skip;
-      run_leaves(std::move(copy), share(new CopyKernel));
-    }
     const Statement statement(store_->runtime(), "restore");
     statement.wrote(whole);
+    for (std::size_t k = 0; old_ && k < store_->tiles().size(); ++k) copy_old(statement, k);
     statement.task().use_holes(*store_, Access::overwrite).submit([](Frame&) {});
     for (const Saved& saved : saved_) {
       TaskBuilder task = statement.task();
@@ -89,6 +86,24 @@ class Preserver final : public WriteGuard {
       copy_strided(outwards ? dense : leaf, outwards ? leaf : dense, shape, rank, element);
     }
   };
+
+  /// Leaf by leaf, so that poison in one does not spread.
+  void copy_old(const Statement& statement, std::size_t k) const {
+    const LocalTile& to = store_->tiles()[k];
+    const LocalTile& from = old_->tiles()[k];
+    const Layout& layout = store_->layout();
+    Point leaves = to.cells;
+    for (int d = 0; d < layout.rank; ++d) leaves[d] -= layout.ghosts[d] > 0 ? 2 : 0;
+    for_each_point(leaves, layout.rank, [&](Point cell) {
+      for (int d = 0; d < layout.rank; ++d) cell[d] += layout.ghosts[d] > 0 ? 1 : 0;
+      const Region box = leaf_box(to, to.first_cell + linear(cell, to.cells, layout.rank));
+      TaskBuilder task = statement.task();
+      task.use(*old_, from, box, Access::read).use(*store_, to, box, Access::overwrite);
+      task.submit([move = mover({&to, box, {}}), old = old_->address(from, box.begin)](Frame&) {
+        copy_strided(move.leaf, {old, move.leaf.stride}, move.shape, move.rank, move.element);
+      });
+    });
+  }
 
   Mover mover(const Saved& saved) const {
     return {{store_->address(*saved.tile, saved.box.begin), saved.tile->stride},
@@ -134,7 +149,8 @@ class Domain {
       if (&array.view.runtime() != &runtime)
         fail("contain() was given an array of another context");
     }
-    runtime.wait();
+    // Not `wait`, which would free the memory that the last domain left for this one.
+    if (const Poison earlier = runtime.agree(plain_wait).poison) throw TaskError(earlier->message);
     for (const Contained& array : arrays_)
       preservers_.push_back(std::make_unique<Preserver>(array.view.store));
     level_ = ++runtime.attachment<Depth>().value;
