@@ -41,15 +41,17 @@ inline void v_cycle(Levels& levels, const Grid& v, const Stencil& S) {
 /// NPB's timed section. Returns the 2-norm of the last residual; calls `begun(k)` before cycle k.
 inline double solve(Levels& levels, const Grid& v, const Stencil& S, int cycles, auto begun) {
   Grid& r = levels.r.back();
-  r = v - hta::convolve(A, levels.u.back());
-  [[maybe_unused]] const auto first_norm = hta::norm2(r);  // the benchmark times it
+  hta::Future<double> norm;
   hta::fuse(v.context(), [&] {
+    r = v - hta::convolve(A, levels.u.back());
+    norm = hta::norm2(r);  // unused, but part of the benchmark
     for (int cycle = 0; cycle < cycles; ++cycle) {
       begun(cycle);
       v_cycle(levels, v, S);
     }
+    norm = hta::norm2(r);
   });
-  return hta::norm2(r).get();
+  return norm.get();
 }
 
 }  // namespace mg

@@ -33,17 +33,19 @@ struct TopTen {
 /// Point (k, j, i) draws R[1 + i + n (j + n k)]. Finds the largest draws, or the smallest.
 inline TopTen extreme_draws(const Grid& grid, bool largest) {
   const hta::index_t n = grid.shape()[0];
-  const auto scan_slab = [=](hta::Tile<const double, 3> slab) {
-    const hta::index_t first = slab.origin()[0] * n * n;
-    npb::Random random(first);
+  const auto scan_rows = [=](hta::Tile<const double, 3> leaf) {
     TopTen best;
-    for (hta::index_t p = first; p < first + slab.extent(0) * n * n; ++p) {
-      const double score = largest ? random.next() : 1 - random.next();
-      if (score > best.entries.back().score) best.offer({score, {p / n / n, p / n % n, p % n}});
+    for (hta::index_t k = leaf.origin()[0]; k < leaf.origin()[0] + leaf.extent(0); ++k) {
+      npb::Random random(n * (leaf.origin()[1] + n * k));
+      for (hta::index_t j = leaf.origin()[1]; j < leaf.origin()[1] + leaf.extent(1); ++j) {
+        for (hta::index_t i = 0; i < n; ++i) {
+          best.offer({largest ? random.next() : 1 - random.next(), {k, j, i}});
+        }
+      }
     }
     return best;
   };
-  return hta::map_reduce(TopTen{}, TopTen::merge, scan_slab, hta::in(grid)).get();
+  return hta::map_reduce(TopTen{}, TopTen::merge, scan_rows, hta::in(grid)).get();
 }
 
 /// +1 at the ten largest draws and -1 at the ten smallest. Only the planes that hold one of them
