@@ -1,7 +1,10 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 
 #include "hta/core/function_ref.hpp"
 #include "hta/executor/context.hpp"
@@ -12,6 +15,18 @@
 namespace hta {
 namespace detail {
 
+/// The cache that one thread's front may fill: half a core's share of the last level, within
+/// bounds, since virtual machines report caches that they share.
+[[gnu::cold]] inline index_t cache_per_thread() {
+  constexpr index_t least = 2 << 20;
+#ifdef _SC_LEVEL3_CACHE_SIZE
+  static const index_t share = sysconf(_SC_LEVEL3_CACHE_SIZE) / sysconf(_SC_NPROCESSORS_ONLN);
+  return std::clamp(share / 2, least, 4 * least);
+#else
+  return least;
+#endif
+}
+
 /// Orders the tasks of a `fuse` block for as long as it lives.
 ///
 /// Statements are grouped into bands, whose tasks start together. Among the ready tasks of a band,
@@ -19,6 +34,11 @@ namespace detail {
 /// keep each statement just behind the one before it, which is a skewed wavefront for any reach,
 /// boundary or change of grid. Work that waits for another rank or for the far side of a periodic
 /// array is passed by, and filled in when it is ready.
+///
+/// A band ends when its front would outgrow the cache, or when the statements move to a grid of
+/// another size, so that a multigrid level is one band. Each thread has a region of its own, and
+/// all start at once: side by side in one front if the leaves divide evenly, else in several
+/// fronts.
 class Wavefront final : public Fusion {
  public:
   explicit Wavefront(Runtime& runtime) : runtime_(runtime) {
@@ -36,62 +56,88 @@ class Wavefront final : public Fusion {
   }
 
   void begin(const LeafStatement& statement) override {
+    const Layout& layout = statement.target.layout();
+    const int last = layout.rank - 1;
+    sweep_ = extent_on_rank(layout, layout.column_major ? last : 0);
+    across_ = extent_on_rank(layout, std::clamp(layout.column_major ? last - 1 : 1, 0, last));
+    // Threads that share a front need equal work, or one runs ahead and loses its data.
+    const int threads = runtime_.threads();
+    const index_t leaves = last == 0 ? 1 : across_.leaves;
+    columns_ =
+        leaves >= index_t{4} * threads ? threads : std::gcd(threads, static_cast<int>(leaves));
+
+    // A front holds one layer of leaves of each statement's target, and about one of its sources.
+    const index_t layer = statement.target.box().volume() / volume(layout.grid, layout.rank) /
+                          sweep_.leaves * statement.target.store->type().size;
+    const index_t bytes = 2 * layer / columns_;
     index_t grid = elements(statement.target);
     for (const Source& source : statement.sources) grid = std::max(grid, elements(source.view));
-    // The front keeps a layer of each statement's target and about one of its sources.
-    front_bytes_ += 2 * layer_bytes_;
-    const bool other_grid = grid > 2 * grid_ || grid_ > 2 * grid;
-    if (other_grid || ++step_ == max_steps || front_bytes_ + 2 * layer_bytes_ > cache_bytes_) {
+
+    front_bytes_ += bytes;
+    if (++step_ == max_steps || front_bytes_ > cache_bytes_ || grid / 2 > grid_ ||
+        grid_ / 2 > grid) {
       runtime_.graph().release();
-      first_key_ = runtime_.graph().reserve_order(max_steps * places * rows);
-      grid_ = grid;
+      first_key_ = runtime_.graph().reserve_order(max_steps * max_columns * max_layers);
       step_ = 0;
-      front_bytes_ = 0;
+      front_bytes_ = bytes;
+      grid_ = grid;
     }
-    layout_ = &statement.target.layout();
-    element_ = statement.target.store->type().size;
-    layer_bytes_ = 0;
   }
 
   void place(Task& task, const Region& leaf, const Region& /*top_level_tile*/) override {
-    const int last = leaf.rank - 1;
-    const int sweep = layout_->column_major ? last : 0;
-    const int across = layout_->column_major ? std::max(last - 1, 0) : std::min(last, 1);
-    if (layer_bytes_ == 0) first_layer_ = leaf.begin[sweep];
-    if (leaf.begin[sweep] == first_layer_) layer_bytes_ += leaf.volume() * element_;
-    const std::uint64_t where =
-        position(leaf, sweep, rows) * places + position(leaf, across, places);
-    task.order = first_key_ + where * max_steps + step_;
-    task.lane = 0;
+    const std::uint64_t position =
+        sweep_.part(leaf, max_layers) * max_columns + across_.part(leaf, max_columns);
+    task.order = first_key_ + position * max_steps + step_;
+    const int fronts = runtime_.threads() / columns_;
+    task.lane =
+        static_cast<int>(sweep_.part(leaf, fronts) * columns_ + across_.part(leaf, columns_));
   }
 
  private:
+  // The digits of an order key.
+  static constexpr std::uint64_t max_layers = 1 << 24;
+  static constexpr std::uint64_t max_columns = 1 << 8;
   static constexpr std::uint64_t max_steps = 1 << 8;
-  static constexpr std::uint64_t places = 1 << 8;
-  static constexpr std::uint64_t rows = 1 << 24;
+
+  /// The stretch of one axis of an array in which this rank's tiles lie.
+  struct Extent {
+    int axis = 0;
+    index_t begin = 0;
+    index_t length = 1;
+    index_t leaves = 1;  ///< On an average rank.
+
+    /// Which of `parts` equal parts holds the middle of `leaf`.
+    std::uint64_t part(const Region& leaf, std::uint64_t parts) const {
+      const index_t middle = leaf.begin[axis] + leaf.extent(axis) / 2 - begin;
+      const double fraction = static_cast<double>(middle) / static_cast<double>(length);
+      return std::min(static_cast<std::uint64_t>(fraction * static_cast<double>(parts)), parts - 1);
+    }
+  };
+
+  Extent extent_on_rank(const Layout& layout, int axis) const {
+    const Share share = layout.share(axis, runtime_.rank());
+    if (share.count == 0) return {axis};
+    const Axis& cuts = layout.axes[axis];
+    const index_t begin = cuts.tile(share.first).begin;
+    const index_t end = cuts.tile(share.first + (share.count - 1) * share.step).end;
+    return {axis, begin, end - begin, ceil_div(cuts.count(layout.leaf_level()), layout.grid[axis])};
+  }
 
   static index_t elements(const Selection& view) { return view.layout().whole().volume(); }
 
-  std::uint64_t position(const Region& leaf, int axis, std::uint64_t scale) const {
-    return static_cast<std::uint64_t>(static_cast<double>(leaf.begin[axis]) /
-                                      static_cast<double>(layout_->shape[axis]) *
-                                      static_cast<double>(scale));
-  }
-
   Runtime& runtime_;
-  index_t cache_bytes_ = 16 << 20;
+  index_t cache_bytes_ = cache_per_thread();
 
   // The band.
   std::uint64_t first_key_ = 0;
-  std::uint64_t step_ = 0;
+  std::uint64_t step_ = max_steps - 1;  ///< So that the first statement opens one.
   index_t grid_ = 0;
   index_t front_bytes_ = 0;
 
   // The statement.
-  const Layout* layout_ = nullptr;
-  index_t element_ = 0;
-  index_t first_layer_ = 0;
-  index_t layer_bytes_ = 0;
+  Extent sweep_;
+  Extent across_;
+  int columns_ = 1;
 };
 
 [[gnu::noinline]] inline void run_fused(Runtime& runtime, FunctionRef<void()> block) {
