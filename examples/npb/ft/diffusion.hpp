@@ -37,7 +37,7 @@ inline hta::HTA<double, 3> decay(hta::Context& ctx, hta::Index<3> n, int t) {
     for (int d = 0; d < 3; ++d) squares += std::pow(std::min(i[d], n[d] - i[d]), 2);
     return std::exp(-4e-6 * std::numbers::pi * std::numbers::pi * t * squares);
   };
-  hta::HTA<double, 3> E(ctx, n);
+  hta::HTA<double, 3> E(ctx, hta::Tiling<3>::by_size(n, n).split({n[0], 32, n[2]}));
   hta::generate(E, hta::async(factor));
   return E;
 }

@@ -80,20 +80,22 @@ class BlockKernel {
     return rows;
   }
 
+  /// Rows are brought to the target first, or else to the buffer, and transformed there: a copy
+  /// streams through memory, which the scattered stores of the last stage would not.
   void transform_rows(const Sheet<Complex>& source) {
     const index_t height = target_.height();
     const index_t width = target_.width();
-    if (!source.has_rows() || !target_.has_rows()) shape_buffer(std::min(lanes, height), width);
+    const bool direct = target_.has_rows();
+    if (!direct) shape_buffer(std::min(lanes, height), width);
     for (index_t line = 0; line < height; line += lanes) {
       const Patch patch{line, std::min(lanes, height - line), 0, width};
+      Complex* const* lines = direct ? target_.lines() + line : buffer_lines_.data();
+      if (!direct || !in_place_) source.read(patch, lines);
       const index_t next = line + patch.height;
       auto lookahead = source.lookahead({next, std::min(lanes, height - next), 0, width});
-      if (!source.has_rows()) source.read(patch, buffer_lines_[0], stride_);
-      Complex* const* from = source.has_rows() ? source.lines() + line : buffer_lines_.data();
-      Complex* const* to = target_.has_rows() ? target_.lines() + line : buffer_lines_.data();
-      plans_.rows->apply(rows_of(from, patch.height), rows_of(to, patch.height), work_.data(),
-                         lookahead);
-      if (!target_.has_rows()) target_.write(patch, buffer_lines_[0], stride_);
+      const Rows<P> rows = rows_of(lines, patch.height);
+      plans_.rows->apply(rows, rows, work_.data(), lookahead);
+      if (!direct) target_.write(patch, buffer_lines_[0], stride_);
     }
   }
 

@@ -36,8 +36,9 @@ inline Chunk restricted(const Chunk& chunk, const Region& box, index_t element) 
 inline void copy_common(const Chunk& to, const Chunk& from, index_t element) {
   if (!to.box.overlaps(from.box)) return;
   const Chunk target = restricted(to, from.box, element);
-  copy_strided(target.memory, restricted(from, to.box, element).memory, target.box.shape(),
-               to.box.rank, element);
+  const Chunk source = restricted(from, to.box, element);
+  if (source.memory.data == target.memory.data) return;  // a transform in place
+  copy_strided(target.memory, source.memory, target.box.shape(), to.box.rank, element);
 }
 
 /// Computes the elements of a chunk.

@@ -99,6 +99,10 @@ struct Columns {
     Interleaving<P>::template merge<0>(pack).store(parts);
     Interleaving<P>::template merge<1>(pack).store(parts + P::lanes);
   }
+  /// The next pencils lie beside these, a stride apart that hardware does not follow.
+  [[gnu::always_inline]] void prefetch_next(index_t j) const {
+    __builtin_prefetch(lines[j] + first + P::lanes, 0, 2);
+  }
 };
 
 /// Contiguous pencils: element j of pencil l is `rows[l][j]`. A row may be named more than once.

@@ -67,6 +67,17 @@ class Sheet {
     for (const Chunk& chunk : chunks_) copy_common(chunk, staged, sizeof(Complex));
   }
 
+  /// Copies whole lines, each to its own place. That may be where it lies already.
+  void read(const Patch& patch, Complex* const* places) const {
+    for (index_t i = 0; i < patch.height; ++i) {
+      if (!has_rows()) {
+        read({patch.line + i, 1, 0, width()}, places[i], width());
+      } else if (places[i] != lines_[patch.line + i]) {
+        std::copy_n(lines_[patch.line + i], width(), places[i]);
+      }
+    }
+  }
+
  private:
   void find_lines() {
     const int slow = axes_.slow;

@@ -38,7 +38,7 @@ inline index_t block_bytes(const Pass& pass, const Input& input, const Layout& t
     const Layout& source = input.view().layout();
     copies = copies || (input.bind && source.tiles[d] > 1 && pass.transforms(d));
   }
-  return (copies ? 2 : 8) << 20;
+  return (copies ? 2 : 16) << 20;
 }
 
 template <class P>

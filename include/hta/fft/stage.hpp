@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <complex>
 #include <cstdint>
+#include <type_traits>
 #include <vector>
 
 #include "hta/fft/butterfly.hpp"
@@ -44,7 +45,10 @@ struct TwiddledIo {
   index_t part;
   const typename P::Complex* twiddles;
 
-  [[gnu::always_inline]] P read(int q) const { return input.load(first + q * part); }
+  [[gnu::always_inline]] P read(int q) const {
+    if constexpr (std::is_same_v<Input, Columns<P>>) input.prefetch_next(first + q * part);
+    return input.load(first + q * part);
+  }
   [[gnu::always_inline]] void write(int k, const P& y) const {
     if (k == 0) {
       work[first] = y;
