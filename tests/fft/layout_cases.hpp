@@ -1,6 +1,8 @@
 #pragma once
 
+#include <hta/distributed.hpp>
 #include <random>
+#include <utility>
 
 #include "helpers.hpp"
 
@@ -90,6 +92,23 @@ TEST_CASE("slabs cut across different axes exchange their data once", "[distribu
     EXPECT(ctx.stats().bytes_sent - before.bytes_sent >= quarter);
     EXPECT(ctx.stats().bytes_sent - before.bytes_sent < quarter + 2048);
   });
+}
+
+TEST_CASE("a dry run counts what a real one does", "[distributed]") {
+  const auto costs = [](hta::Context& ctx) {
+    const hta::Index<3> shape{12, 10, 32};
+    hta::HTA<Complex, 3> X(ctx, Tiling3::by_count(shape, {3, 2, 1}));
+    hta::HTA<Complex, 3> Y(ctx, Tiling3::by_count(shape, {1, 3, 2}));
+    Y = hta::fft(X);
+    X = hta::ifft(X);
+    return std::pair{ctx.stats().tasks, ctx.stats().messages_sent};
+  };
+  for (const int ranks : {2, 3, 6}) {
+    test::on_ranks(ranks, [&](hta::Context& ctx) {
+      hta::Context dry(hta::dry_run_executor(ctx.rank(), ranks));
+      EXPECT(costs(dry) == costs(ctx));
+    });
+  }
 }
 
 }  // namespace fft_test

@@ -75,6 +75,23 @@ TEST_CASE("views, aliases and absent tiles mean what copies would", "[distribute
   });
 }
 
+TEST_CASE("a stencil, a future and another transform may be the input", "[distributed]") {
+  const std::vector<Exact> x = reference::noise(10);
+  test::everywhere([&](hta::Context& ctx) {
+    hta::HTA<Complex, 1> X(ctx, hta::Tiling<1>::by_size({10}, {3}),
+                           {.overlap = 1, .boundary = hta::periodic});
+    fill(X, x);
+    const hta::HTA<Complex, 1> shifted = hta::circshift(X, {-1});
+    const auto expected = hta::gather(hta::fft(shifted));
+    EXPECT(hta::gather(hta::fft(hta::neighbor(X, {1}))) == expected);
+    X = hta::ifft(hta::fft(X));
+    EXPECT(reference::agrees(hta::gather(X), x, 100));
+    // The shadows are those of the new values.
+    X = hta::fft(hta::sum(shifted) * shifted);
+    EXPECT(hta::gather(hta::neighbor(X, {1})) == hta::gather(hta::circshift(X, {-1})));
+  });
+}
+
 TEST_CASE("bad axes and shapes throw and change nothing; empty arrays pass", "[distributed]") {
   test::everywhere([](hta::Context& ctx) {
     hta::HTA<Complex, 2> X(ctx, {3, 4});

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <map>
+#include <new>
 #include <utility>
 #include <vector>
 
 #include "hta/fft/chunk.hpp"
+#include "hta/runtime/for_each_leaf.hpp"
 #include "hta/runtime/statement.hpp"
 
 // How the results of a block reach the target array, whose tiles are cut across the blocks. This
@@ -58,11 +60,7 @@ class Outlet {
         parcels_[layout.owner(tile)].add(common_box(layout.box(tile), block), store);
       }
     });
-    for (auto& [peer, parcel] : parcels_) {
-      parcel.packet = make_packet();
-      parcel.packet->size = parcel.bytes;
-      task.write(parcel.packet);
-    }
+    for (auto& [peer, parcel] : parcels_) task.write(parcel.packet = make_packet(parcel.bytes));
   }
 
   bool is_local() const { return parcels_.empty(); }
@@ -97,7 +95,7 @@ class Outlet {
     });
     if (tiles.empty()) return;
     statement.charge(parcel.bytes);
-    parcel.packet = statement.receive(peer);
+    parcel.packet = statement.receive(peer, parcel.bytes);
     TaskBuilder task = statement.task(copy_priority);
     std::vector<Chunk> places;
     for (const LocalTile* tile : tiles) places.push_back(claim(task, store, *tile, block));
@@ -111,15 +109,9 @@ class Outlet {
 
   /// Stands before and after a pass: an empty write of each leaf, which orders its contributors
   /// after earlier statements and before later ones.
-  static void settle(Store& store, Access access) {
-    Statement statement(store.runtime(), "fft", store.id());
-    statement.wrote(store, store.layout().whole());
-    statement.keep(store.block());
-    std::vector<Use> leaves;
-    for (const LocalTile& tile : store.tiles()) store.collect(tile, tile.box, access, leaves);
-    for (const Use& leaf : leaves) {
-      statement.task(copy_priority).use(*leaf.cell, leaf.access).submit([](Frame&) {});
-    }
+  static void settle(const Selection& array, Access access) {
+    for_each_leaf({.name = "fft", .target = array, .access = access, .priority = 1},
+                  [](const Leaf&) {});
   }
 
  private:

@@ -77,7 +77,7 @@ inline std::vector<Pass> plan_passes(const std::vector<int>& ordered, const Layo
     const index_t sheets = volume(target.shape, target.rank) / target.shape[fast] / target.shape[d];
     if (d == fast) {
       passes.push_back({{fast, partner_axis(target, fast)}, true, false});
-    } else if (!passes.empty() && !passes.back().columns && sheets >= 4 * target.ranks) {
+    } else if (!passes.empty() && !passes.back().columns && sheets >= std::max(4, target.ranks)) {
       passes.back() = {{fast, d}, true, true};
     } else {
       passes.push_back({{fast, d}, false, true});
@@ -160,9 +160,12 @@ inline Layout plan_blocks(const Pass& pass, const Layout* source, const Layout& 
   const Layout& home = source != nullptr && is_local(pass, *source) ? *source : target;
   Layout blocks = is_local(pass, home) ? joined_tiles(pass, home) : transposed_tiles(pass, home);
   blocks.column_major = target.column_major;
+  // Many blocks keep threads busy, but each sends a message to every rank that it crosses.
+  index_t peers = 1;
+  for (int d = 0; d < target.rank; ++d) peers *= pass.transforms(d) ? target.grid[d] : 1;
+  const index_t least = std::min<index_t>(4096 * peers, 1 << 21);
   const index_t share = volume(target.shape, target.rank) / target.ranks;
-  const Point size =
-      block_size(pass, blocks, std::min(std::max<index_t>(share / 32, 4096), most_elements));
+  const Point size = block_size(pass, blocks, std::max(least, std::min(share / 32, most_elements)));
   for (int d = 0; d < blocks.rank; ++d) blocks.axes[d].split(size[d]);
   blocks.seal();
   return blocks;

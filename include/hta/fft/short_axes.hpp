@@ -55,7 +55,7 @@ void run_pass(const Pass& pass, const Input& input, const Selection& target, Dir
   const index_t elements = block_bytes(pass, input, layout) / target.store->type().size;
   Sweep(input, target, plan_blocks(pass, source, layout, elements), pass.axes.fast, pass.rows, work)
       .run();
-  Outlet::settle(*target.store, Access::update);
+  Outlet::settle(target, Access::update);
 }
 
 /// The first pass reads the input and the others work in the target, so no other array is needed.
@@ -70,7 +70,7 @@ void transform_short(const Input& input, const Selection& target, const std::vec
   for (const Source& source : input.sources) {
     reads_target = reads_target || source.view.store == target.store;
   }
-  Outlet::settle(*target.store, reads_target ? Access::update : Access::overwrite);
+  Outlet::settle(target, reads_target ? Access::update : Access::overwrite);
   const Input partial{{Source{target}}};
   for (const Pass& pass : passes) {
     run_pass<P>(pass, &pass == &passes.front() ? input : partial, target, direction);
