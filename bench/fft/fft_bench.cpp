@@ -126,9 +126,11 @@ class Silence : public benchmark::BenchmarkReporter {
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   hta::Context ctx(hta::default_executor());
-  fftw_init_threads();
+  if (ctx.threads() > 1) {
+    fftw_init_threads();
+    fftw_plan_with_nthreads(ctx.threads());
+  }
   if (ctx.ranks() > 1) fftw_mpi_init();
-  fftw_plan_with_nthreads(ctx.threads());
   if (argc > 1) fftw_import_wisdom_from_filename(argv[1]);
   benchmark::AddCustomContext("fftw", fftw_version);
 

@@ -10,7 +10,10 @@ TEST_CASE("an expression is evaluated within the transform", "[distributed]") {
   const hta::Index<2> shape{12, 37};
   const std::vector<Exact> v = reference::noise(12 * 37);
   std::vector<Exact> product = v;
-  for (index_t i = 0; i < 12 * 37; ++i) product[i] = v[i] * (v[i] + (i / 37 + 0.5L));
+  for (index_t i = 0; i < 12 * 37; ++i) {
+    const index_t row = i / 37;
+    product[i] = v[i] * (v[i] + (row + 0.5L));
+  }
   for (const std::vector<index_t>& axes : {std::vector<index_t>{0, 1}, {0}, {}}) {
     const std::vector<Exact> expected = reference::transform(product, shape, axes, 1);
     test::same_bits_everywhere([&](hta::Context& ctx) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <functional>
@@ -50,7 +51,8 @@ inline void evolve(Field& X, const Field& V, int t) {
   X = hta::ifft(along_z * in_plane * V);
 }
 
-/// The sum of X(5q, 3q, q) for q from 1 to 1024, with periodic indices.
+/// The sum of X(5q, 3q, q) for q from 1 to 1024, with periodic indices. NPB divides its sum by the
+/// number of points, which `ifft` has done already.
 inline hta::Future<Complex> checksum(const Field& X) {
   const auto per_leaf = [n = X.shape()](hta::Tile<const Complex, 3> x) {
     Complex sum;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <hta/fft.hpp>
 #include <string>

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <complex>
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "hta/fft/factors.hpp"

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <complex>
-#include <cstring>
 #include <utility>
 
 #include "hta/core/index.hpp"
