@@ -1,0 +1,20 @@
+# A user's project. It takes HTA from REPOSITORY if that is set, and otherwise from an installation.
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES CXX)
+
+if(REPOSITORY)
+  include(FetchContent)
+  FetchContent_Declare(hta GIT_REPOSITORY "${REPOSITORY}" GIT_TAG main)
+  FetchContent_MakeAvailable(hta)
+else()
+  find_package(hta 0.1 REQUIRED COMPONENTS ${COMPONENTS})
+endif()
+
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(COMPONENTS)
+  add_executable(consumer solve.cpp)
+  target_link_libraries(consumer PRIVATE hta::mpi hta::linalg)
+else()
+  add_executable(consumer arrays.cpp)
+  target_link_libraries(consumer PRIVATE hta::hta)
+endif()
