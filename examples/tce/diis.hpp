@@ -1,0 +1,97 @@
+#pragma once
+
+#include <lapacke.h>
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <hta/tensor.hpp>
+#include <utility>
+#include <vector>
+
+#include "tce/symbol.hpp"
+
+namespace tce {
+
+struct Amplitudes {
+  Tensor<2> singles;
+  Tensor<4> doubles;
+};
+
+/// Pulay's extrapolation: of the last amplitudes x(k), each reached by a step d(k), the mix with
+/// weights that sum to 1 and make the mixed step shortest.
+class Diis {
+ public:
+  static constexpr int depth = 8;
+
+  /// Where the caller writes the next step. The oldest pair makes room for it.
+  Amplitudes& next_step(const Tensor<2>& t1, const Tensor<4>& t2) {
+    if (std::ssize(pairs_) == depth) {
+      pairs_.push_back(std::move(pairs_.front()));
+      pairs_.pop_front();
+    } else {
+      pairs_.push_back({{hta::like(t1), hta::like(t2)}, {hta::like(t1), hta::like(t2)}, {}});
+    }
+    return pairs_.back().step;
+  }
+
+  /// Takes that step from t, and extrapolates.
+  void advance(Tensor<2>& t1, Tensor<4>& t2) {
+    Pair& last = pairs_.back();
+    last.reached.singles = t1 + last.step.singles;
+    last.reached.doubles = t2 + last.step.doubles;
+    last.overlaps.clear();
+    for (auto other = pairs_.rbegin(); other != pairs_.rend(); ++other) {
+      last.overlaps.push_back(hta::dot(last.step.singles, other->step.singles) +
+                              hta::dot(last.step.doubles, other->step.doubles));
+    }
+    std::vector<double> c;
+    for (int used = static_cast<int>(pairs_.size()); c.empty(); --used) c = weights(used);
+    t1 = mix(c, &Amplitudes::singles);
+    t2 = mix(c, &Amplitudes::doubles);
+  }
+
+ private:
+  struct Pair {
+    Amplitudes reached;
+    Amplitudes step;
+    std::vector<hta::Future<double>> overlaps;  ///< With itself, the step before it, and so on.
+  };
+
+  const Pair& aged(int age) const { return pairs_[pairs_.size() - 1 - age]; }
+
+  /// For the `n` newest pairs, newest first: B c + lambda = 0 with sum c = 1. Empty if singular.
+  std::vector<double> weights(int n) const {
+    if (n == 1) return {1.0};
+    const int order = n + 1;
+    std::vector<double> B(static_cast<std::size_t>(order) * order, 1.0);
+    double largest = 0;
+    for (int k = 0; k < n; ++k) largest = std::max(largest, aged(k).overlaps[0].get());
+    for (int k = 0; k < n; ++k) {
+      for (int l = k; l < n; ++l) {
+        B[k * order + l] = B[l * order + k] = aged(k).overlaps[l - k].get() / largest;
+      }
+    }
+    B.back() = 0;
+    std::vector<double> c(order);
+    c.back() = 1;
+    std::vector<lapack_int> pivots(order);
+    const lapack_int status =
+        LAPACKE_dgesv(LAPACK_COL_MAJOR, order, 1, B.data(), order, pivots.data(), c.data(), order);
+    c.pop_back();
+    const auto finite = [](double x) { return std::isfinite(x); };
+    return status == 0 && std::all_of(c.begin(), c.end(), finite) ? c : std::vector<double>();
+  }
+
+  template <int N>
+  auto mix(const std::vector<double>& c, Tensor<N> Amplitudes::*part) const
+      -> decltype(1.0 * std::declval<Tensor<N>>()) {
+    auto total = c[0] * aged(0).reached.*part;
+    for (int k = 1; k < std::ssize(c); ++k) total = total + c[k] * aged(k).reached.*part;
+    return total;
+  }
+
+  std::deque<Pair> pairs_;
+};
+
+}  // namespace tce

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <hta/tensor.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tce/symbol.hpp"
+
+namespace tce {
+
+/// The Fock matrix f and the integrals v = <pq||rs> for one choice of filled orbitals.
+class Hamiltonian {
+ public:
+  /// Every rank reads the file and keeps the integrals that it owns.
+  Hamiltonian(hta::Context& ctx, const Fcidump& file, const Orbitals& orbitals, Basis tiles)
+      : basis(std::move(tiles)),
+        integrals(ctx, basis.spaces()),
+        f(ctx, basis),
+        v(ctx, basis, &integrals) {
+    const std::vector<hta::index_t> place = basis.places();
+    integrals.fill([&](const auto& set) {
+      file.read([&](const Entry& x) {
+        if (x.s >= 0) set({place[x.p], place[x.q], place[x.r], place[x.s]}, x.value);
+      });
+    });
+    Symbol h(ctx, basis);
+    for (const std::string pq : {"kl", "ka", "ij", "ia", "ab"}) {
+      hta::generate(h.tensor<2>(pq), [&](hta::Index<2> x) {
+        return orbitals.one_electron(basis.orbital(kind_of(pq[0]), x[0]),
+                                     basis.orbital(kind_of(pq[1]), x[1]));
+      });
+      const auto field = [&](char filled) {
+        const std::string labels{pq[0], filled, pq[1], filled};
+        return v.tensor<4>(labels)("pxqx");
+      };
+      f.tensor<2>(pq)("pq") = h.tensor<2>(pq)("pq") + field('k') + field('m');
+    }
+    const auto twice_electronic = hta::sum(h("kk") + f("kk") + h("ii") + f("ii"));
+    scf_energy = orbitals.core_energy() + twice_electronic.get() / 2;
+  }
+
+  /// Hartree-Fock orbitals make every f[ia] zero.
+  double largest_coupling() {
+    double largest = 0;
+    for (const char* labels : {"ka", "ia"}) {
+      for (const double x : hta::gather(f.tensor<2>(labels)))
+        largest = std::max(largest, std::abs(x));
+    }
+    return largest;
+  }
+
+  /// The diagonal of f("ij") or of f("ab").
+  std::vector<double> orbital_energies(const char* labels) {
+    const std::vector<double> matrix = hta::gather(f.tensor<2>(labels));
+    std::vector<double> diagonal(basis.space(labels[0]).size());
+    for (std::size_t p = 0; p < diagonal.size(); ++p)
+      diagonal[p] = matrix[p * (diagonal.size() + 1)];
+    return diagonal;
+  }
+
+  Basis basis;
+  hta::Integrals<double> integrals;
+  Symbol f;
+  Symbol v;
+  double scf_energy = 0;
+};
+
+}  // namespace tce

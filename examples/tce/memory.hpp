@@ -1,0 +1,74 @@
+#pragma once
+
+#include <algorithm>
+#include <hta/tensor.hpp>
+#include <set>
+#include <string>
+
+#include "tce/diis.hpp"
+#include "tce/symbol.hpp"
+
+namespace tce {
+
+inline constexpr hta::index_t mebibyte = 1 << 20;
+
+/// A rank's memory, estimated before any of it is allocated.
+class MemoryNeed {
+ public:
+  MemoryNeed(const hta::Context& ctx, const Basis& basis, const std::string& method) {
+    const auto bytes = [&](const char* labels) {
+      return Tensor<4>::bytes_per_rank(ctx, spaces_of<4>(basis, labels), options_of(labels));
+    };
+    const hta::index_t doubles = bytes("ijab");
+    tensors_ = hta::Integrals<double>::bytes_per_rank(ctx, basis.spaces()) +
+               (2 + 2 * Diis::depth) * doubles;
+    if (method != "mp2") tensors_ += 2 * doubles + bytes("mnij") + bytes("mbij");
+    if (method == "ccsd") tensors_ += doubles + bytes("mnej") + bytes("mbej");
+    // The first halves of CC2's products of three tensors.
+    if (method == "cc2") tensors_ += bytes("abej") + bytes("mbej") + bytes("mbij");
+    fixed_ = 32 * mebibyte + bookkeeping(basis) + ctx.threads() * scratch(basis);
+  }
+
+  hta::index_t least() const { return fixed_ + tensors_ + least_transit; }
+
+  /// Shares out what `budget` leaves beyond the least.
+  hta::TensorLimits limits(hta::index_t budget) const {
+    const hta::index_t spare = budget - least();
+    const hta::index_t transit = std::min(spare - spare / 4, 56 * mebibyte);
+    return {.reuse_bytes = spare - transit, .transit_bytes = least_transit + transit};
+  }
+
+  /// Without --max-memory.
+  hta::index_t usual() const { return least() + std::max(tensors_, 80 * mebibyte); }
+
+ private:
+  static constexpr hta::index_t least_transit = 8 * mebibyte;
+
+  /// Plans and tables of tiles grow with the blocks of a tensor over all orbitals.
+  static hta::index_t bookkeeping(const Basis& basis) {
+    hta::index_t tiles = 0;
+    std::set<int> irreps;
+    for (const hta::Space& space : basis.spaces()) {
+      tiles += std::ssize(space.blocks()) / 2;
+      for (const hta::Space::Block& block : space.blocks()) irreps.insert(block.irrep);
+    }
+    return 4096 * tiles * tiles * tiles * tiles / std::ssize(irreps);
+  }
+
+  /// The three matrices of a product: about 512 indices a side, or whole tiles where those are
+  /// more.
+  static hta::index_t scratch(const Basis& basis) {
+    hta::index_t tile = 0;
+    for (const hta::Space& space : basis.spaces()) {
+      for (const hta::Space::Block& block : space.blocks()) tile = std::max(tile, block.size);
+    }
+    const hta::index_t side = 512 + tile * tile;
+    return 3 * std::max(side * side, (64 + tile) * tile * tile * tile) *
+           hta::index_t{sizeof(double)};
+  }
+
+  hta::index_t tensors_ = 0;
+  hta::index_t fixed_ = 0;  ///< The program, MPI, the plans, and each thread's packed matrices.
+};
+
+}  // namespace tce

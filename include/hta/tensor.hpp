@@ -1,0 +1,10 @@
+#pragma once
+
+// Block-sparse tensors and their contractions. Needs OpenBLAS.
+
+#include "hta/hta.hpp"
+#include "hta/tensor/functions.hpp"
+#include "hta/tensor/generate.hpp"
+#include "hta/tensor/integrals.hpp"
+#include "hta/tensor/reuse.hpp"
+#include "hta/tensor/tensor.hpp"

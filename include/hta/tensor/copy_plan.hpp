@@ -1,0 +1,110 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "hta/tensor/block_move.hpp"
+#include "hta/tensor/labelled.hpp"
+
+namespace hta::detail {
+
+/// The ranks that share a plan, and the one that it is made for. A plan lists every rank's tasks,
+/// but holds moves for that rank's alone.
+struct PlanRanks {
+  int rank = 0;
+  int count = 1;
+};
+
+/// A tile of one of a statement's tensors.
+struct SlotTile {
+  int slot = 0;
+  int tile = 0;
+
+  friend bool operator==(const SlotTile&, const SlotTile&) = default;
+};
+
+/// A term of one tensor: a permutation, a diagonal, a trace or a partial sum.
+struct CopyTerm {
+  Labelled source;
+  int term = 0;
+};
+
+/// Adds all such terms to a run of the target's tiles, on their owner.
+struct CopyTask {
+  TileRun run;
+  std::vector<SlotTile> reads;
+  std::vector<std::vector<BlockMove>> moves;  ///< For each tile of the run.
+  index_t read_size = 0;                      ///< At least the elements of `reads`.
+};
+
+/// A move that walks `summed` as layers, then the target's labels in the order of its tile.
+inline BlockMove copy_move(const Labelled& target, const AxisValues& block, int summed) {
+  const int rank = target.layout->rank();
+  const int row_axes = std::max(rank - 2, 0);
+  const index_t row_stride = row_axes > 0 ? target.layout->strides(block)[row_axes - 1] : 0;
+  return {.patch = {.row_stride = row_stride},
+          .adds = true,
+          .rows = static_cast<std::uint8_t>(summed),
+          .columns = static_cast<std::uint8_t>(summed + row_axes),
+          .end = static_cast<std::uint8_t>(summed + rank)};
+}
+
+/// Appends a term's moves to those of the target's tiles, with `tile` a tile of the source.
+inline void add_copy_moves(const Labelled& target, const CopyTerm& term,
+                           std::vector<std::vector<std::pair<int, BlockMove>>>& moves) {
+  const Labelled& source = term.source;
+  const std::string summed = labels_not_in(source.labels, target.labels);
+  const std::string walked = summed + target.labels;
+  ByLabel blocks;
+  ByLabel extents;
+  for_each_block(spaces_of(walked, {source}), [&](const AxisValues& choice) {
+    blocks.set(walked, choice);
+    const AxisValues from = blocks.get(source.labels);
+    if (!source.layout->allows(from)) return;
+    const AxisValues to = blocks.get(target.labels);
+    if (!target.layout->allows(to)) fail_forbidden_block({source}, target, to);
+    const int tile = target.layout->tile_of(to);
+    if (tile < 0) return;
+    BlockMove move = copy_move(target, to, static_cast<int>(summed.size()));
+    extents.set(source.labels, source.layout->extents(from));
+    move.extents = extents.get(walked);
+    move.term = term.term;
+    const BlockSources sources = source.layout->sources(from);
+    for (int k = 0; k < sources.count; ++k) {
+      move.strides = label_strides(walked, source.labels, sources.parts[k].strides);
+      move.tile = sources.parts[k].tile;
+      move.sign = static_cast<std::int8_t>(sources.parts[k].sign);
+      moves[tile].emplace_back(source.slot, move);
+    }
+  });
+}
+
+/// One task for each run of the target's tiles, even one that no term reaches.
+inline std::vector<CopyTask> plan_copy(const Labelled& target, const std::vector<CopyTerm>& terms,
+                                       const PlanRanks& ranks) {
+  std::vector<std::vector<std::pair<int, BlockMove>>> moves(target.layout->tiles().size());
+  std::map<int, const BlockLayout*> layouts;
+  for (const CopyTerm& term : terms) {
+    add_copy_moves(target, term, moves);
+    layouts[term.source.slot] = &term.source.layout->storage();
+  }
+  std::vector<CopyTask> tasks;
+  for (const TileRun& run : TileOwners(*target.layout, ranks.count).runs) {
+    CopyTask task{run, {}, {}, 0};
+    for (int tile = run.begin; tile < run.end; ++tile) {
+      task.moves.emplace_back();
+      for (auto [slot, move] : moves[tile]) {
+        task.read_size += layouts[slot]->volume(layouts[slot]->tiles()[move.tile]);
+        move.tile = position_in(task.reads, {slot, move.tile});
+        if (run.rank == ranks.rank) task.moves.back().push_back(move);
+      }
+    }
+    tasks.push_back(std::move(task));
+  }
+  return tasks;
+}
+
+}  // namespace hta::detail

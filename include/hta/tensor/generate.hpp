@@ -1,0 +1,123 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "hta/tensor/functions.hpp"
+
+namespace hta {
+namespace detail {
+
+template <class T, int N>
+Selection beside(const TensorOperand& target, const Tensor<T, N>& operand) {
+  require_same_spaces(target, operand_of(operand));
+  const bool alike = operand_of(operand).layout == target.layout;
+  return stored_as<T>(operand_of(operand),
+                      alike ? target.storage->geometry() : plain_geometry(target))
+      .storage->array();
+}
+
+template <Array A>
+Selection beside(const TensorOperand& target, const A& operand) {
+  const Selection& view = selection_of(operand);
+  const Point& shape = target.storage->array().mapping.shape;
+  if (&view.runtime() != &target.storage->runtime()) fail("the operands belong to two contexts");
+  if (view.mapping.shape != shape || A::rank != target.layout->rank()) {
+    fail("the shape ", operand.shape(), " is not the tensor's, ",
+         show(shape, target.layout->rank()));
+  }
+  return view;
+}
+
+template <int N, class T, class F, class... Values>
+void generate_tile(const F& f, const Region& box, T* tile, const Values*... operands) {
+  Point rows = box.shape();
+  const index_t length = std::exchange(rows[N - 1], 1);
+  index_t first = 0;
+  for_each_point(rows, N, [&](const Point& row) {
+    Index<N> index;
+    for (int d = 0; d < N; ++d) index[d] = box.begin[d] + row[d];
+    for (index_t k = first; k < first + length; ++k, ++index[N - 1]) {
+      tile[k] = static_cast<T>(f(std::as_const(index), operands[k]...));
+    }
+    first += length;
+  });
+}
+
+/// Fills one tile. The operands' boxes are the frame's, from `first` on.
+using TileGenerator = std::function<void(Frame&, int first, int tile, std::byte* data)>;
+
+inline void submit_generate(const Statement& statement, const TensorStorage& target,
+                            const TileRun& run, std::span<const Selection> operands,
+                            const TileGenerator& generator) {
+  TaskBuilder task = statement.task();
+  for (int tile = run.begin; tile < run.end; ++tile) {
+    for (const Selection& operand : operands) task.add(operand, target.box(tile), Access::read);
+  }
+  TileList tiles;
+  tiles.add(task, target, run, Access::overwrite);
+  task.submit([&generator, run, count = static_cast<int>(operands.size()),
+               out = std::move(tiles)](Frame& frame) {
+    const std::vector<std::byte*> data = out.addresses<std::byte>();
+    for (int k = 0; k < run.end - run.begin; ++k)
+      generator(frame, k * count, run.begin + k, data[k]);
+  });
+}
+
+inline void generate_tiles(const TensorStorage& target, std::span<const Selection> operands,
+                           bool waits, TileGenerator generator) {
+  const auto shared = std::make_shared<const TileGenerator>(std::move(generator));
+  const auto bytes_of = [&](const TileRun& run) {
+    return run.size * std::ssize(operands) * target.store().type().size;
+  };
+  in_rounds(target.runtime(), target.runs(), bytes_of, [&](std::span<const TileRun> runs) {
+    Statement statement(target.runtime(), "generate", target.store().id());
+    statement.keep(shared);
+    Exchange exchange(statement);
+    for (const Selection& operand : operands) {
+      if (operand.store->shared_layout() == target.geometry()->array && operand.is_whole())
+        continue;
+      for (const TileRun& run : runs) {
+        for (int t = run.begin; t < run.end; ++t) exchange.bring(operand, target.box(t), run.rank);
+      }
+    }
+    exchange.commit(false);
+    for (const TileRun& run : runs) {
+      if (run.rank == statement.rank()) submit_generate(statement, target, run, operands, *shared);
+    }
+    note_write(statement, target);
+    if (waits) statement.finish_kernels();
+  });
+}
+
+}  // namespace detail
+
+/// Sets each stored element to `f(index, elements...)`. The operands are tensors with the same
+/// spaces, or arrays of the same shape. Of the elements that symmetry relates, one decides.
+template <class T, int N, class F, class... Operands>
+void generate(Tensor<T, N>& target, F f, const Operands&... operands) {
+  static_assert(std::is_invocable_v<const F&, Index<N>, typename Operands::value_type...>,
+                "hta: generate's function must be callable as const with an Index<N> and one "
+                "element of each operand");
+  const detail::TensorOperand& out = operand_of(target);
+  detail::require_writable(out);
+  const std::array<detail::Selection, sizeof...(Operands)> inputs{detail::beside(out, operands)...};
+  detail::generate_tiles(
+      *out.storage, inputs, !detail::runs_ahead<F>,
+      [f = std::move(f), geometry = out.storage->geometry()]([[maybe_unused]] detail::Frame& frame,
+                                                             [[maybe_unused]] int first, int tile,
+                                                             std::byte* data) {
+        T* values = reinterpret_cast<T*>(data);
+        [&]<int... K>(std::integer_sequence<int, K...>) {
+          detail::generate_tile<N>(f, geometry->array->box(geometry->point(tile)), values,
+                                   frame.tile(first + K, detail::Fit::dense, N - 1)
+                                       .template as<const typename Operands::value_type>()...);
+        }
+        (std::make_integer_sequence<int, sizeof...(Operands)>());
+        detail::symmetrize_tile(*geometry->blocks, geometry->blocks->tiles()[tile], values);
+      });
+}
+
+}  // namespace hta

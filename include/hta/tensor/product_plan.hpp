@@ -1,0 +1,311 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "hta/tensor/copy_plan.hpp"
+#include "hta/tensor/product_jobs.hpp"
+
+namespace hta::detail {
+
+/// The shape of a stack of dense matrices, each stored by rows or by columns.
+struct MatrixStack {
+  index_t layers = 1;
+  index_t rows = 0;
+  index_t columns = 0;
+  bool by_rows = true;
+
+  index_t size() const { return layers * rows * columns; }
+  index_t leading() const { return by_rows ? columns : rows; }
+
+  DensePatch patch_at(index_t row, index_t column) const {
+    return {by_rows ? row * columns + column : column * rows + row, leading(), rows * columns};
+  }
+};
+
+/// Blocks of an operand, permuted and packed side by side as a matrix, on one rank.
+struct OperandPanel {
+  std::string key;  ///< Equal for equal contents of one tensor on one rank.
+  int slot = 0;
+  int rank = 0;
+  int uses = 0;
+  int blocks = 0;
+  MatrixStack shape;
+  std::vector<int> tiles;
+  std::vector<BlockMove> moves;
+};
+
+/// One block of a job's result on its way to another rank.
+struct ResultBlock {
+  DensePatch from;
+  MatrixStack shape;  ///< By rows.
+  index_t to = 0;
+};
+
+/// What one owner adds to its tiles from one job's result. A remote owner is sent the `pieces`,
+/// and its moves read those.
+struct Contribution {
+  int rank = 0;
+  index_t size = 0;
+  std::vector<ResultBlock> pieces;
+  std::vector<int> tiles;
+  std::vector<BlockMove> moves;
+};
+
+/// result = sum of left x right over pairs of panels, all on `rank`.
+struct Multiplication {
+  int rank = 0;
+  MatrixStack result;
+  std::vector<std::pair<int, int>> panels;
+  std::vector<Contribution> contributions;
+};
+
+struct ContractionPlan {
+  std::vector<OperandPanel> panels;
+  std::vector<Multiplication> multiplications;
+  int orders = 1;  ///< The orders of the summed indices that each packed one stands for.
+};
+
+/// The target gains coefficient[term] x sign x the product, whose `labels` name the target's axes.
+struct ProductUse {
+  std::string labels;
+  int term = 0;
+  int sign = 1;
+};
+
+/// Turns a product into packing, multiplying and adding. It computes one of each set of blocks that
+/// antisymmetry or a spin flip relates, and adds it to every stored block that it stands for.
+class ContractionPlanner {
+ public:
+  ContractionPlanner(const Labelled& left, const Labelled& right, const Labelled& target,
+                     const std::vector<ProductUse>& uses, const PlanRanks& ranks)
+      : shape_(left, right, uses.front().labels),
+        target_(target),
+        ranks_(ranks),
+        owners_(*target.layout, ranks.count) {
+    for (const Space& space : target.layout->spaces()) twins_.push_back(spin_twins(space));
+    if (left.layout->closed_shell() && right.layout->closed_shell()) {
+      shape_.batch.find_twins();
+      halves_rows_ = shape_.rows.find_twins() >= shape_.columns.find_twins();
+    }
+    uses_ = reordered(reordered(uses, shape_.rows), shape_.columns);
+  }
+
+  /// `first_rank` gets the first job: varying it spreads products that have few.
+  ContractionPlan plan(const JobSize& size, int first_rank) && {
+    std::vector<ProductJob> jobs;
+    const auto is_twin = [](const BlockTuple* tuple) { return tuple->twin_order < 0; };
+    for (Sector& sector : shape_.sectors()) {
+      if (is_twin(sector.batch)) continue;
+      if (sector.batch->twin_order == 0) {
+        std::erase_if(halves_rows_ ? sector.rows : sector.columns, is_twin);
+      }
+      add_jobs(sector, size, jobs);
+    }
+    place_jobs(jobs, ranks_.count, first_rank);
+    for (const ProductJob& job : jobs) add_multiplication(job);
+    plan_.orders = static_cast<int>(signed_permutations(shape_.summed.sets()).size());
+    return std::move(plan_);
+  }
+
+ private:
+  /// Some tuples of a side, as one direction of a matrix.
+  struct Strip {
+    const IndexSide& side;
+    const Tuples& tuples;
+  };
+
+  /// Each use once for each order of the side's antisymmetric labels.
+  static std::vector<ProductUse> reordered(const std::vector<ProductUse>& uses,
+                                           const IndexSide& side) {
+    std::vector<ProductUse> result;
+    for (const Symmetry& order : signed_permutations(side.sets())) {
+      for (ProductUse use : uses) {
+        for (char& label : use.labels) {
+          const std::size_t axis = side.labels().find(label);
+          if (axis != std::string::npos) label = side.labels()[order.axes[axis]];
+        }
+        use.sign *= order.sign;
+        result.push_back(std::move(use));
+      }
+    }
+    return result;
+  }
+
+  /// The side with more labels runs fastest, since that makes the kernels' inner loops long.
+  static MatrixStack stack(const ProductJob& job, Strip rows, Strip columns,
+                           std::string_view stored) {
+    const std::size_t down = rows.side.labels().size();
+    const std::size_t across = columns.side.labels().size();
+    const bool by_rows = down != across
+                             ? down < across
+                             : stored.empty() || has(columns.side.labels(), stored.back());
+    return {job.batch->size, total_size(rows.tuples), total_size(columns.tuples), by_rows};
+  }
+
+  /// Calls `visit(walked labels, move, row tuple, column tuple)` for each block of a matrix, with
+  /// `blocks_` set and the move complete but for its tile, strides and weight.
+  template <class Visit>
+  void for_each_part(const ProductJob& job, const MatrixStack& matrix, Strip rows, Strip columns,
+                     const Visit& visit) {
+    const std::string& layers = shape_.batch.labels();
+    const std::string& outer = (matrix.by_rows ? rows : columns).side.labels();
+    const std::string walked = layers + outer + (matrix.by_rows ? columns : rows).side.labels();
+    BlockMove move{.patch = {},
+                   .rows = static_cast<std::uint8_t>(layers.size()),
+                   .columns = static_cast<std::uint8_t>(layers.size() + outer.size()),
+                   .end = static_cast<std::uint8_t>(walked.size())};
+    enter(shape_.batch, *job.batch);
+    index_t top = 0;
+    for (const BlockTuple* row : rows.tuples) {
+      enter(rows.side, *row);
+      index_t left = 0;
+      for (const BlockTuple* column : columns.tuples) {
+        enter(columns.side, *column);
+        move.patch = matrix.patch_at(top, left);
+        move.extents = extents_.get(walked);
+        move.increasing = (matrix.by_rows ? row : column)->increasing << move.rows |
+                          (matrix.by_rows ? column : row)->increasing << move.columns;
+        visit(walked, move, *row, *column);
+        left += column->size;
+      }
+      top += row->size;
+    }
+  }
+
+  void enter(const IndexSide& side, const BlockTuple& tuple) {
+    blocks_.set(side.labels(), tuple.blocks);
+    extents_.set(side.labels(), tuple.extents);
+  }
+
+  std::string panel_key(const ProductJob& job, const Labelled& operand, Strip outer,
+                        Strip inner) const {
+    const std::string walked = shape_.batch.labels() + outer.side.labels() + inner.side.labels();
+    std::string key = text(job.rank, operand.layout->name(), ':');
+    for (const char label : operand.labels) append(key, walked.find(label));
+    const Tuples batch{job.batch};
+    for (const Strip& strip : {Strip{shape_.batch, batch}, outer, inner}) {
+      key += '|';
+      for (const BlockTuple* tuple : strip.tuples) {
+        key += text(';', tuple->increasing);
+        for (std::size_t d = 0; d < strip.side.labels().size(); ++d)
+          key += text(',', tuple->blocks[d]);
+      }
+    }
+    return key;
+  }
+
+  /// Both operands are packed as (their own indices) x (the summed ones).
+  int add_panel(const ProductJob& job, const Labelled& operand, Strip own, Strip summed) {
+    OperandPanel panel;
+    panel.shape = stack(job, own, summed, operand.labels);
+    panel.key = panel.shape.by_rows ? panel_key(job, operand, own, summed)
+                                    : panel_key(job, operand, summed, own);
+    panel.slot = operand.slot;
+    panel.rank = job.rank;
+    // A product of a tensor with itself may see one packing both ways round.
+    const std::string identity = text(panel.slot, panel.shape.by_rows ? 'r' : 'c', panel.key);
+    const auto [entry, added] = panel_of_.try_emplace(identity, int(plan_.panels.size()));
+    if (added) {
+      for_each_part(job, panel.shape, own, summed,
+                    [&](const std::string& walked, const BlockMove& move, const BlockTuple&,
+                        const BlockTuple&) { pack(operand, walked, move, panel); });
+      plan_.panels.push_back(std::move(panel));
+    }
+    ++plan_.panels[entry->second].uses;
+    return entry->second;
+  }
+
+  void pack(const Labelled& operand, const std::string& walked, BlockMove move,
+            OperandPanel& panel) {
+    const BlockSources sources = operand.layout->sources(blocks_.get(operand.labels));
+    for (int k = 0; k < sources.count; ++k) {
+      move.tile = position_in(panel.tiles, sources.parts[k].tile);
+      move.strides = label_strides(walked, operand.labels, sources.parts[k].strides);
+      move.sign = static_cast<std::int8_t>(sources.parts[k].sign);
+      move.adds = k > 0;
+      if (panel.rank == ranks_.rank) panel.moves.push_back(move);
+    }
+    ++panel.blocks;
+  }
+
+  void add_multiplication(const ProductJob& job) {
+    const Strip rows{shape_.rows, job.rows};
+    const Strip columns{shape_.columns, job.columns};
+    Multiplication step{job.rank, stack(job, rows, columns, uses_.front().labels), {}, {}};
+    for (const Tuples& chunk : job.chunks) {
+      const int left = add_panel(job, shape_.left, rows, {shape_.summed, chunk});
+      step.panels.emplace_back(left, add_panel(job, shape_.right, columns, {shape_.summed, chunk}));
+    }
+    for_each_part(job, step.result, rows, columns,
+                  [&](const std::string& walked, const BlockMove& move, const BlockTuple& row,
+                      const BlockTuple& column) {
+                    const bool by_rows = step.result.by_rows;
+                    const ResultBlock piece{move.patch,
+                                            {job.batch->size, (by_rows ? row : column).size,
+                                             (by_rows ? column : row).size}};
+                    add_block(walked, move, piece, false, step);
+                    if (job.batch->twin_order > 0 || (halves_rows_ ? row : column).twin_order > 0) {
+                      add_block(walked, move, piece, true, step);
+                    }
+                  });
+    plan_.multiplications.push_back(std::move(step));
+  }
+
+  /// Adds a block of the result, or its twin, to the target once for each use.
+  void add_block(const std::string& walked, BlockMove move, const ResultBlock& piece, bool twin,
+                 Multiplication& step) {
+    const BlockLayout& layout = *target_.layout;
+    for (const ProductUse& use : uses_) {
+      AxisValues block = blocks_.get(use.labels);
+      for (int d = 0; twin && d < layout.rank(); ++d) block[d] = twins_[d][block[d]];
+      if (!layout.allows(block)) fail_forbidden_block({shape_.left, shape_.right}, target_, block);
+      const int tile = layout.tile_of(block);
+      if (tile < 0) continue;
+      Contribution& contribution = contribution_to(owners_.rank_of[tile], step);
+      move.patch = contribution.rank == step.rank ? piece.from : ship(piece, contribution);
+      move.tile = position_in(contribution.tiles, tile);
+      move.strides = label_strides(walked, use.labels, layout.strides(block));
+      move.term = use.term;
+      move.sign = static_cast<std::int8_t>(use.sign);
+      if (contribution.rank == ranks_.rank) contribution.moves.push_back(move);
+    }
+  }
+
+  static Contribution& contribution_to(int rank, Multiplication& step) {
+    for (Contribution& contribution : step.contributions) {
+      if (contribution.rank == rank) return contribution;
+    }
+    step.contributions.emplace_back().rank = rank;
+    return step.contributions.back();
+  }
+
+  /// Where the owner finds a piece. One that it uses several times travels once.
+  static DensePatch ship(ResultBlock piece, Contribution& contribution) {
+    if (contribution.pieces.empty() ||
+        contribution.pieces.back().from.offset != piece.from.offset) {
+      piece.to = std::exchange(contribution.size, contribution.size + piece.shape.size());
+      contribution.pieces.push_back(piece);
+    }
+    DensePatch patch = piece.shape.patch_at(0, 0);
+    patch.offset = contribution.pieces.back().to;
+    return patch;
+  }
+
+  ProductShape shape_;
+  Labelled target_;
+  PlanRanks ranks_;
+  TileOwners owners_;
+  std::vector<std::vector<int>> twins_;
+  std::vector<ProductUse> uses_;
+  bool halves_rows_ = true;
+  ByLabel blocks_;
+  ByLabel extents_;
+  std::map<std::string, int> panel_of_;
+  ContractionPlan plan_;
+};
+
+}  // namespace hta::detail

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "hta/tensor/space.hpp"
+
+namespace hta::detail {
+
+inline constexpr int max_tensor_rank = 6;
+
+/// One number per axis of a tensor; those past its rank are 0.
+using AxisValues = std::array<int, max_tensor_rank>;
+using AxisSets = std::vector<std::vector<int>>;
+
+/// The identity x[i0, i1, ...] = sign x[i(axes[0]), i(axes[1]), ...], with every spin on the right
+/// flipped if `flips`.
+struct Symmetry {
+  AxisValues axes{0, 1, 2, 3, 4, 5};
+  int sign = 1;
+  bool flips = false;
+};
+
+/// Every permutation within disjoint sets of axes, signed by its parity. The identity is first.
+inline std::vector<Symmetry> signed_permutations(const AxisSets& sets) {
+  std::vector<Symmetry> group(1);
+  for (const std::vector<int>& set : sets) {
+    for (std::size_t last = 1; last < set.size(); ++last) {
+      const std::size_t known = group.size();
+      for (std::size_t other = 0; other < last; ++other) {
+        for (std::size_t g = 0; g < known; ++g) {
+          Symmetry next = group[g];
+          std::swap(next.axes[set[other]], next.axes[set[last]]);
+          next.sign = -next.sign;
+          group.push_back(next);
+        }
+      }
+    }
+  }
+  return group;
+}
+
+/// Calls `visit` with every choice of one block from each space, in row-major order.
+template <class Visit>
+void for_each_block(const std::vector<Space>& spaces, const Visit& visit) {
+  for (const Space& space : spaces) {
+    if (space.blocks().empty()) return;
+  }
+  AxisValues block{};
+  for (int d = 0; d >= 0;) {
+    visit(block);
+    d = static_cast<int>(spaces.size()) - 1;
+    while (d >= 0 && ++block[d] == block_count(spaces[d])) block[d--] = 0;
+  }
+}
+
+/// The spins of the two halves of the indices have equal sums, and the irreps XOR to 0.
+inline bool conserves_spin_and_irrep(const std::vector<Space>& spaces, const AxisValues& block) {
+  int spin = 0;
+  int irrep = 0;
+  for (std::size_t d = 0; d < spaces.size(); ++d) {
+    const Space::Block& part = spaces[d].blocks()[block[d]];
+    spin += d < spaces.size() / 2 ? part.spin : -part.spin;
+    irrep ^= part.irrep;
+  }
+  return spin == 0 && irrep == 0;
+}
+
+inline void check_antisymmetric_set(const std::vector<Space>& spaces, const std::vector<int>& set,
+                                    AxisValues& uses) {
+  const int rank = static_cast<int>(spaces.size());
+  for (const int axis : set) {
+    if (axis < 0 || axis >= rank) {
+      fail(".antisymmetric names axis ", axis, " of a tensor with ", rank, " axes");
+    }
+    if (++uses[axis] > 1) fail(".antisymmetric names axis ", axis, " twice");
+    if (spaces[axis] != spaces[set[0]]) {
+      fail("axes ", set[0], " and ", axis, " cannot be antisymmetric: their spaces differ");
+    }
+    if (has_spin(spaces[axis]) && (axis < rank / 2) != (set[0] < rank / 2)) {
+      fail("axes ", set[0], " and ", axis, " cannot be antisymmetric: they have spin and lie in ",
+           "different halves of the indices");
+    }
+  }
+}
+
+inline void check_options(const std::vector<Space>& spaces, const TensorOptions& options) {
+  AxisValues uses{};
+  for (const std::vector<int>& set : options.antisymmetric) {
+    check_antisymmetric_set(spaces, set, uses);
+  }
+  for (std::size_t d = 0; options.closed_shell && d < spaces.size(); ++d) {
+    if (spin_twins(spaces[d]).size() != spaces[d].blocks().size()) {
+      fail("a closed-shell tensor needs like blocks for both spins, which axis ", d, " lacks");
+    }
+  }
+}
+
+}  // namespace hta::detail
