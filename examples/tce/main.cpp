@@ -25,7 +25,7 @@ struct Settings {
   std::string method = "ccsd";
   std::int64_t frozen = 0;
   std::int64_t max_memory = 0;
-  std::int64_t max_iterations = 100;
+  std::int64_t max_iterations = 0;
   bool no_reuse = false;
 };
 
@@ -84,6 +84,10 @@ bool run(example::Program& program, hta::Context& ctx, const Settings& settings)
   const std::unique_ptr<tce::Hamiltonian> hamiltonian = load(program, ctx, settings);
   tce::Solver solver(ctx, *hamiltonian, settings.method);
   program.print("iteration   residual   correlation energy");
+  // A dry run sees no residual, so it plays every iteration that it may.
+  const bool dry = ctx.is_dry_run();
+  const std::int64_t usual_limit = dry ? 20 : 100;
+  const std::int64_t limit = settings.max_iterations > 0 ? settings.max_iterations : usual_limit;
   tce::Iteration last;
   std::int64_t iterations = 0;
   const double seconds = program.timed([&] {
@@ -91,7 +95,7 @@ bool run(example::Program& program, hta::Context& ctx, const Settings& settings)
       last = solver.iterate();
       program.print(format("%9d   %.2e   %18.12f", static_cast<int>(++iterations), last.residual,
                            last.energy));
-    } while (last.residual >= converged_residual && iterations < settings.max_iterations);
+    } while ((dry || last.residual >= converged_residual) && iterations < limit);
   });
 
   std::vector<double> result = hta::gather(solver.singles());
@@ -122,7 +126,8 @@ int main(int argc, char** argv) {
   program.option("--frozen", settings.frozen, "Leave this many of the lowest orbitals uncorrelated",
                  0);
   program.byte_size("--max-memory", settings.max_memory, "The memory of each rank, such as 2G");
-  program.option("--max-iterations", settings.max_iterations, "Give up after this many");
+  program.option("--max-iterations", settings.max_iterations,
+                 "Give up after this many; by default 100");
   program.flag("--no-reuse", settings.no_reuse, "Permute or expand a block each time it is read");
   return program.run(argc, argv, [&](hta::Context& ctx) { return run(program, ctx, settings); });
 }

@@ -6,8 +6,9 @@ set(water_ccsd scf_energy -74.9630231488 -74.9630231288
                correlation_energy -0.0494385730 -0.0494385530)
 
 hta_add_program_test(tce.mp2 PROGRAM hta-tce ARGS ${data}/h2o_6-31g.fcidump --method mp2 --tile 2
+  ON serial tbb 3
   EXPECT scf_energy -75.9839744826 -75.9839744626 correlation_energy -0.1288509272 -0.1288509072)
-hta_add_program_test(tce.cc2 PROGRAM hta-tce ARGS ${water} --method cc2 --tile 2
+hta_add_program_test(tce.cc2 PROGRAM hta-tce ARGS ${water} --method cc2 --tile 2 ON serial 2 6
   EXPECT correlation_energy -0.0356687804 -0.0356687604)
 hta_add_program_test(tce.ccsd PROGRAM hta-tce ARGS ${data}/h2o_6-31g.fcidump --tile 3
   EXPECT correlation_energy -0.1353795096 -0.1353794896 blocks_reused 1 1e9)
@@ -15,6 +16,8 @@ hta_add_program_test(tce.frozen PROGRAM hta-tce ARGS ${data}/h2o_cc-pvdz.fcidump
   EXPECT scf_energy -76.0267720636 -76.0267720436 correlation_energy -0.2112326692 -0.2112326492)
 hta_add_program_test(tce.no_reuse PROGRAM hta-tce ARGS ${water} --no-reuse --max-memory 128M ON 2
   EXPECT ${water_ccsd} blocks_reused 0 0 peak_rss_bytes 1 134217728)
+# It converges in the last of these iterations.
+hta_add_dry_run_test(tce.dry PROGRAM hta-tce ARGS ${water} --tile 2 --max-iterations 14 ON 3)
 # Orbitals grouped by irrep, labels from 0, D exponents, repeated integrals and CRLF.
 hta_add_program_test(tce.by_irrep PROGRAM hta-tce ARGS ${data}/h2o_by_irrep.fcidump ON serial
   EXPECT ${water_ccsd})
