@@ -9,3 +9,4 @@ hta_add_program_test(heat.7point3d PROGRAM hta-heat
   ARGS --kernel 7point3d --size 5 --steps 3 --tile 2 ON serial 6)
 hta_add_failure_test(heat.size PROGRAM hta-heat
   ARGS --kernel heat3d --size 10000000 EXIT 2 MESSAGE "--size 10000000" ON tbb)
+hta_add_dry_run_test(heat.dry PROGRAM hta-heat ARGS --size 60 --steps 5 --tile 4 ON 6)
