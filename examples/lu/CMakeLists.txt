@@ -1,4 +1,5 @@
 hta_add_program(hta-lu SOURCES main.cpp LIBRARIES hta::linalg)
+hta_add_program(hta-lu-recovery SOURCES recovery.cpp LIBRARIES hta::linalg)
 
 set(data "${CMAKE_CURRENT_SOURCE_DIR}/data")
 
@@ -10,6 +11,11 @@ hta_add_program_test(lu.cholesky PROGRAM hta-lu ARGS --size 211 --tile 32 --chol
   EXPECT forward_error 0 1e-13)
 hta_add_program_test(lu.mixed PROGRAM hta-lu ARGS --size 211 --tile 32 --mixed ON tbb 3
   EXPECT forward_error 0 1e-10 iterations 2 6)
+
+hta_add_program_test(lu.recovery PROGRAM hta-lu-recovery ARGS --tile 16 ON tbb 6 EXPECT retries 1 1)
+
+hta_add_dry_run_test(lu.dry PROGRAM hta-lu ARGS --size 384 --tile 32 ON 2 6
+  EXPECT bytes_sent 95 105)
 
 function(lu_fails name code message)
   hta_add_failure_test(lu.${name} PROGRAM hta-lu EXIT ${code} MESSAGE "${message}" ARGS ${ARGN})

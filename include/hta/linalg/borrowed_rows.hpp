@@ -68,6 +68,13 @@ struct Holding {
     return count;
   }
 
+  /// For a dry run, which takes the pivots to be spread evenly over all `rows`.
+  index_t expected_rows(const PacketRef& swaps, index_t rows) const {
+    index_t held = 0;
+    for (const Interval& leaf : leaves) held += length(leaf);
+    return swaps ? held * static_cast<index_t>(swaps->expected / sizeof(index_t)) / rows : held;
+  }
+
   template <class T>
   MatrixRef<T> lent(const Interval& run, index_t place, index_t width) const {
     return MatrixRef<T>::by_rows(loan->as<T>() + place * width, length(run), width);
@@ -120,8 +127,9 @@ class BorrowedRows {
 template <class T>
 void lend_rows(MatrixStep& step, const MatrixView& matrix, const Strip& column, Holding holding,
                const PacketRef& swaps, int borrower, int priority) {
+  const auto bytes = holding.expected_rows(swaps, matrix.extent(0)) * length(column) * sizeof(T);
   for (const bool back : {false, true}) {
-    const PacketRef loan = back ? step.receive(borrower) : make_packet();
+    const PacketRef loan = back ? step.receive(borrower, bytes) : make_packet(bytes);
     holding.loan = loan.get();
     TaskBuilder task = step.task(priority);
     task.use(loan, back ? Access::read : Access::overwrite);
@@ -161,7 +169,8 @@ void borrow_rows(MatrixStep& step, const MatrixView& matrix, const std::vector<P
   std::vector<std::pair<int, PacketRef>> loans;
   std::vector<Holding> others;
   for (auto& [lender, holding] : holdings) {
-    holding.loan = loans.emplace_back(lender, step.receive(lender)).second.get();
+    const auto bytes = holding.expected_rows(swaps, matrix.extent(0)) * length(column) * sizeof(T);
+    holding.loan = loans.emplace_back(lender, step.receive(lender, bytes)).second.get();
     others.push_back(std::move(holding));
   }
   TaskBuilder task = step.task(priority);

@@ -17,8 +17,12 @@ inline constexpr index_t max_depth = 384;
 /// Packs rows that are contiguous along their extent, reading `source` in memory order.
 template <int Height, class T>
 void pack_contiguous(MatrixRef<const T> source, T* packed) {
-  for (index_t p = 0; p < source.columns; ++p) {
+  constexpr index_t distance = 4;
+  for (index_t p = 0; p < source.columns && !source.empty(); ++p) {
+    const index_t ahead = std::min(p + distance, source.columns - 1);
+    prefetch_run(&source(0, ahead), source.rows);
     for (index_t i = 0; i < source.rows; i += Height) {
+      prefetch_run(packed + i * source.columns + ahead * Height, Height);
       std::memcpy(packed + i * source.columns + p * Height, &source(i, p), sizeof(T) * Height);
     }
   }
@@ -27,7 +31,9 @@ void pack_contiguous(MatrixRef<const T> source, T* packed) {
 template <int Height, class T>
 void pack_strided(MatrixRef<const T> source, T* __restrict packed) {
   for (index_t i = 0; i < source.rows; i += Height) {
+    const index_t next = std::min(i + Height, source.rows - Height);
     for (index_t p = 0; p < source.columns; ++p, packed += Height) {
+      if constexpr (Height > 1) __builtin_prefetch(&source(next + p % Height, p));
 #pragma GCC unroll 12
       for (index_t r = 0; r < Height; ++r) packed[r] = source.value(i + r, p);
     }

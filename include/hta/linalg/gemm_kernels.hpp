@@ -58,7 +58,9 @@ struct SimdKernel {
   /// A sliver of a stays in the first-level cache while a block of b streams from the second.
   static void multiply_columns(T alpha, const T* a, const T* b, index_t depth, bool overwrite,
                                const MatrixRef<T>& c) {
-    constexpr index_t block = 256;
+    constexpr index_t widest = 1024 / sizeof(T);
+    if (c.empty()) return;
+    const index_t block = round_up(ceil_div(c.columns, ceil_div(c.columns, widest)), width);
     for (index_t j = 0; j < c.columns; j += block) {
       for (index_t i = 0; i < c.rows; i += height) {
         const auto strip =

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <concepts>
@@ -82,6 +83,12 @@ struct MatrixRef {
 template <class T>
 using MatrixIn = std::type_identity_t<MatrixRef<const T>>;
 
+/// Asks for the cache lines of `count` adjacent elements, where the processor cannot foresee them.
+template <class T>
+[[gnu::always_inline]] inline void prefetch_run(const T* first, index_t count) {
+  for (index_t k = 0; k < count; k += 64 / sizeof(T)) __builtin_prefetch(first + k);
+}
+
 template <class T>
 void copy_matrix(MatrixIn<T> source, MatrixRef<T> target) {
   if (target.row_stride > target.column_stride) {
@@ -93,7 +100,10 @@ void copy_matrix(MatrixIn<T> source, MatrixRef<T> target) {
     // A transposition: read a few rows side by side and write whole cache lines.
     constexpr index_t strip = 8;
     for (; first + strip <= target.rows; first += strip) {
+      const index_t next = std::min(first + strip, target.rows - strip);
       for (index_t j = 0; j < target.columns; ++j) {
+        __builtin_prefetch(&source(next + j % strip, j));
+        __builtin_prefetch(&target(next + strip - 1, j));
         T line[strip];
 #pragma GCC unroll 8
         for (index_t i = 0; i < strip; ++i) line[i] = source.value(first + i, j);

@@ -40,9 +40,7 @@ void apply_swaps(const RowBlocks<T>& blocks, const Packet& swaps) {
     return;
   }
   for (std::size_t k = 0; k < pairs.size(); ++k) {
-    // The lower rows lie at random places, which the processor cannot foresee.
-    const T* ahead = pairs[std::min(k + 2, pairs.size() - 1)].second.data;
-    for (index_t j = 0; j < width; j += 64 / sizeof(T)) __builtin_prefetch(ahead + j);
+    prefetch_run(pairs[std::min(k + 2, pairs.size() - 1)].second.data, width);
     std::swap_ranges(pairs[k].first.data, pairs[k].first.data + width, pairs[k].second.data);
   }
 }
@@ -82,7 +80,7 @@ inline void record_swaps(MatrixStep& step, const Swaps& swaps, index_t first,
 inline Swaps recall_swaps(const MatrixView& pivots, index_t first, index_t rows) {
   Statement statement(pivots.runtime(), "lu_solve", pivots.hash());
   const int root = pivots.first_owner();
-  const Swaps swaps = make_packet();
+  const Swaps swaps = make_packet(pivots.extent(0) * sizeof(index_t));
   if (root == statement.rank()) {
     TaskBuilder task = statement.task(urgency::feeding);
     const BlockHandle handle = pivots.use(task, Access::read);
@@ -106,7 +104,7 @@ inline Swaps recall_swaps(const MatrixView& pivots, index_t first, index_t rows)
 template <class T>
 Swaps factor_panel(const MatrixView& panel, index_t first, const MatrixView& pivots) {
   MatrixStep step("lu_factor", panel);
-  Swaps swaps = make_packet();
+  Swaps swaps = make_packet(panel.extent(1) * sizeof(index_t));
   const auto submit = [&](TaskBuilder& task, const BorrowedRows<T>& rows) {
     task.write(swaps).submit([rows, out = swaps.get(), width = panel.extent(1),
                               column = panel.array_index(1, 0)](Frame& frame) {

@@ -77,7 +77,7 @@ void panel_product(const SummaPlan& plan, const Strip& depth, T alpha,
 template <class T>
 PacketRef partial_product(MatrixStep& step, const MatrixView& a, const Strip& row,
                           const Strip& depth, const PacketRef& x, index_t width) {
-  PacketRef partial = make_packet();
+  PacketRef partial = make_packet(length(row) * width * sizeof(T));
   TaskBuilder task = step.task(urgency::bulk);
   const BlockHandle handle = a.use(task, row, depth, Access::read);
   task.read(x).write(partial).submit([=, in = x.get(), out = partial.get()](Frame& frame) {
@@ -121,11 +121,12 @@ void thin_product(const SummaPlan& plan, const Strip& depth, T alpha) {
       const int owner = plan.owner(row, column);
       if (worker != step.rank() && owner != step.rank()) continue;
       if (!plan.factor_present(0, row, depth)) continue;
+      const std::size_t bytes = length(row) * length(column) * sizeof(T);
       const PacketRef partial =
           worker == step.rank()
               ? partial_product<T>(step, plan.factor(0), row, depth, x, length(column))
-              : step.receive(worker);
-      step.charge(length(row) * length(column) * sizeof(T));
+              : step.receive(worker, bytes);
+      step.charge(bytes);
       if (owner == step.rank()) {
         add_partial(step, plan.target(), row, column, alpha, partial);
       } else {

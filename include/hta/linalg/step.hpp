@@ -61,9 +61,10 @@ class MatrixStep : public Statement {
   PacketRef share(const MatrixView& source, const Interval& rows, const Interval& columns, int root,
                   const RankGroup& group, int priority) {
     if (group.empty()) return nullptr;
+    const std::size_t bytes = length(rows) * length(columns) * sizeof(T);
     PacketRef packet;
     if (root == rank()) {
-      packet = make_packet();
+      packet = make_packet(bytes);
       TaskBuilder builder = task(priority);
       const BlockHandle handle = source.use(builder, rows, columns, Access::read);
       builder.write(packet).submit([handle, packed = packet.get()](Frame& frame) {
@@ -72,12 +73,13 @@ class MatrixStep : public Statement {
         pack_slivers<Height>(block, packed->as<T>());
       });
     }
-    return multicast(std::move(packet), root, group);
+    return multicast(std::move(packet), bytes, root, group);
   }
 
  private:
   /// Down a binomial tree that starts at the root and goes on through the group.
-  [[gnu::noinline]] PacketRef multicast(PacketRef packet, int root, RankGroup members) {
+  [[gnu::noinline]] PacketRef multicast(PacketRef packet, std::size_t bytes, int root,
+                                        RankGroup members) {
     if (ranks() == 1) return packet;
     add_rank(members, root);
     std::rotate(members.begin(), std::find(members.begin(), members.end(), root), members.end());
@@ -85,7 +87,7 @@ class MatrixStep : public Statement {
     if (place == std::ssize(members)) return nullptr;
     index_t bit = 1;
     while (bit < std::ssize(members) && (place & bit) == 0) bit *= 2;
-    if (place != 0) packet = receive(members[place - bit]);
+    if (place != 0) packet = receive(members[place - bit], bytes);
     for (bit /= 2; bit > 0; bit /= 2) {
       if (place + bit < std::ssize(members)) send(packet, members[place + bit]);
     }

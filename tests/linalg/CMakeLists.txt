@@ -1,0 +1,1 @@
+hta_add_unit_test(linalg SOURCES linalg_test.cpp LIBRARIES hta::linalg DISTRIBUTED)

@@ -1,0 +1,6 @@
+// One translation unit, so that the library's templates are compiled once.
+
+#include "factor_cases.hpp"
+#include "kernel_cases.hpp"
+#include "product_cases.hpp"
+#include "solve_cases.hpp"
