@@ -4,6 +4,7 @@
 #include <chrono>
 #include <functional>
 #include <hta/linalg.hpp>
+#include <memory>
 #include <string>
 #include <thread>
 #include <vector>
@@ -53,37 +54,38 @@ void compare(example::Program& program, hta::Context& ctx, const Settings& setti
   const auto size = static_cast<double>(n);
   const bool product = settings.operation == "matmul";
   const bool cholesky = settings.operation == "cholesky";
-  program.require_memory(size * size * 8 * (product ? 4 : 3), "this size");
+  program.require_memory(size * size * 8 * (product ? 6 : 4), "this size");
   const hta::index_t tile = program.tile(product ? 256 : hta::detail::factorisation_tile(n));
   hta::HTA<double, 2> A(ctx, hta::Tiling<2>::by_size({n, n}, {tile, tile}),
                         {.distribution = hta::cyclic()});
   hta::HTA<double, 2> C(ctx, hta::Tiling<2>::by_size({n, product ? n : 1}, {tile, tile}),
                         {.distribution = hta::cyclic()});
-  peers::Peer peer(static_cast<int>(n), ctx.ranks(), static_cast<int>(settings.peer_block),
-                   !settings.plain_peer);
   const auto fill = [&] {
     lu::load_matrix({.size = n, .cholesky = cholesky}, A);
     C = 1;
   };
-  const auto fill_peer = [&] {
-    peer.fill(cholesky ? size : 0);
-    if (product) peer.prepare_product();
-  };
   std::vector<Contender> contenders;
-  const auto add = [&](const std::function<void()>& ours, void (peers::Peer::*theirs)()) {
-    contenders.push_back({"hta", fill, ours});
-    if (!settings.alone)
-      contenders.push_back({"peer", fill_peer, [&peer, theirs] { (peer.*theirs)(); }});
-  };
   if (product) {
-    add([&] { C = hta::matmul(A, A); }, &peers::Peer::matmul);
+    contenders.push_back({"hta", fill, [&] { C = hta::matmul(A, A); }});
   } else if (cholesky) {
-    add([&] { hta::cholesky(A); }, &peers::Peer::cholesky);
-  } else if (settings.operation == "mixed") {
-    add([&] { hta::solve_mixed(A, C); }, &peers::Peer::lu);
+    contenders.push_back({"hta", fill, [&] { hta::cholesky(A); }});
   } else {
-    add([&] { hta::lu_factor(A); }, &peers::Peer::lu);
+    contenders.push_back({"hta", fill, [&] { hta::lu_factor(A); }});
+    contenders.push_back({"mixed", fill, [&] { hta::solve_mixed(A, C); }});
   }
+  const auto add_peer = [&](const char* name, bool tuned) {
+    const auto peer = std::make_shared<peers::Peer>(static_cast<int>(n), ctx.ranks(),
+                                                    static_cast<int>(settings.peer_block), tuned);
+    const auto prepare = [=] {
+      peer->fill(cholesky ? size : 0);
+      if (product) peer->prepare_product();
+    };
+    contenders.push_back({name, prepare, [=] {
+                            product ? peer->matmul() : cholesky ? peer->cholesky() : peer->lu();
+                          }});
+  };
+  if (!settings.alone) add_peer("peer", true);
+  if (settings.plain_peer) add_peer("plain_peer", false);
   race(program, settings.rounds,
        size * size * size *
            (product    ? 6
@@ -98,12 +100,13 @@ void compare(example::Program& program, hta::Context& ctx, const Settings& setti
 int main(int argc, char** argv) {
   example::Program program("bench-linalg", "Compares with LAPACK, or on ranks with ScaLAPACK.");
   Settings settings;
-  program.choice("OPERATION", settings.operation, {"lu", "mixed", "cholesky", "matmul"},
-                 "What to time; the peer of mixed is LU");
+  program.choice("OPERATION", settings.operation, {"lu", "cholesky", "matmul"},
+                 "What to time; lu includes the mixed solve");
   program.option("--size", settings.size, "Rows of the matrix");
   program.option("--rounds", settings.rounds, "Runs of each side");
   program.option("--peer-block", settings.peer_block, "ScaLAPACK's block size");
-  program.flag("--plain-peer", settings.plain_peer, "No huge pages or padding for the peer");
+  program.flag("--plain-peer", settings.plain_peer,
+               "Also time the peer without huge pages or padding");
   program.flag("--alone", settings.alone, "Leave the peer out, for profiling");
   return program.run(argc, argv, [&](hta::Context& ctx) {
     compare(program, ctx, settings);

@@ -2,27 +2,33 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <utility>
 
-#include "hta/array/along_axis.hpp"
 #include "hta/array/kernels.hpp"
+#include "hta/array/reductions.hpp"
 #include "hta/linalg/cholesky.hpp"
 #include "hta/linalg/lu.hpp"
 
 namespace hta {
 namespace detail {
 
+/// Zeros, cut like the rows of `matrix`.
 template <class T>
-struct AddMagnitudes {
-  T operator()(const T& a, const T& b) const { return std::abs(a) + std::abs(b); }
-};
+HTA<T, 1> vector_beside(const MatrixView& matrix) {
+  Runtime& runtime = matrix.runtime();
+  return HTA<T, 1>(
+      allocate<T>(runtime, plain_layout({axis_of(matrix.leaves(0))}, runtime, true), true));
+}
 
-/// The largest sum of magnitudes along `axis`; zero for an empty matrix.
-template <Shaped E>
-Future<RealPart<Value<E>>> largest_sum(const E& matrix, int axis) {
-  using T = Value<E>;
-  static_assert(E::rank == 2, "hta: a matrix has two dimensions");
-  require_blas_elements<T>();
-  const HTA<T, 1> sums = reduce(matrix, axis, T{}, AddMagnitudes<T>{});
+/// The largest element of |A| times ones; zero for an empty matrix.
+template <BlasScalar T>
+Future<RealPart<T>> largest_row_sum(const MatrixView& A) {
+  const HTA<T, 1> sums = vector_beside<T>(A);
+  HTA<T, 1> ones = vector_beside<T>(A.transposed());
+  ones = T(1);
+  const SummaPlan plan(matrix_of(sums), A, matrix_of(ones), {});
+  for (const Strip& depth : plan.depths()) thin_product(plan, depth, T(1), magnitude_gemv<T>);
   return sums.size() == 0 ? sum(real(sums)) : max(real(sums));
 }
 
@@ -68,9 +74,7 @@ RealPart<T> reciprocal_condition(const MatrixView& factors, RealPart<T> norm, Ap
   if (factors.empty()) return 1;
   if (norm < 0) fail("the norm of a matrix cannot be negative");
   if (norm == 0 || !std::isfinite(norm)) return 0;
-  Runtime& runtime = factors.runtime();
-  HTA<T, 1> x(
-      allocate<T>(runtime, plain_layout({axis_of(factors.leaves(0))}, runtime, true), false));
+  HTA<T, 1> x = vector_beside<T>(factors);
   // Right sides of size sqrt|A| keep the solutions in range, however large or small A is.
   const RealPart<T> scale = std::sqrt(norm);
   return 1 / (scale * estimate_norm(x, scale, solve));
@@ -81,13 +85,13 @@ RealPart<T> reciprocal_condition(const MatrixView& factors, RealPart<T> norm, Ap
 /// The largest column sum of magnitudes.
 template <detail::Shaped E>
 auto matrix_norm1(const E& A) {
-  return detail::largest_sum(A, 0);
+  return detail::largest_row_sum<detail::Value<E>>(detail::matrix_of(A).transposed());
 }
 
 /// The largest row sum of magnitudes.
 template <detail::Shaped E>
 auto matrix_norm_inf(const E& A) {
-  return detail::largest_sum(A, 1);
+  return detail::largest_row_sum<detail::Value<E>>(detail::matrix_of(A));
 }
 
 /// An estimate of the reciprocal condition number in the 1-norm, from LU factors and the

@@ -43,62 +43,75 @@ struct SimdKernel {
   static constexpr int height = 3 * Lanes;
   static constexpr int width = sizeof(T) * Lanes == 64 ? 8 : 4;  // 32 or 16 vector registers
 
+  /// A block of a stays in the second-level cache, and one sliver of b after another in the first.
   static void multiply(T alpha, const T* a, const T* b, index_t depth, bool overwrite,
                        MatrixRef<T> c) {
-    const index_t whole = c.columns / width * width;
-    multiply_columns(alpha, a, b, depth, overwrite, c.column_range(0, whole));
-    if (whole == c.columns) return;
-    const Scratch<T> last(width * depth);
-    pad_sliver(MatrixRef<const T>::by_columns(b + whole * depth, c.columns - whole, depth), width,
-               last.data());
-    multiply_columns(alpha, a, last.data(), depth, overwrite, c.column_range(whole, c.columns));
+    constexpr index_t tallest = 1536 / sizeof(T);
+    if (c.empty()) return;
+    const Slivers rows(a, c.rows, depth, height, Lanes);
+    const Slivers columns(b, c.columns, depth, width, width);
+    const index_t block = round_up(ceil_div(c.rows, ceil_div(c.rows, tallest)), height);
+    const index_t share = width * depth / (block / height);
+    for (index_t top = 0; top < c.rows; top += block) {
+      const index_t bottom = std::min(top + block, c.rows);
+      for (index_t j = 0; j < c.columns; j += width) {
+        const T* sliver = columns.at(j);
+        const T* next = j + width < c.columns ? columns.at(j + width) : sliver;
+        index_t i = top;
+        if (c.row_stride == 1 && j + width <= c.columns) {
+          for (; i + height <= bottom; i += height, next += share) {
+            prefetch_run(next, share);
+            multiply_block<3>(alpha, a + i * depth, sliver, depth, overwrite, &c(i, j),
+                              c.column_stride);
+          }
+        }
+        for (; i < bottom; i += height) {
+          multiply_edge(alpha, rows.at(i), sliver, depth, overwrite,
+                        c.block(i, j, std::min<index_t>(height, bottom - i),
+                                std::min<index_t>(width, c.columns - j)));
+        }
+      }
+    }
   }
 
  private:
-  /// A sliver of a stays in the first-level cache while a block of b streams from the second.
-  static void multiply_columns(T alpha, const T* a, const T* b, index_t depth, bool overwrite,
-                               const MatrixRef<T>& c) {
-    constexpr index_t widest = 1024 / sizeof(T);
-    if (c.empty()) return;
-    const index_t block = round_up(ceil_div(c.columns, ceil_div(c.columns, widest)), width);
-    for (index_t j = 0; j < c.columns; j += block) {
-      for (index_t i = 0; i < c.rows; i += height) {
-        const auto strip =
-            c.block(i, j, std::min<index_t>(height, c.rows - i), std::min(block, c.columns - j));
-        const auto run = strip.rows > 2 * Lanes ? multiply_strip<3>
-                         : strip.rows > Lanes   ? multiply_strip<2>
-                                                : multiply_strip<1>;
-        run(alpha, a + i * depth, b + j * depth, depth, overwrite, strip);
-      }
+  /// A packed operand whose last sliver is padded, in a copy, to a multiple of `unit`.
+  class Slivers {
+   public:
+    Slivers(const T* packed, index_t extent, index_t depth, index_t size, index_t unit)
+        : packed_(packed), depth_(depth), last_(extent / size * size) {
+      const index_t rest = extent - last_;
+      if (rest % unit == 0) return;
+      const index_t padded = round_up(rest, unit);
+      pad_sliver(MatrixRef<const T>::by_columns(packed + last_ * depth, rest, depth), padded,
+                 copy_.emplace(padded * depth).data());
     }
-  }
 
-  template <int Vectors>
-  static void multiply_strip(T alpha, const T* a, const T* b, index_t depth, bool overwrite,
-                             const MatrixRef<T>& c) {
-    constexpr index_t rows = index_t{Vectors} * Lanes;
-    std::optional<Scratch<T>> taller;
-    if (c.rows < rows) {
-      pad_sliver(MatrixRef<const T>::by_columns(a, c.rows, depth), rows,
-                 taller.emplace(rows * depth).data());
-      a = taller->data();
+    const T* at(index_t first) const {
+      return first == last_ && copy_ ? copy_->data() : packed_ + first * depth_;
     }
-    index_t j = 0;
-    if (c.rows == rows && c.row_stride == 1) {
-      for (; j + width <= c.columns; j += width) {
-        multiply_block<Vectors>(alpha, a, b + j * depth, depth, overwrite, &c(0, j),
-                                c.column_stride);
-      }
+
+   private:
+    const T* packed_;
+    index_t depth_;
+    index_t last_;
+    std::optional<Scratch<T>> copy_;
+  };
+
+  /// Ragged and strided blocks go through a copy.
+  static void multiply_edge(T alpha, const T* a, const T* b, index_t depth, bool overwrite,
+                            const MatrixRef<T>& c) {
+    const auto run = c.rows > 2 * Lanes ? multiply_block<3>
+                     : c.rows > Lanes   ? multiply_block<2>
+                                        : multiply_block<1>;
+    if (c.row_stride == 1 && c.rows % Lanes == 0 && c.columns == width) {
+      return run(alpha, a, b, depth, overwrite, c.data, c.column_stride);
     }
-    // Ragged and strided blocks go through a copy, so that they are rounded like the others.
-    for (; j < c.columns; j += width) {
-      std::array<T, rows * width> copy{};
-      const auto edge = c.column_range(j, std::min(j + width, c.columns));
-      const MatrixRef<T> padded{copy.data(), edge.rows, edge.columns, 1, rows};
-      if (!overwrite) copy_matrix(edge, padded);
-      multiply_block<Vectors>(alpha, a, b + j * depth, depth, overwrite, copy.data(), rows);
-      copy_matrix(padded, edge);
-    }
+    std::array<T, std::size_t{height} * width> copy{};
+    const MatrixRef<T> padded{copy.data(), c.rows, c.columns, 1, height};
+    if (!overwrite) copy_matrix(c, padded);
+    run(alpha, a, b, depth, overwrite, copy.data(), height);
+    copy_matrix(padded, c);
   }
 
   template <int Vectors>

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <limits>
 #include <string>
 #include <utility>
 
+#include "hta/array/along_axis.hpp"
 #include "hta/core/hash.hpp"
 #include "hta/linalg/condition.hpp"
 #include "hta/linalg/matmul.hpp"
@@ -55,6 +57,7 @@ bool refine_solution(const View<const T, 2>& A, double norm, const HTA<Single<T>
                      const HTA<index_t, 1>& pivots, const HTA<T, 2>& B, HTA<T, 2>& X,
                      int& iterations) {
   using Double = std::numeric_limits<double>;
+  const double tolerance = Double::epsilon() * std::max(std::sqrt(A.shape()[0]) / 2, 2.0);
   HTA<T, 2> R = B;
   auto correction = like<Single<T>>(B);
   // The error is at least halved in each pass, so there are few.
@@ -69,8 +72,8 @@ bool refine_solution(const View<const T, 2>& A, double norm, const HTA<Single<T>
     R -= matmul(A, X);
     ++iterations;
     const double error = max(max(abs(R), 0) / (max(abs(X), 0) + Double::min())).get() / norm;
-    if (error <= Double::epsilon()) return true;
-    if (!(error < previous / 2)) return error <= Double::epsilon() * std::sqrt(A.shape()[0]);
+    if (error <= tolerance) return true;
+    if (!(error < previous / 2)) return false;
     previous = error;
   }
 }

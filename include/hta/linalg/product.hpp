@@ -74,17 +74,22 @@ void panel_product(const SummaPlan& plan, const Strip& depth, T alpha,
   step.finish_writes();
 }
 
+/// Sets its last argument to a product of the other two.
+template <class T>
+using ThinKernel = void (*)(MatrixRef<const T>, MatrixRef<const T>, MatrixRef<T>);
+
 template <class T>
 PacketRef partial_product(MatrixStep& step, const MatrixView& a, const Strip& row,
-                          const Strip& depth, const PacketRef& x, index_t width) {
+                          const Strip& depth, const PacketRef& x, index_t width,
+                          ThinKernel<T> kernel) {
   PacketRef partial = make_packet(length(row) * width * sizeof(T));
   TaskBuilder task = step.task(urgency::bulk);
   const BlockHandle handle = a.use(task, row, depth, Access::read);
   task.read(x).write(partial).submit([=, in = x.get(), out = partial.get()](Frame& frame) {
     const auto block = handle.open<const T>(frame);
     frame.allocate(*out, block.rows * width * sizeof(T));
-    thin_gemm(block, MatrixRef<T>::by_columns(in->as<T>(), block.columns, width),
-              MatrixRef<T>::by_columns(out->as<T>(), block.rows, width));
+    kernel(block, MatrixRef<T>::by_columns(in->as<T>(), block.columns, width),
+           MatrixRef<T>::by_columns(out->as<T>(), block.rows, width));
   });
   return partial;
 }
@@ -105,7 +110,8 @@ void add_partial(MatrixStep& step, const MatrixView& c, const Strip& row, const 
 
 /// One step for a C of few columns: A stays, its owners multiply, and only B and the products move.
 template <class T>
-void thin_product(const SummaPlan& plan, const Strip& depth, T alpha) {
+void thin_product(const SummaPlan& plan, const Strip& depth, T alpha,
+                  ThinKernel<T> kernel = thin_gemm<T>) {
   MatrixStep step("matmul", plan.target(), plan.hash());
   RankGroup workers;
   for (const Strip& row : plan.strips(0)) {
@@ -124,7 +130,7 @@ void thin_product(const SummaPlan& plan, const Strip& depth, T alpha) {
       const std::size_t bytes = length(row) * length(column) * sizeof(T);
       const PacketRef partial =
           worker == step.rank()
-              ? partial_product<T>(step, plan.factor(0), row, depth, x, length(column))
+              ? partial_product<T>(step, plan.factor(0), row, depth, x, length(column), kernel)
               : step.receive(worker, bytes);
       step.charge(bytes);
       if (owner == step.rank()) {
