@@ -1,11 +1,12 @@
-# Defines the targets hta::hta, hta::mpi and hta::linalg, for the source tree and for the installed
-# package alike. Dependencies are looked up on the machine that uses the headers.
+# Defines the targets hta::hta, hta::mpi, hta::linalg and hta::hdf5, for the source tree and for the
+# installed package alike. Dependencies are looked up on the machine that uses the headers.
 
-set(hta_components hta mpi linalg)
+set(hta_components hta mpi linalg hdf5)
 set(hta_hta_missing "hta::hta needs oneTBB: install libtbb-dev")
 set(hta_mpi_missing "hta::mpi needs MPI: install libopenmpi-dev")
 set(hta_linalg_missing
     "hta::linalg needs OpenBLAS and LAPACKE: install libopenblas-pthread-dev and liblapacke-dev")
+set(hta_hdf5_missing "hta::hdf5 needs HDF5: install libhdf5-dev")
 
 # Leaves hta::<component> undefined when a dependency is missing.
 function(hta_define_component component include_directory)
@@ -35,6 +36,14 @@ function(hta_define_component component include_directory)
        AND HTA_LAPACKE_INCLUDE_DIR)
       set(libraries hta::hta "${HTA_LAPACKE_LIBRARY}" "${HTA_OPENBLAS_LIBRARY}")
       list(APPEND include_directory "${HTA_CBLAS_INCLUDE_DIR}" "${HTA_LAPACKE_INCLUDE_DIR}")
+    endif()
+  elseif(component STREQUAL "hdf5")
+    # CMake's own FindHDF5 would need the C language enabled.
+    find_library(HTA_HDF5_LIBRARY NAMES hdf5 hdf5_serial NAMES_PER_DIR)
+    find_path(HTA_HDF5_INCLUDE_DIR hdf5.h PATH_SUFFIXES hdf5/serial)
+    if(HTA_HDF5_LIBRARY AND HTA_HDF5_INCLUDE_DIR)
+      set(libraries hta::hta "${HTA_HDF5_LIBRARY}")
+      list(APPEND include_directory "${HTA_HDF5_INCLUDE_DIR}")
     endif()
   endif()
   if(NOT libraries)

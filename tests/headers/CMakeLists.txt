@@ -10,7 +10,7 @@ endforeach()
 file(CONFIGURE OUTPUT all.cpp CONTENT "${includes}int main() {}\n")
 
 hta_add_executable(test-headers tests/bin
-  SOURCES ${units} "${CMAKE_CURRENT_BINARY_DIR}/all.cpp" LIBRARIES hta::mpi hta::linalg)
+  SOURCES ${units} "${CMAKE_CURRENT_BINARY_DIR}/all.cpp" LIBRARIES hta::mpi hta::linalg hta::hdf5)
 target_compile_options(test-headers PRIVATE -O0)
 add_dependencies(hta_project_tests test-headers)
 hta_add_test(headers project $<TARGET_FILE:test-headers>)
