@@ -1,0 +1,44 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <hta/hdf5.hpp>
+#include <string>
+
+#include "common/command_line.hpp"
+
+namespace example {
+
+/// The flags --checkpoint FILE and --checkpoint-every N. A program that uses it links hta::hdf5.
+class Checkpoints {
+ public:
+  Checkpoints(CommandLine& arguments, std::int64_t every, const std::string& steps)
+      : every_(every) {
+    arguments.option("--checkpoint", path_, "Save to this HDF5 file; restart from it if it exists");
+    arguments.option("--checkpoint-every", every_, "The " + steps + " between checkpoints");
+    arguments.exclude("--checkpoint", "--dry-run");
+  }
+
+  const std::string& path() const { return path_; }
+
+  /// Collective. Rank 0's view of the file system decides.
+  bool exists(const hta::Context& ctx) const {
+    const auto look = [&] { return std::string(std::filesystem::exists(path_) ? "yes" : ""); };
+    return !path_.empty() && !hta::detail::on_every_rank(ctx, look).empty();
+  }
+
+  /// Whether to save after `done` steps.
+  bool due(std::int64_t done) const { return !path_.empty() && done % every_ == 0; }
+
+  /// The steps from `done` to the next checkpoint, or `most` if that is less.
+  std::int64_t until_due(std::int64_t done, std::int64_t most) const {
+    return path_.empty() ? most : std::min(most, every_ - done % every_);
+  }
+
+ private:
+  std::string path_;
+  std::int64_t every_;
+};
+
+}  // namespace example
