@@ -151,7 +151,7 @@ class HTA : public detail::ArrayBase<T, N> {
   template <class Value>
   void write(const Value& value) {
     if constexpr (detail::Shaped<Value>) {
-      if constexpr (Value::rank == N) {
+      if constexpr (Value::rank == N && std::is_constructible_v<T, typename Value::value_type>) {
         if (this->moved_from()) return void(this->storage() = detail::evaluate_as<T>(value));
       }
     }

@@ -85,7 +85,11 @@ auto find_extreme(const char* name, const E& value) {
   static_assert(!is_complex<Value<E>>, "hta: complex numbers have no order; take abs() first");
   if (volume(value.shape()) == 0)
     fail(name, "() of the empty shape ", value.shape(), " does not exist");
-  return reduce_exactly<Reducer>(name, value);
+  if constexpr (is_complex<Value<E>>) {
+    return Future<decltype(Reducer().result())>();  // so that the assertion is the only error
+  } else {
+    return reduce_exactly<Reducer>(name, value);
+  }
 }
 
 /// The type that `reduce` works in: its initial value's, widened to hold numeric elements.
