@@ -8,6 +8,7 @@
 #include "common/slabs.hpp"
 #include "heat/exact_solution.hpp"
 #include "heat/kernels.hpp"
+#include "heat/recovery.hpp"
 
 namespace {
 
@@ -19,7 +20,8 @@ struct Settings {
 };
 
 template <class Kernel>
-bool run(example::Program& program, hta::Context& ctx, const Settings& settings) {
+bool run(example::Program& program, hta::Context& ctx, const Settings& settings,
+         const heat::Recovery& recovery) {
   constexpr int n = Kernel::dimensions;
   constexpr hta::index_t default_sizes[] = {64'000'000, 8000, 400};
   const hta::index_t size = settings.size > 0 ? settings.size : default_sizes[n - 1];
@@ -31,13 +33,16 @@ bool run(example::Program& program, hta::Context& ctx, const Settings& settings)
   auto V = hta::like(U);
   const heat::ExactSolution<Kernel> first(size, 0);
   hta::generate(U, [&](hta::Index<n> point) { return first(point); });
+  const hta::index_t done = recovery.restart<Kernel>(U, settings.steps);
   V = U;  // touches the memory before the clock starts
 
-  const double seconds = program.timed([&] {
-    heat::advance<Kernel>(U, V, settings.steps, !settings.no_fuse, [&](hta::index_t step) {
-      program.progress("stepping", static_cast<double>(step) / steps);
+  const auto advance = [&](hta::index_t from, hta::index_t count) {
+    heat::advance<Kernel>(U, V, count, !settings.no_fuse, [&](hta::index_t step) {
+      program.progress("stepping", static_cast<double>(from + step) / steps);
     });
-  });
+  };
+  const double seconds =
+      program.timed([&] { recovery.run<Kernel>(U, done, settings.steps, advance); });
 
   const heat::ExactSolution<Kernel> last(size, settings.steps);
   hta::generate(V, [&](hta::Index<n> point) { return last(point); });
@@ -45,7 +50,9 @@ bool run(example::Program& program, hta::Context& ctx, const Settings& settings)
   program.report("kernel", settings.kernel);
   program.report("size", size);
   program.report("steps", settings.steps);
-  program.report("gflops", Kernel::flops * points * steps / seconds * 1e-9);
+  if (done > 0) program.report("restarted_at", done);
+  program.report("gflops",
+                 Kernel::flops * points * (steps - static_cast<double>(done)) / seconds * 1e-9);
   program.report("error", error);
   program.report("digest", example::digest(U));
   // Values stay below 2, and a step adds a few roundings that later steps do not amplify.
@@ -63,11 +70,15 @@ int main(int argc, char** argv) {
   program.option("--size", settings.size, "Points along each axis; by default 64 million in all");
   program.option("--steps", settings.steps, "Time steps", 0);
   program.flag("--no-fuse", settings.no_fuse, "Sweep the whole grid once for each step");
+  heat::Recovery recovery(program);
   return program.run(argc, argv, [&](hta::Context& ctx) {
-    if (settings.kernel == "heat1d") return run<heat::Heat<1>>(program, ctx, settings);
-    if (settings.kernel == "heat2d") return run<heat::Heat<2>>(program, ctx, settings);
-    if (settings.kernel == "heat3d") return run<heat::Heat<3>>(program, ctx, settings);
-    if (settings.kernel == "jacobi2d") return run<heat::Jacobi>(program, ctx, settings);
-    return run<heat::SevenPoint>(program, ctx, settings);
+    const auto with = [&]<class Kernel>(Kernel) {
+      return run<Kernel>(program, ctx, settings, recovery);
+    };
+    if (settings.kernel == "heat1d") return with(heat::Heat<1>());
+    if (settings.kernel == "heat2d") return with(heat::Heat<2>());
+    if (settings.kernel == "heat3d") return with(heat::Heat<3>());
+    if (settings.kernel == "jacobi2d") return with(heat::Jacobi());
+    return with(heat::SevenPoint());
   });
 }

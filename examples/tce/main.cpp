@@ -7,9 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "common/checkpoints.hpp"
 #include "common/digest.hpp"
 #include "common/program.hpp"
 #include "tce/memory.hpp"
+#include "tce/restart.hpp"
 #include "tce/solver.hpp"
 
 namespace {
@@ -80,7 +82,8 @@ std::unique_ptr<tce::Hamiltonian> load(example::Program& program, hta::Context& 
              least_coupling));
 }
 
-bool run(example::Program& program, hta::Context& ctx, const Settings& settings) {
+bool run(example::Program& program, hta::Context& ctx, const Settings& settings,
+         const example::Checkpoints& checkpoints) {
   const std::unique_ptr<tce::Hamiltonian> hamiltonian = load(program, ctx, settings);
   tce::Solver solver(ctx, *hamiltonian, settings.method);
   program.print("iteration   residual   correlation energy");
@@ -89,12 +92,16 @@ bool run(example::Program& program, hta::Context& ctx, const Settings& settings)
   const std::int64_t usual_limit = dry ? 20 : 100;
   const std::int64_t limit = settings.max_iterations > 0 ? settings.max_iterations : usual_limit;
   tce::Iteration last;
-  std::int64_t iterations = 0;
+  const tce::Restart restart(checkpoints.path(), settings.method, hamiltonian->scf_energy);
+  const std::int64_t done = checkpoints.exists(ctx) ? restart.load(solver) : 0;
+  if (done > 0) program.report("restarted_at", done);
+  std::int64_t iterations = done;
   const double seconds = program.timed([&] {
     do {
       last = solver.iterate();
       program.print(format("%9d   %.2e   %18.12f", static_cast<int>(++iterations), last.residual,
                            last.energy));
+      if (checkpoints.due(iterations)) restart.save(solver, iterations);
     } while ((dry || last.residual >= converged_residual) && iterations < limit);
   });
 
@@ -106,7 +113,7 @@ bool run(example::Program& program, hta::Context& ctx, const Settings& settings)
   program.report("correlation_energy", last.energy);
   program.report("total_energy", hamiltonian->scf_energy + last.energy);
   program.report("iterations", iterations);
-  program.report("seconds_per_iteration", seconds / static_cast<double>(iterations));
+  program.report("seconds_per_iteration", seconds / static_cast<double>(iterations - done));
   program.report("blocks_made", stats.blocks_made);
   program.report("blocks_reused", stats.blocks_reused);
   program.report("digest", example::digest_values(result));
@@ -129,5 +136,7 @@ int main(int argc, char** argv) {
   program.option("--max-iterations", settings.max_iterations,
                  "Give up after this many; by default 100");
   program.flag("--no-reuse", settings.no_reuse, "Permute or expand a block each time it is read");
-  return program.run(argc, argv, [&](hta::Context& ctx) { return run(program, ctx, settings); });
+  example::Checkpoints checkpoints(program, 1, "iterations");
+  return program.run(argc, argv,
+                     [&](hta::Context& ctx) { return run(program, ctx, settings, checkpoints); });
 }

@@ -55,6 +55,17 @@ hta_add_failure_test(tce.memory PROGRAM hta-tce ARGS ${water} --max-memory 1M
 hta_add_failure_test(tce.no_convergence PROGRAM hta-tce ARGS ${water} --max-iterations 3
   EXIT 1 MESSAGE "no convergence")
 
+# A run that stops early leaves a checkpoint, which other ranks and tiles carry on from.
+set(checkpoint "${CMAKE_CURRENT_BINARY_DIR}/water.h5")
+hta_add_test(tce.no_checkpoint program "${CMAKE_COMMAND}" -E rm -f "${checkpoint}")
+hta_add_failure_test(tce.interrupted PROGRAM hta-tce
+  ARGS ${water} --max-iterations 4 --checkpoint ${checkpoint} EXIT 1 MESSAGE "no convergence" ON 3)
+hta_add_program_test(tce.restart PROGRAM hta-tce ARGS ${water} --tile 1 --checkpoint ${checkpoint}
+  ON 2 EXPECT ${water_ccsd} restarted_at 4 4)
+set_tests_properties(tce.no_checkpoint PROPERTIES FIXTURES_SETUP tce_fresh)
+set_tests_properties(tce.interrupted PROPERTIES FIXTURES_REQUIRED tce_fresh FIXTURES_SETUP tce_saved)
+set_tests_properties(tce.restart PROPERTIES FIXTURES_REQUIRED tce_saved)
+
 set(samples "${HTA_SAMPLES_DIR}/fcidump")
 if(EXISTS "${samples}")
   function(check_sample name low high)
