@@ -2,6 +2,7 @@ hta_add_program(hta-cg SOURCES main.cpp file_mode.cpp LIBRARIES hta_npb_common)
 
 hta_add_program_test(cg.S PROGRAM hta-cg ARGS --class S --tile 300 EXPECT entries 78148 78148)
 hta_add_program_test(cg.W PROGRAM hta-cg ARGS --class W ON tbb EXPECT entries 508402 508402)
+hta_add_dry_run_test(cg.dry PROGRAM hta-cg ARGS --class S --tile 350 ON 3 6 EXPECT bytes_sent 99 101)
 
 set(data "${CMAKE_CURRENT_SOURCE_DIR}/data")
 hta_add_program_test(cg.file PROGRAM hta-cg ARGS ${data}/beam.mtx --rhs ${data}/load.mtx --tile 2

@@ -74,10 +74,13 @@ template <class T>
 class FileMode::Solver {
  public:
   Solver(const FileMode& mode, hta::Context& ctx, MatrixMarketReader& file)
-      : mode_(mode), program_(mode.program_), A_(read(ctx, file)), diagonal_(A_.diagonal()) {}
+      : mode_(mode),
+        program_(mode.program_),
+        matrix_(read(ctx, file)),
+        diagonal_(matrix_.diagonal()) {}
 
   bool run(std::optional<MatrixMarketReader>& rhs) {
-    if (!is_symmetric(A_, diagonal_)) {
+    if (!is_symmetric(matrix_, diagonal_)) {
       throw std::invalid_argument(
           mode_.path_ + " is not symmetric" +
           (std::is_arithmetic_v<T> ? "" : " under conjugation (Hermitian)") +
@@ -87,7 +90,7 @@ class FileMode::Solver {
     if (rhs) {
       hta::detail::read_entries(*rhs, b);
     } else {
-      b = hta::matmul(A_, random_like(b, 0));
+      b = hta::matmul(matrix_, random_like(b, 0));
     }
 
     auto x = hta::like(b);
@@ -96,8 +99,8 @@ class FileMode::Solver {
     program_.timed([&] {
       if (!fault) result = solve(b, x);
     });
-    program_.report("size", A_.shape()[0]);
-    program_.report("entries", A_.entries());
+    program_.report("size", matrix_.shape()[0]);
+    program_.report("entries", matrix_.entries());
     program_.report("iterations", result.iterations);
     program_.report("residual", result.residual);
     if (result.status != hta::CgStatus::converged) {
@@ -132,12 +135,12 @@ class FileMode::Solver {
     };
     const Vector<T> inverse = 1.0 / diagonal_;
     const auto jacobi = [&](const Vector<T>& r) { return inverse * r; };
-    return hta::conjugate_gradient(A_, b, x, options, jacobi);
+    return hta::conjugate_gradient(matrix_, b, x, options, jacobi);
   }
 
   const FileMode& mode_;
   example::Program& program_;
-  hta::SparseHTA<T> A_;
+  hta::SparseHTA<T> matrix_;
   Vector<T> diagonal_;
 };
 
