@@ -16,8 +16,10 @@
 #include <hta/hta.hpp>
 #include <hta/mpi.hpp>
 #include <hta/testing.hpp>
+#include <optional>
 #include <string>
 
+#include "faults.hpp"
 #include "program.hpp"
 #include "reductions.hpp"
 #include "statements.hpp"
@@ -43,13 +45,23 @@ void fused_block(Program<N>& program) {
 template <int N>
 void add_statement(Program<N>& program, bool may_wait) {
   using Statements = std::vector<void (*)(Program<N>&)>;
-  static const Statements flowing{
-      elementwise<N>,      scale<N>,      shift<N>,   permute<N>,     repeat<N>,
-      generate<N>,         map_leaves<N>, execute<N>, swap_values<N>, lifetime<N>,
-      reduce_to_number<N>, use_future<N>, scan<N>};
+  static const Statements flowing{elementwise<N>,
+                                  scale<N>,
+                                  shift<N>,
+                                  permute<N>,
+                                  repeat<N>,
+                                  generate<N>,
+                                  map_leaves<N>,
+                                  execute<N>,
+                                  swap_values<N>,
+                                  lifetime<N>,
+                                  reduce_to_number<N>,
+                                  use_future<N>,
+                                  scan<N>,
+                                  poison_and_overwrite<N>};
   static const Statements stencils{neighbors<N>, convolve<N>, change_grid<N>};
-  static const Statements waiting{one_element<N>, synchronise<N>, find_largest<N>,
-                                  reduce_along_axis<N>, fused_block<N>};
+  static const Statements waiting{one_element<N>,       synchronise<N>, find_largest<N>,
+                                  reduce_along_axis<N>, fused_block<N>, retry_in_domain<N>};
   const index_t kind = program.script.between(may_wait ? 0 : 1, 4);
   const Statements& list = kind == 0 ? waiting : kind == 1 ? stencils : flowing;
   list[program.script.between(0, std::ssize(list) - 1)](program);
@@ -111,6 +123,11 @@ hta::detail::Limits limits(std::uint64_t seed) {
 
 int run(bool on_mpi, std::uint64_t first, std::uint64_t count) {
   hta::Context ctx(on_mpi ? hta::mpi_executor({.threads = 1}) : hta::tbb_executor({.threads = 2}));
+  std::optional<hta::Context> strict;
+  if (on_mpi) {
+    const hta::detail::MpiTuning tuning{.chunk_bytes = 64, .synchronous = true};
+    strict.emplace(hta::detail::mpi_executor(MPI_COMM_WORLD, {.threads = 2}, tuning), limits(1));
+  }
   const bool echo = count == 1;
   for (std::uint64_t seed = first; seed < first + count && failures == 0; ++seed) {
     current_seed = seed;
@@ -121,7 +138,7 @@ int run(bool on_mpi, std::uint64_t first, std::uint64_t count) {
       hta::detail::run_ranks(static_cast<int>(1 + seed % 7), seed, limits(seed),
                              [&](hta::Context& rank) { run_seed(rank, "run_ranks", seed, echo); });
     }
-    run_seed(ctx, on_mpi ? "mpi" : "tbb", seed, echo);
+    run_seed(on_mpi && seed % 2 == 1 ? *strict : ctx, on_mpi ? "mpi" : "tbb", seed, echo);
   }
   if (failures > 0) return 1;
   if (ctx.rank() == 0) std::puts(text(count, " programs agree with plain loops").c_str());

@@ -46,15 +46,38 @@ struct Program {
     script.check(hta::gather(*operand), operand.model.read().data, operand.name);
   }
 
+  /// Throws exactly if a fault was injected since the last call.
+  void wait() {
+    script.note("ctx.wait();");
+    const bool threw = meets_fault([&] { ctx.wait(); });
+    script.check(threw == std::exchange(failed, false), "wait() misreported a failure");
+  }
+
+  static bool meets_fault(const std::function<void()>& action) {
+    try {
+      action();
+      return false;
+    } catch (const hta::TaskError& error) {
+      if (!std::string(error.what()).starts_with("injected")) throw;
+      return true;
+    }
+  }
+
   void compare_everything() {
+    for (const auto& each : doomed) {
+      script.check(meets_fault([&] { each.get(); }), "a failure did not reach its sum");
+    }
     for (const Pending& each : pending) script.check(each.value.get(), each.wanted, each.name);
     for (const auto& entry : operands.entries()) compare(Operands<N>::whole(*entry));
+    wait();
   }
 
   hta::Context& ctx;
   Script& script;
   Operands<N> operands;
   std::vector<Pending> pending;
+  std::vector<hta::Future<double>> doomed;
+  bool failed = false;
 };
 
 }  // namespace random_test

@@ -221,8 +221,7 @@ void lifetime(Program<N>& p) {
 template <int N>
 void synchronise(Program<N>& p) {
   if (p.script.one_in(2)) return p.compare(p.operands.any());
-  p.script.note("ctx.wait();");
-  p.ctx.wait();
+  p.wait();
 }
 
 }  // namespace random_test
