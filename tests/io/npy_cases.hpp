@@ -1,63 +1,23 @@
 #pragma once
 
 #include <sys/resource.h>
-#include <sys/stat.h>
 
-#include <complex>
 #include <csignal>
 #include <cstdint>
 #include <filesystem>
-#include <fstream>
 #include <hta/io.hpp>
-#include <iterator>
 #include <string>
 #include <vector>
 
+#include "support/folder.hpp"
 #include "support/harness.hpp"
 
 namespace npy_cases {
 
 namespace fs = std::filesystem;
 using hta::all, hta::range;
+using test::contents, test::Folder;
 using Matrix = hta::HTA<double, 2>;
-
-inline std::string contents(const std::string& path) {
-  std::ifstream in(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(in), {}};
-}
-
-/// A temporary folder that all ranks share and rank 0 looks after.
-class Folder {
- public:
-  explicit Folder(hta::Context& ctx) : ctx_(ctx) {
-    path_ = hta::detail::on_every_rank(ctx, [&]() -> std::string {
-      std::string name = fs::temp_directory_path() / "hta-XXXXXX";
-      return ctx.rank() == 0 ? mkdtemp(name.data()) : "";
-    });
-  }
-  ~Folder() {
-    change([&] { fs::remove_all(path_); });
-  }
-
-  std::string operator/(const std::string& name) const { return path_ + '/' + name; }
-  auto count() const { return std::distance(fs::directory_iterator(path_), {}); }
-
-  /// On rank 0, while the other ranks wait.
-  void change(const std::function<void()>& action) const {
-    ctx_.wait();
-    if (ctx_.rank() == 0) action();
-    ctx_.wait();
-  }
-
-  std::string put(const std::string& name, const std::string& bytes) const {
-    change([&] { std::ofstream(*this / name, std::ios::binary) << bytes; });
-    return *this / name;
-  }
-
- private:
-  hta::Context& ctx_;
-  std::string path_;
-};
 
 inline std::string npy(const std::string& fields, const std::string& data = "") {
   return std::string("\x93NUMPY\1\0", 8) + static_cast<char>(fields.size()) + '\0' + fields + data;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <hta/array/print.hpp>
 #include <hta/hta.hpp>
 #include <iomanip>
 #include <sstream>
