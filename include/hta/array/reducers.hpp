@@ -185,7 +185,10 @@ template <bool Largest, class T>
 bool beats(const T& a, const T& b) {
   const bool ahead = Largest ? b < a : a < b;
   if constexpr (std::is_floating_point_v<T>) {
-    return ahead | (std::isnan(a) & !std::isnan(b));  // NOLINT: no branch, so that it vectorises
+    // Without branches, so that it vectorises.
+    const bool a_is_nan = std::isnan(a);
+    const bool b_is_number = !std::isnan(b);
+    return ahead | (a_is_nan & b_is_number);
   } else {
     return ahead;
   }
