@@ -17,9 +17,9 @@ namespace detail {
 template <class T>
 SparseHTA<T> read_sparse(Context& context, MatrixMarketReader& reader, const Tiling<2>& tiling,
                          const Options<2>& options) {
-  using Strip = std::map<index_t, std::vector<TileEntry<T>>>;  // leaves by their first column
+  using Leaves = std::map<index_t, std::vector<TileEntry<T>>>;  // leaves by their first column
   const auto layout = sparse_layout(context, tiling, options);
-  std::map<index_t, Strip> strips;
+  std::map<index_t, Leaves> strips;
   run_on_every_rank(context, [&] {
     reader.for_each<T>([&](index_t row, index_t column, const T& value) {
       if (reader.is_array() && value == T{}) return;
@@ -35,7 +35,7 @@ SparseHTA<T> read_sparse(Context& context, MatrixMarketReader& reader, const Til
     });
   });
 
-  std::vector<std::pair<index_t, Strip>> jobs;
+  std::vector<std::pair<index_t, Leaves>> jobs;
   for (auto& [top, strip] : strips) jobs.emplace_back(top, std::move(strip));
   return make_sparse<T>(runtime_of(context), layout, jobs.size(), [&](std::size_t k) {
     std::vector<SparseLeaf<T>> leaves;
