@@ -22,7 +22,14 @@ int main() {
   out << "least of each row:\n" << hta::min(D, 1) << '\n';
   out << "running sums down the columns:\n" << hta::scan(D, 0) << '\n';
 
+  // NumPy's D[ring == 1].sum(). Four points each lie at the squared distances 4, 8 and 9, and
+  // eight at 5.
+  hta::HTA<hta::index_t, 2> ring(ctx, D.tiling());
+  ring = D >= 4 && D <= 9;
+  const double in_ring = hta::sum(hta::where(ring == 1, D, 0.0)).get();
+  out << "the sum over a ring is " << in_ring << '\n';
+
   const hta::Index<2> nearest = hta::argmin(D).get();
   out << "the least is at " << nearest << '\n';
-  return nearest == hta::Index<2>{120, 250} ? 0 : 1;
+  return nearest == hta::Index<2>{120, 250} && in_ring == 4 * (4 + 8 + 9) + 8 * 5 ? 0 : 1;
 }

@@ -98,4 +98,16 @@ TEST_CASE("reductions and scans along an axis", "[distributed]") {
   });
 }
 
+TEST_CASE("reductions and scans along either axis of a tall, narrow table", "[distributed]") {
+  everywhere([](hta::Context& ctx) {
+    Matrix A(ctx, hta::Tiling<2>::by_size({50, 3}, {21, 3}));
+    A = labelled(ctx, {50, 3});
+    const auto rows = hta::gather(hta::sum(A, 1));
+    for (index_t i = 0; i < 50; ++i) EXPECT(rows[i] == 3 * label(i, 1));
+    EXPECT(hta::gather(hta::max(A, index_t{0})) == std::vector<double>{4900, 4901, 4902});
+    EXPECT(holds(hta::scan(A, 0), [](auto i, auto j) { return (i + 1) * (50 * i + j); }));
+    EXPECT(holds(hta::scan(A, 1), [](auto i, auto j) { return (j + 1) * (100 * i + 0.5 * j); }));
+  });
+}
+
 }  // namespace test::reductions

@@ -22,6 +22,21 @@ TEST_CASE("operands may differ in tiling, order and owner, or be empty", "[distr
   });
 }
 
+TEST_CASE("minimum and maximum compare elements, scalars and futures, and keep a NaN",
+          "[distributed]") {
+  everywhere([](hta::Context& ctx) {
+    Matrix A = labelled(ctx, {7, 5}, true);
+    A = hta::minimum(hta::maximum(A, 203), labelled(ctx, {7, 5}) / 2 + 150);
+    EXPECT(holds(A, [](auto i, auto j) {
+      return std::min(std::max(label(i, j), 203.0), label(i, j) / 2 + 150);
+    }));
+    EXPECT(hta::maximum(hta::min(A), 150.5).get() == 150.5);
+    A.set({2, 2}, NAN);
+    EXPECT(std::isnan(hta::sum(hta::maximum(A, 0.0)).get()));
+    EXPECT(std::isnan(hta::sum(hta::minimum(0.0, A)).get()));
+  });
+}
+
 TEST_CASE("aliased statements mean what they would with a copy", "[distributed]") {
   const auto program = [](hta::Context& ctx) {
     Matrix A(ctx, hta::Tiling<2>::by_size({6, 6}, {2, 2}));

@@ -25,6 +25,7 @@ TEST_CASE("an array prints in aligned brackets, in the stream's format", "[distr
     EXPECT(printed(std::fixed, std::setprecision(2), A(1, 0)) == "[[10.00  9.50]]");
     EXPECT(printed(hta::transpose(A(1, hta::all))) == "[[ 10]\n [9.5]\n [  9]]");
     EXPECT(printed(A.slice(hta::range(1, 1), hta::all)) == "[]");
+    EXPECT(printed(hta::sum(A), ' ', hta::argmin(A)) == "27 {0, 2}");
   });
 }
 

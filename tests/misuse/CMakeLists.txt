@@ -12,7 +12,10 @@ hta_add_misuse(operand_rank "A = A + x" "hta: the operands have different number
 hta_add_misuse(subscripts "A(0) = 1.0" "hta: a selection takes one index or range for each")
 hta_add_misuse(const_view "constant(0, 0) = 1.0" "hta: cannot write through a view of a const")
 hta_add_misuse(const_operand "hta::inout(constant)" "hta: cannot write to a const array")
-hta_add_misuse(complex_to_real "A = Z" "hta: the right side's values do not convert")
+hta_add_misuse(complex_to_real "A = Z" "hta: the right side is complex and the array is not")
+hta_add_misuse(max_of_two "A = hta::max(A, 0.0)" "hta: min and max take an axis")
+hta_add_misuse(bare_operand "hta::hmap([](hta::Tile<double, 2>) {}, A)"
+  "hta: say how the kernel uses each operand")
 hta_add_misuse(complex_order "hta::max(Z)" "hta: complex numbers have no order")
 hta_add_misuse(swap_views "std::swap(u, v)" "swap_values")
 hta_add_misuse(kernel_writes_input "hta::hmap([](hta::Tile<double, 2>) {}, hta::in(A))"

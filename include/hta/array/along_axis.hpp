@@ -59,18 +59,24 @@ namespace detail {
   return statement;
 }
 
-/// Calls `step(out element, in element, position along axis)` for the elements of `shape`, in
-/// the order of memory. A side whose stride along `axis` is 0 stays on one element of each line.
+/// Calls `step(out element, in element, position along axis)` for the slot's elements, at rising
+/// positions on each line. A side whose stride along `axis` is 0 stays on one element of each line.
 template <class Out, class In, class Step>
 void for_each_pair(const Strided& out, const Strided& in, const Slot& slot, int axis, Step step) {
   Point starts = slot.shape();
-  const int inner = slot.inner;
+  // The order of memory, unless its rows are too short to pay for starting one.
+  int inner = slot.inner;
+  for (int d = 0; d < slot.rank; ++d) {
+    if (starts[inner] < 8 && starts[d] > starts[inner]) inner = d;
+  }
   const index_t length = std::exchange(starts[inner], 1);
+  const index_t to_stride = out.stride[inner];
+  const index_t from_stride = in.stride[inner];
   for_each_point(starts, slot.rank, [&](const Point& at) {
     auto* to = reinterpret_cast<Out*>(out.at(at, slot.rank, sizeof(Out)));
     const auto* from = reinterpret_cast<const In*>(in.at(at, slot.rank, sizeof(In)));
     for (index_t i = 0; i < length; ++i) {
-      step(to[i * out.stride[inner]], from[i * in.stride[inner]], axis == inner ? i : at[axis]);
+      step(to[i * to_stride], from[i * from_stride], axis == inner ? i : at[axis]);
     }
   });
 }
@@ -128,6 +134,18 @@ auto reduce_along(const char* name, const E& value, int axis, const std::optiona
     });
   });
   return HTA<R, std::max(n - 1, 1)>(std::move(result));
+}
+
+/// The axis is of any type, or `max(A, 0.0)` would quietly mean axis 0.
+template <bool Largest, Shaped E, class Axis>
+auto extreme_along(const char* name, const E& value, const Axis& axis) {
+  static_assert(std::is_integral_v<Axis>,
+                "hta: min and max take an axis; minimum and maximum compare element by element");
+  if constexpr (std::is_integral_v<Axis>) {
+    return reduce_along<Value<E>>(name, value, static_cast<int>(axis), {}, Better<Largest>{});
+  } else {
+    return value;  // so that the assertion is the only error
+  }
 }
 
 /// Scans each leaf of the whole array on its own.
@@ -196,16 +214,14 @@ auto sum(const E& value, int axis) {
   return detail::reduce_along<R>("sum", value, axis, R{}, std::plus<>{});
 }
 
-template <detail::Shaped E>
-auto max(const E& value, int axis) {
-  return detail::reduce_along<typename E::value_type>("max", value, axis, {},
-                                                      detail::Better<true>{});
+template <detail::Shaped E, class Axis>
+auto max(const E& value, const Axis& axis) {
+  return detail::extreme_along<true>("max", value, axis);
 }
 
-template <detail::Shaped E>
-auto min(const E& value, int axis) {
-  return detail::reduce_along<typename E::value_type>("min", value, axis, {},
-                                                      detail::Better<false>{});
+template <detail::Shaped E, class Axis>
+auto min(const E& value, const Axis& axis) {
+  return detail::extreme_along<false>("min", value, axis);
 }
 
 /// Element i along `axis` is elements 0 to i combined by the associative `op`.

@@ -18,7 +18,7 @@ namespace detail {
 
 template <class E, class T, int N>
 concept AssignsItself = requires(const E& node, const View<T, N>& target) {
-  node.assign_to(target);
+  NodeAccess::assign_to(node, target);
 };
 
 template <class E, class T, int N>
@@ -70,7 +70,11 @@ void require_target_shape(const Selection& target, const E& value) {
 template <class T, int N, class X>
 void assign(const Selection& target, const X& value) {
   constexpr bool converts = std::is_constructible_v<T, Value<X>>;
-  static_assert(converts, "hta: the right side's values do not convert to the array's elements");
+  constexpr bool loses_part = !converts && is_complex<Value<X>> && Number<T>;
+  static_assert(!loses_part,
+                "hta: the right side is complex and the array is not; take real() or abs()");
+  static_assert(converts || loses_part,
+                "hta: the right side's values do not convert to the array's elements");
   if constexpr (converts && !Shaped<X>) {
     assign_node<T, N>(target, node_beside<T>(value));
   } else if constexpr (converts) {
@@ -78,7 +82,7 @@ void assign(const Selection& target, const X& value) {
     if constexpr (X::rank == N) {
       require_target_shape<N>(target, value);
       if constexpr (AssignsItself<X, T, N>) {
-        value.assign_to(View<T, N>(target));
+        NodeAccess::assign_to(value, View<T, N>(target));
       } else {
         assign_node<T, N>(target, as_node(value));
       }
@@ -98,7 +102,7 @@ template <class T, class E>
 Selection evaluate_as(const E& expression) {
   using Node = NodeOf<E>;
   if constexpr (Deferred<E> && std::same_as<T, Value<E>>) {
-    return selection_of(expression.evaluate());
+    return selection_of(NodeAccess::evaluate(expression));
   } else if constexpr (std::same_as<Node, Operand<T, E::rank>>) {
     const Selection source = as_node(expression).view;
     Selection result = allocate_like<T>(source, true);

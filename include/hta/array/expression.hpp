@@ -25,6 +25,19 @@
 
 namespace hta::detail {
 
+/// A friend of the nodes that are public classes, and keep these members private.
+struct NodeAccess {
+  template <class E>
+  static auto evaluate(const E& node) {
+    return node.evaluate();
+  }
+
+  template <class E, class Target>
+  static auto assign_to(const E& node, const Target& target) -> decltype(node.assign_to(target)) {
+    node.assign_to(target);
+  }
+};
+
 /// What lowering an expression collects.
 struct Operands {
   std::vector<Source> sources;

@@ -12,7 +12,8 @@
 
 namespace hta {
 
-/// The base of every expression that has not been evaluated yet.
+/// The base of every expression that has not been evaluated yet. Being in this namespace, it lets
+/// argument-dependent lookup find the operators.
 struct Expression {};
 
 namespace detail {

@@ -92,6 +92,12 @@ constexpr bool check_kernel() {
   return fits;
 }
 
+template <class... Operands>
+constexpr void refuse_bare_operands() {
+  static_assert(!(Shaped<Operands> || ...),
+                "hta: say how the kernel uses each operand, with in(A), inout(A) or out(A)");
+}
+
 /// The values of `f(index, elements...)` along a row.
 template <int N, class F, class... Rows>
 auto generated_row(const F& f, const Index<N>& first, const Index<N>& step, const Rows&... rows) {
@@ -240,6 +246,17 @@ void execute(F kernel, detail::Typed<T, N>... operands) {
     if (detail::TaskBuilder* task = execution.task()) task->submit(std::move(body));
     execution.finish(!detail::runs_ahead<F>);
   }
+}
+
+// These two exist for their diagnostic.
+template <class F, class... Operands>
+requires(detail::Shaped<Operands> || ...) void hmap(const F&, const Operands&...) {
+  detail::refuse_bare_operands<Operands...>();
+}
+
+template <class F, class... Operands>
+requires(detail::Shaped<Operands> || ...) void execute(const F&, const Operands&...) {
+  detail::refuse_bare_operands<Operands...>();
 }
 
 }  // namespace hta

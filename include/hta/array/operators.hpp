@@ -83,6 +83,29 @@ struct Conjugate {
   }
 };
 
+/// Whether `a` is more extreme than `b`. A NaN is more so than any number.
+template <bool Largest, class T>
+bool beats(const T& a, const T& b) {
+  const bool ahead = Largest ? b < a : a < b;
+  if constexpr (std::is_floating_point_v<T>) {
+    // Without branches, so that it vectorises.
+    const bool a_is_nan = std::isnan(a);
+    const bool b_is_number = !std::isnan(b);
+    return ahead | (a_is_nan & b_is_number);
+  } else {
+    return ahead;
+  }
+}
+
+template <bool Largest>
+struct Better {
+  template <class A, class B>
+  auto operator()(const A& a, const B& b) const {
+    using T = std::common_type_t<A, B>;
+    return beats<Largest, T>(b, a) ? T(b) : T(a);
+  }
+};
+
 /// Evaluates only the chosen branch, unless both are floating-point and so cannot trap.
 struct Select {
   static constexpr bool takes_rows = true;
@@ -207,6 +230,8 @@ HTA_BINARY(operator&, std::bit_and<>)
 HTA_BINARY(operator|, std::bit_or<>)
 HTA_BINARY(operator^, std::bit_xor<>)
 HTA_BINARY(pow, detail::Mixed<detail::Power>)
+HTA_BINARY(minimum, detail::Better<false>)
+HTA_BINARY(maximum, detail::Better<true>)
 
 HTA_UNARY(operator-, std::negate<>)
 HTA_UNARY(operator!, std::logical_not<>)

@@ -83,6 +83,12 @@ std::ostream& operator<<(std::ostream& out, const E& value) {
   return out << table.str();
 }
 
+/// Waits for the value, as `get` does. Not collective.
+template <class T>
+std::ostream& operator<<(std::ostream& out, const Future<T>& future) {
+  return out << future.get();
+}
+
 /// The rank of each tile, laid out as an array is, with a dot for an absent tile. Not collective.
 template <detail::Array A>
 std::string owner_map(const A& array) {
@@ -91,11 +97,7 @@ std::string owner_map(const A& array) {
   detail::TextTable table(detail::to_point(array.tiles()), A::rank);
   table.for_each_corner([&](const detail::Region& corner) {
     table.fill(corner, [&](const detail::Point& tile) {
-      detail::Point top;
-      for (int d = 0; d < A::rank; ++d) {
-        const detail::ViewTiles along(layout, view.mapping, d, view.mapping.level);
-        top[view.mapping.axis(d)] = along[tile[d]].tile;
-      }
+      const detail::Point top = detail::top_tile(view, tile);
       return layout.present(top) ? detail::text(layout.owner(top)) : ".";
     });
   });

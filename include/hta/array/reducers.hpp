@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "hta/array/element.hpp"
+#include "hta/array/operators.hpp"
 #include "hta/array/rows.hpp"
 #include "hta/core/exact_sum.hpp"
 
@@ -33,7 +34,13 @@ struct Lanes {
     Lanes local = *this;
     index_t i = 0;
     for (; i + block_length <= length; i += block_length) {
-#pragma GCC unroll 16
+#if defined(__clang__)
+#pragma unroll
+#else
+      // Fewer than its trips, so that it is vectorised first. Unrolled first, the conditional loads
+      // of a `where` become one group, to all of which GCC 12 applies the first one's mask.
+#pragma GCC unroll 8
+#endif
       for (int k = 0; k < block_length; ++k) local.values[k] = step(local.values[k], row(i + k));
     }
     *this = local;
@@ -178,28 +185,6 @@ class Norm {
   }
 
   ExactSum sums_[3];
-};
-
-/// Whether `a` is more extreme than `b`. A NaN is more so than any number.
-template <bool Largest, class T>
-bool beats(const T& a, const T& b) {
-  const bool ahead = Largest ? b < a : a < b;
-  if constexpr (std::is_floating_point_v<T>) {
-    // Without branches, so that it vectorises.
-    const bool a_is_nan = std::isnan(a);
-    const bool b_is_number = !std::isnan(b);
-    return ahead | (a_is_nan & b_is_number);
-  } else {
-    return ahead;
-  }
-}
-
-template <bool Largest>
-struct Better {
-  template <class T>
-  T operator()(const T& a, const T& b) const {
-    return beats<Largest>(b, a) ? b : a;
-  }
 };
 
 /// The largest or smallest element; with `N` > 0, its first position in row-major order.

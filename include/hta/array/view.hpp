@@ -32,6 +32,17 @@ struct Triangular {
   bool unit;
 };
 
+/// The array's top-level tile that holds a tile of the view.
+inline Point top_tile(const Selection& view, const Point& tile) {
+  const Mapping& mapping = view.mapping;
+  Point top;
+  for (int d = 0; d < mapping.rank; ++d) {
+    const ViewTiles along(view.layout(), mapping, d, mapping.level);
+    top[mapping.axis(d)] = along[resolve(tile[d], along.count(), d, "tiles").first].tile;
+  }
+  return top;
+}
+
 /// What arrays and views have in common. `T` is not const.
 template <class T, int N>
 class ArrayBase {
@@ -65,14 +76,7 @@ class ArrayBase {
 
   /// The rank that holds a tile.
   int owner(const Index<N>& tile) const {
-    const Layout& layout = selected().layout();
-    const Mapping& mapping = selection_.mapping;
-    Point top;
-    for (int d = 0; d < N; ++d) {
-      const ViewTiles along(layout, mapping, d, mapping.level);
-      top[mapping.axis(d)] = along[resolve(tile[d], along.count(), d, "tiles").first].tile;
-    }
-    return layout.owner(top);
+    return selected().layout().owner(top_tile(selected(), to_point(tile)));
   }
 
   /// One element, on every rank. Collective.

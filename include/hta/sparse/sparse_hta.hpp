@@ -60,6 +60,12 @@ class SparseHTA : public Expression {
     return ones;
   }
 
+ private:
+  using Store = detail::SparseStore<T>;
+
+  friend detail::NodeAccess;
+  friend const std::shared_ptr<const Store>& store_of(const SparseHTA& self) { return self.store_; }
+
   /// The dense matrix, with this one's tiles and owners.
   HTA<T, 2> evaluate() const {
     auto dense = std::make_shared<detail::Layout>(layout());
@@ -79,11 +85,6 @@ class SparseHTA : public Expression {
       target = evaluate();
     }
   }
-
- private:
-  using Store = detail::SparseStore<T>;
-
-  friend const std::shared_ptr<const Store>& store_of(const SparseHTA& self) { return self.store_; }
 
   const detail::Layout& layout() const { return store_->layout(); }
 
