@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cinttypes>
 #include <cstdio>
 #include <hta/executor/context.hpp>
 #include <hta/executor/dry_run.hpp>
 #include <hta/executor/mpi.hpp>
-#include <hta/io/file.hpp>
 #include <hta/io/on_every_rank.hpp>
 #include <hta/io/trace.hpp>
 #include <new>
@@ -25,7 +25,8 @@ double now() {
 std::int64_t whole(double count) { return static_cast<std::int64_t>(count); }
 
 void require_at_most(const char* flag, std::int64_t value, std::int64_t most) {
-  if (value > most) hta::detail::fail(flag, ": expected at most ", most, ", not ", value);
+  if (value <= most) return;
+  throw hta::Error(format("%s: expected at most %" PRId64 ", not %" PRId64, flag, most, value));
 }
 
 auto choose_executor(const std::string& name, int threads) {
@@ -115,7 +116,7 @@ std::optional<std::string> Program::start(int argc, char** argv,
     help = parse(argc, argv);
     require_at_most("--threads", threads_, 4096);
     require_at_most("--dry-run", dry_ranks_, 1 << 24);
-    if (dry_rank_ >= 0 && dry_ranks_ == 0) hta::detail::fail("--dry-rank needs --dry-run");
+    if (dry_rank_ >= 0 && dry_ranks_ == 0) throw hta::Error("--dry-rank needs --dry-run");
     require_at_most("--dry-rank", dry_rank_, dry_ranks_ - 1);
   } catch (const std::exception&) {
     rank_ = context.emplace(choose_executor("", 1)).rank();
@@ -134,12 +135,7 @@ std::optional<std::string> Program::start(int argc, char** argv,
 void Program::solve(const std::function<bool(hta::Context&)>& body) {
   report("ranks", std::int64_t{ranks()});
   report("threads", std::int64_t{threads()});
-  if (!trace_.empty()) {
-    // Find out now, not after the run, whether the file can be written.
-    hta::detail::run_on_every_rank(*context_, [&] {
-      if (rank_ == 0) const hta::detail::Draft trial(trace_);
-    });
-  }
+  if (!trace_.empty()) hta::detail::require_writable(*context_, trace_);
   const bool verified = body(*context_);
   context_->wait();
 
@@ -157,8 +153,8 @@ void Program::require_memory(double bytes, const std::string& what) const {
   context_->wait();
   const double capacity = ranks() * -job_max(-machine_memory() / ranks_on_this_machine());
   if (job_max(bytes) <= capacity) return;
-  hta::detail::fail(what, " needs ", readable_bytes(bytes), " of memory, and there is only ",
-                    readable_bytes(capacity));
+  throw hta::Error(what + " needs " + readable_bytes(bytes) + " of memory, and there is only " +
+                   readable_bytes(capacity));
 }
 
 double Program::timed(const std::function<void()>& section) {

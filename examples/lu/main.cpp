@@ -103,8 +103,9 @@ void run(example::Program& program, hta::Context& ctx, const Settings& settings,
       (settings.mixed ? 2 : 1) * size + 5 * static_cast<double>(dimensions.right_sides);
   const index_t tile = program.tile(hta::detail::factorisation_tile(n));
   const double element_bytes = sizeof(T) + bytes_per_tile / std::pow(tile, 2);
-  program.require_memory(size * columns * element_bytes,
-                         hta::detail::text("a system of size ", n, " in tiles of ", tile));
+  program.require_memory(
+      size * columns * element_bytes,
+      example::format("a system of size %" PRId64 " in tiles of %" PRId64, n, tile));
   const auto matrix = [&](index_t width) {
     return hta::HTA<T, 2>(ctx, hta::Tiling<2>::by_size({n, width}, {tile, tile}),
                           {.distribution = hta::cyclic()});
@@ -117,7 +118,7 @@ void run(example::Program& program, hta::Context& ctx, const Settings& settings,
     X = 1;
     B = hta::matmul(A, X);
   } else {
-    read(settings.rhs_file, B);
+    hta::read_matrix_market(settings.rhs_file, B);
   }
   program.report("size", n);
   program.report("tile", tile);

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <cinttypes>
 #include <cstdint>
-#include <hta/io/matrix_market_dense.hpp>
+#include <hta/io.hpp>
 #include <hta/linalg.hpp>
+#include <stdexcept>
 #include <string>
+
+#include "common/report.hpp"
 
 // Where the system comes from: files, or a formula.
 
@@ -29,29 +33,29 @@ struct Dimensions {
 
 /// Reads only the files' headers, and refuses what cannot be solved or saved before any work.
 inline Dimensions inspect(hta::Context& ctx, const Settings& settings) {
-  using hta::detail::fail;
   Dimensions found{settings.size};
   if (!settings.matrix_file.empty()) {
-    const auto file = hta::detail::open_matrix_market(ctx, settings.matrix_file);
-    found = {.size = file.shape()[0], .complex = file.is_complex()};
-    if (file.shape()[1] != found.size) {
-      fail(settings.matrix_file, " is not square: ", found.size, " x ", file.shape()[1]);
+    const auto [shape, is_complex] = hta::matrix_market_info(ctx, settings.matrix_file);
+    found = {.size = shape[0], .complex = is_complex};
+    if (shape[1] != shape[0]) {
+      throw std::invalid_argument(example::format("%s is not square: %" PRId64 " x %" PRId64,
+                                                  settings.matrix_file.c_str(), shape[0],
+                                                  shape[1]));
     }
   } else if (settings.size == 0) {
-    fail("give a Matrix Market file or --size");
+    throw std::invalid_argument("give a Matrix Market file or --size");
   }
   if (!settings.rhs_file.empty()) {
-    const auto file = hta::detail::open_matrix_market(ctx, settings.rhs_file);
-    if (file.shape()[0] != found.size) {
-      fail(settings.rhs_file, " has ", file.shape()[0], " rows, and the matrix has ", found.size);
+    const auto [shape, is_complex] = hta::matrix_market_info(ctx, settings.rhs_file);
+    if (shape[0] != found.size) {
+      throw std::invalid_argument(example::format("%s has %" PRId64
+                                                  " rows, and the matrix has %" PRId64,
+                                                  settings.rhs_file.c_str(), shape[0], found.size));
     }
-    found.right_sides = file.shape()[1];
-    found.complex = found.complex || file.is_complex();
+    found.right_sides = shape[1];
+    found.complex = found.complex || is_complex;
   }
-  hta::detail::run_on_every_rank(ctx, [&] {
-    if (settings.output_file.empty() || ctx.rank() != 0) return;
-    const hta::detail::MatrixMarketWriter<double> abandoned(settings.output_file, {0, 0});
-  });
+  if (!settings.output_file.empty()) hta::detail::require_writable(ctx, settings.output_file);
   return found;
 }
 
@@ -62,19 +66,14 @@ inline double random_entry(index_t row, index_t column) {
   return static_cast<double>(static_cast<std::int64_t>(bits) >> 11) * 0x1p-53;
 }
 
-/// `array` holds zeros.
-template <class T>
-void read(const std::string& path, hta::HTA<T, 2>& array) {
-  auto file = hta::detail::open_matrix_market(array.context(), path);
-  hta::detail::read_entries(file, array);
-}
-
 /// Called again after the solve, so that no copy of the matrix need be kept for the check.
 template <class T>
 void load_matrix(const Settings& settings, hta::HTA<T, 2>& A) {
   if (!settings.matrix_file.empty()) {
     A = 0;
-    return read(settings.matrix_file, A);
+    // `read_matrix_market` would hold a second copy, in order to leave A whole after an error.
+    auto file = hta::detail::open_matrix_market(A.context(), settings.matrix_file);
+    return hta::detail::read_entries(file, A);
   }
   const bool symmetric = settings.cholesky;
   const double diagonal = symmetric || settings.no_pivot ? static_cast<double>(settings.size) : 0;

@@ -19,6 +19,8 @@ TEST_CASE("a file reads into sparse and dense arrays on any ranks", "[distribute
     const auto M = hta::read_matrix_market<double>(ctx, file.path(), {2, 1}, {hta::cyclic()});
     EXPECT(M.entries() == 4 && hta::gather(M) == expected);
     EXPECT(hta::read_matrix_market<double>(ctx, array.path()).entries() == 2);
+    const hta::MatrixMarketInfo info = hta::matrix_market_info(ctx, array.path());
+    EXPECT(info.shape == hta::Index<2>{1, 3} && !info.is_complex);
 
     hta::HTA<double, 2> D(ctx, M.tiling(), {.order = hta::column_major});
     D = 1.0;
@@ -38,6 +40,7 @@ TEST_CASE("a bad file throws on every rank and changes nothing", "[distributed]"
     EXPECT_ERROR("line 3", hta::read_matrix_market<double>(ctx, cut.path()));
     EXPECT_ERROR("line 3", hta::read_matrix_market(cut.path(), x));
     EXPECT_ERROR("is 2 x 1, and 1 x 1 is wanted", hta::read_matrix_market(good.path(), x(0)));
+    EXPECT_ERROR("cannot open lost.mtx", hta::matrix_market_info(ctx, "lost.mtx"));
     const hta::Options<2> top{.present = [](hta::Index<2> tile) { return tile[0] == 0; }};
     EXPECT_ERROR("line 4: the entry lies in an absent tile",
                  hta::read_matrix_market<double>(ctx, good.path(), {1, 1}, top));

@@ -6,9 +6,10 @@
 #include <type_traits>
 #include <vector>
 
-#include "hta/array/movement.hpp"
-#include "hta/io/checkpoint_data.hpp"
+#include "hta/array/assign.hpp"
 #include "hta/io/checkpoint_draft.hpp"
+#include "hta/io/checksum.hpp"
+#include "hta/io/file_leaves.hpp"
 #include "hta/io/on_every_rank.hpp"
 
 namespace hta {
@@ -151,7 +152,10 @@ class Checkpoint {
     Value value{model.is_array() ? staging_array(model.view) : Selection{}, model.bytes};
     if (value.is_array()) {
       const FileArray elements(file, dataset.offset, value.view.box(), dataset.type.size);
-      read_leaves(value.view, elements, dataset.type, title);
+      const auto repair = [&](std::vector<char>& bytes) {
+        if (dataset.type.kind == 'b') repair_bools(bytes);
+      };
+      read_leaves(value.view, elements, repair, title);
       run_on_every_rank(*context_, [&] { elements.check(); });
     } else {
       value.bytes = on_every_rank(*context_, [&] {

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -20,6 +21,17 @@ namespace hta::detail {
 [[noreturn]] inline void fail_on_file(std::string_view action, const std::string& name,
                                       int code = errno) {
   fail("cannot ", action, ' ', name, ": ", std::generic_category().message(code));
+}
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+};
+using FileHandle = std::unique_ptr<std::FILE, CloseFile>;
+
+/// A pipe or a device cannot be replaced, so it is written directly.
+inline bool is_stream(const std::string& path) {
+  std::error_code absent;
+  return std::filesystem::is_other(path, absent);
 }
 
 /// A regular file that any number of threads and ranks read or write at their own offsets.

@@ -25,13 +25,6 @@ namespace detail {
   return std::move(*reader);
 }
 
-/// Collective. Throws now if a file cannot be written there, before any work is lost on it.
-[[gnu::cold]] inline void require_writable(Context& context, const std::string& path) {
-  run_on_every_rank(context, [&] {
-    if (context.rank() == 0 && !is_stream(path)) static_cast<void>(Draft(path));
-  });
-}
-
 template <class T>
 void add_own_entries(MatrixMarketReader& reader, const Store& store) {
   const Layout& layout = store.layout();
@@ -101,6 +94,18 @@ void gather_by_columns(const Selection& view, const Visit& visit) {
 }
 
 }  // namespace detail
+
+/// What the header of a Matrix Market file says.
+struct MatrixMarketInfo {
+  Index<2> shape;
+  bool is_complex = false;
+};
+
+/// Reads the header alone, so that a program can make an array to suit it. Collective and blocking.
+inline MatrixMarketInfo matrix_market_info(Context& context, const std::string& path) {
+  const auto reader = detail::open_matrix_market(context, path);
+  return {reader.shape(), reader.is_complex()};
+}
 
 /// Sets a dense matrix or vector to the file's, which has its shape. Collective and blocking.
 template <detail::Array A>

@@ -11,7 +11,7 @@
 
 #include "hta/core/error.hpp"
 #include "hta/core/index.hpp"
-#include "hta/io/matrix_market_lines.hpp"
+#include "hta/io/text_lines.hpp"
 
 namespace hta::detail {
 
@@ -83,14 +83,14 @@ class MatrixMarketReader {
       known += text(known.empty() ? "" : ", ", choice.first);
     }
     lines_.reject("the banner's ", what, " is ",
-                  found.empty() ? "missing" : MatrixMarketLines::quoted(found), "; known: ", known);
+                  found.empty() ? "missing" : TextLines::quoted(found), "; known: ", known);
   }
 
   void read_banner() {
     if (!lines_.next_line()) lines_.reject("the file is empty");
     const std::string first = lower_case_word();
     if (first != "%%matrixmarket" && first != "%matrixmarket") {
-      lines_.reject("found ", MatrixMarketLines::quoted(first),
+      lines_.reject("found ", TextLines::quoted(first),
                     " in place of the %%MatrixMarket banner; the file must be plain, "
                     "uncompressed ASCII or UTF-8 text");
     }
@@ -214,7 +214,7 @@ class MatrixMarketReader {
     }
   }
 
-  MatrixMarketLines lines_;
+  TextLines lines_;
   bool coordinate_ = true;
   Field field_ = Field::real;
   Symmetry symmetry_ = Symmetry::general;

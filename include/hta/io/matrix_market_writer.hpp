@@ -3,25 +3,16 @@
 #include <array>
 #include <charconv>
 #include <cstdio>
-#include <filesystem>
 #include <optional>
 #include <string>
-#include <system_error>
 #include <type_traits>
 #include <utility>
 
 #include "hta/core/error.hpp"
 #include "hta/core/index.hpp"
 #include "hta/io/file.hpp"
-#include "hta/io/matrix_market_lines.hpp"
 
 namespace hta::detail {
-
-/// A pipe or a device cannot be replaced, so it is written directly.
-inline bool is_stream(const std::string& path) {
-  std::error_code absent;
-  return std::filesystem::is_other(path, absent);
-}
 
 /// Writes a dense matrix in Matrix Market's array format: `put` every element, column by column,
 /// then `commit`. Until then the text goes to a neighbouring file, so an older one stays whole.

@@ -3,36 +3,19 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "hta/array/hta.hpp"
-#include "hta/array/kernels.hpp"
+#include "hta/array/assign.hpp"
 #include "hta/array/movement.hpp"
-#include "hta/array/reductions.hpp"
 #include "hta/io/file.hpp"
-#include "hta/io/file_array.hpp"
+#include "hta/io/file_leaves.hpp"
 #include "hta/io/npy_header.hpp"
 #include "hta/io/on_every_rank.hpp"
 
 namespace hta {
 namespace detail {
-
-template <class T, int N>
-Region region_of(const Tile<T, N>& tile) {
-  Region box = to_region(Box<N>{tile.origin(), tile.origin()});
-  for (int d = 0; d < N; ++d) box.end[d] += tile.extent(d);
-  return box;
-}
-
-template <class T, int N>
-Strided strided_of(const Tile<T, N>& tile) {
-  Strided result{reinterpret_cast<std::byte*>(const_cast<std::remove_const_t<T>*>(tile.data()))};
-  for (int d = 0; d < N; ++d) result.stride[d] = tile.stride(d);
-  return result;
-}
 
 [[gnu::cold]] inline void check_npy_size(const NpyHeader& header, const File& file,
                                          const std::string& path, int ranks) {
@@ -82,17 +65,27 @@ Strided strided_of(const Tile<T, N>& tile) {
 /// Turns a file's elements into valid values of this machine.
 inline void repair_npy(const NpyHeader& header, std::vector<char>& bytes) {
   if (header.type.kind == 'b') {
-    for (char& byte : bytes) byte = static_cast<char>(byte != 0);
+    repair_bools(bytes);
   } else if (header.swapped && header.type.kind != 'V') {
     const index_t unit = header.type.size / (header.type.kind == 'c' ? 2 : 1);
     for (auto at = bytes.begin(); at != bytes.end(); at += unit) std::reverse(at, at + unit);
   }
 }
 
-/// Collective. Calls `fill` with the file's elements, then puts the file in place.
-[[gnu::cold]] inline void write_npy_file(const Context& context, const std::string& path,
-                                         NpyType type, const Region& whole,
-                                         FunctionRef<void(const FileArray&)> fill) {
+/// Collective. Fills a whole array, which has the shape of the file's row-major elements.
+[[gnu::cold]] inline void read_npy_file(const File& file, const std::string& path,
+                                        const NpyHeader& header, const Selection& array) {
+  const FileArray elements(file, header.data_offset, array.box(), header.type.size);
+  const auto repair = [&](std::vector<char>& bytes) { repair_npy(header, bytes); };
+  read_leaves(array, elements, repair, path);
+  run_on_every_rank(array.runtime().context(), [&] { elements.check(); });
+}
+
+/// Collective. Writes a draft, then puts it in place.
+[[gnu::cold]] inline void write_npy_file(const std::string& path, NpyType type,
+                                         const Selection& view) {
+  const Context& context = view.runtime().context();
+  const Region whole = view.box();
   const Point shape = whole.shape();
   const std::string header = format_npy_header(type, {&shape[0], &shape[0] + whole.rank});
   std::optional<Draft> draft;
@@ -106,38 +99,13 @@ inline void repair_npy(const NpyHeader& header, std::vector<char>& bytes) {
   std::optional<File> file;
   run_on_every_rank(context, [&] { file.emplace(draft_path, O_WRONLY, path); });
   const FileArray elements(*file, std::ssize(header), whole, type.size);
-  fill(elements);
+  write_leaves(view, elements);
   run_on_every_rank(context, [&] {
     elements.check();
     file->flush();
   });
   run_on_every_rank(context, [&] {
     if (draft) draft->commit();
-  });
-}
-
-/// Whether each leaf is a box of the file, with rows long enough to be worth a system call.
-[[gnu::cold]] inline bool writes_directly(const Selection& view, index_t element) {
-  const Mapping& mapping = view.mapping;
-  for (int d = 0; d < mapping.rank; ++d) {
-    if (!mapping.contiguous(d) || mapping.axis(d) != d) return false;
-  }
-  const int last = mapping.rank - 1;
-  const index_t leaves = view_leaves(view.layout(), mapping, last).count();
-  return leaves <= 1 || mapping.shape[last] / leaves * element >= 256;
-}
-
-template <class T, int N>
-void write_npy_leaves(const std::string& path, const View<const T, N>& view) {
-  Region whole = to_region(Box<N>{view.origin(), view.origin()});
-  for (int d = 0; d < N; ++d) whole.end[d] += view.shape()[d];
-  write_npy_file(view.context(), path, npy_type<T>, whole, [&](const FileArray& elements) {
-    const auto write = [&](Tile<const T, N> tile) {
-      elements.write(region_of(tile), strided_of(tile));
-      return 0;
-    };
-    // A reduction, because its value brings a failed task's error to every rank.
-    map_reduce(0, std::plus<>(), write, in(view)).get();
   });
 }
 
@@ -157,14 +125,7 @@ HTA<T, N> read_npy(Context& context, const std::string& path) {
   }
 
   HTA<T, N> stored(context, stored_shape);
-  const detail::FileArray elements(*file, header.data_offset,
-                                   detail::to_region(Box<N>{{}, stored_shape}), sizeof(T));
-  const auto read = [&](Tile<T, N> tile) {
-    elements.read(detail::region_of(tile), detail::strided_of(tile),
-                  [&](std::vector<char>& bytes) { detail::repair_npy(header, bytes); });
-  };
-  hmap(read, out(stored));
-  detail::run_on_every_rank(context, [&] { elements.check(); });
+  detail::read_npy_file(*file, path, header, selection_of(stored));
   if (!header.column_major) return stored;
 
   HTA<T, N> result(context, shape);
@@ -176,14 +137,7 @@ HTA<T, N> read_npy(Context& context, const std::string& path) {
 /// return. If it throws, an older file of that name is untouched.
 template <detail::Shaped E>
 void write_npy(const std::string& path, const E& value) {
-  using T = typename E::value_type;
-  const View<const T, E::rank> view(detail::readable(value));
-  if (detail::writes_directly(selection_of(view), sizeof(T))) {
-    return detail::write_npy_leaves(path, view);
-  }
-  HTA<T, E::rank> copy(view.context(), view.shape());
-  copy = view;
-  detail::write_npy_leaves<T, E::rank>(path, copy);
+  detail::write_npy_file(path, detail::npy_type<typename E::value_type>, detail::readable(value));
 }
 
 }  // namespace hta

@@ -7,6 +7,7 @@
 #include "hta/core/error.hpp"
 #include "hta/core/function_ref.hpp"
 #include "hta/executor/context.hpp"
+#include "hta/io/file.hpp"
 #include "hta/runtime/collectives.hpp"
 
 namespace hta::detail {
@@ -36,6 +37,13 @@ namespace hta::detail {
   on_every_rank(context, [&] {
     step();
     return std::string();
+  });
+}
+
+/// Collective. Throws now if a file cannot be written there, before any work is lost on it.
+[[gnu::cold]] inline void require_writable(const Context& context, const std::string& path) {
+  run_on_every_rank(context, [&] {
+    if (context.rank() == 0 && !is_stream(path)) static_cast<void>(Draft(path));
   });
 }
 

@@ -1,15 +1,14 @@
 #pragma once
 
-#include <cerrno>
 #include <chrono>
 #include <cstdio>
-#include <filesystem>
 #include <fstream>
 #include <string>
-#include <system_error>
 #include <vector>
 
 #include "hta/executor/context.hpp"
+#include "hta/io/file.hpp"
+#include "hta/io/on_every_rank.hpp"
 #include "hta/runtime/collectives.hpp"
 #include "hta/runtime/recorder.hpp"
 
@@ -117,7 +116,7 @@ inline void start_trace(Context& context) {
 
 /// Waits, ends the recording, and has rank 0 write all ranks' events to `path`. Returns each
 /// rank's time. Collective.
-inline std::vector<TimeSplit> write_trace(Context& context, const std::filesystem::path& path) {
+inline std::vector<TimeSplit> write_trace(Context& context, const std::string& path) {
   using namespace detail;
   Runtime& runtime = runtime_of(context);
   if (runtime.scheduler().observer() == nullptr) fail("write_trace() needs start_trace() first");
@@ -144,18 +143,19 @@ inline std::vector<TimeSplit> write_trace(Context& context, const std::filesyste
   }
 
   std::ofstream file;
-  if (runtime.rank() == 0) file.open(path);
-  std::string error = file ? "" : std::generic_category().message(errno);
-  if (runtime.rank() == 0) file << "{\"traceEvents\":[\n";
+  run_on_every_rank(context, [&] {
+    if (runtime.rank() != 0) return;
+    file.open(path);
+    if (!(file << "{\"traceEvents\":[\n")) fail_on_file("write the trace", path);
+  });
   collect_events(
       runtime, trace_events(tracks, runtime.rank(), clock_offset(everyone, runtime.rank())), file);
-  if (runtime.rank() == 0) {
+  run_on_every_rank(context, [&] {
+    if (runtime.rank() != 0) return;
     file << R"({"ph":"M","name":"process_sort_index","pid":0,"args":{"sort_index":0}}]})" << '\n';
     file.close();
-    if (!file && error.empty()) error = std::generic_category().message(errno);
-  }
-  error = all_gather(runtime, error)[0];
-  if (!error.empty()) fail("cannot write the trace ", path.string(), ": ", error);
+    if (!file) fail_on_file("write the trace", path);
+  });
   return splits;
 }
 

@@ -65,13 +65,6 @@ inline bool has_spin(const Space& space) {
   return found;
 }
 
-/// The first index of each block, then the size of the space.
-inline std::vector<index_t> block_starts(const Space& space) {
-  std::vector<index_t> starts{0};
-  for (const Space::Block& block : space.blocks()) starts.push_back(starts.back() + block.size);
-  return starts;
-}
-
 /// What each block becomes when spins flip: the k-th of spin +1 pairs with the k-th of spin -1.
 /// Empty if the two spins do not have like blocks.
 inline std::vector<int> spin_twins(const Space& space) {

@@ -2,7 +2,6 @@
 
 #include <charconv>
 #include <cstdio>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -14,17 +13,13 @@
 
 namespace hta::detail {
 
-struct CloseFile {
-  void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
-};
-using FileHandle = std::unique_ptr<std::FILE, CloseFile>;
-
-/// The words and numbers of a Matrix Market file, a line at a time. Lines end in LF, CRLF or CR.
-class MatrixMarketLines {
+/// The words and numbers of a text file, a line at a time. Lines end in LF, CRLF or CR, and `%`
+/// starts a comment.
+class TextLines {
  public:
   static constexpr std::size_t max_line_bytes = std::size_t{1} << 20;
 
-  explicit MatrixMarketLines(std::string path)
+  explicit TextLines(std::string path)
       : path_(std::move(path)), file_(std::fopen(path_.c_str(), "rb")) {
     if (!file_) fail_on_file("open", path_);
   }

@@ -1,45 +1,18 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
-#include <cstring>
 #include <functional>
-#include <numeric>
+#include <string>
 #include <vector>
 
 #include "hta/array/tree_reduction.hpp"
 #include "hta/io/file_array.hpp"
-#include "hta/io/npy.hpp"
+#include "hta/layout/derived.hpp"
 #include "hta/runtime/for_each_leaf.hpp"
 
-// The elements of a checkpoint: each leaf is summed, written or read by its owner.
+// Between an array and a `FileArray`: each leaf is written or read by its owner.
 
 namespace hta::detail {
-
-/// The checksum is the sum, modulo 2^64, of a term for each word of a dataset, so it does not
-/// depend on the tiles. The term is one to one in the word: any change of one word shows.
-constexpr std::uint64_t checksum_term(std::uint64_t position, std::uint64_t word) {
-  const std::uint64_t product = (word ^ word >> 32U) * 0x9e3779b97f4a7c15U;
-  return (2 * position + 1) * (product ^ product >> 32U);
-}
-
-/// Of `count` adjacent elements from element `first` of a dataset. A word has 8 bytes, or the
-/// largest power of two that divides the element's size.
-inline std::uint64_t checksum_of_run(const void* data, index_t first, index_t count,
-                                     index_t element) {
-  const auto in_words = [&]<class Word>(Word word) {
-    const index_t words = element / index_t{sizeof(Word)};
-    std::uint64_t total = 0;
-    for (index_t k = 0; k < count * words; ++k) {
-      std::memcpy(&word, static_cast<const char*>(data) + k * sizeof(Word), sizeof(Word));
-      total += checksum_term(first * words + k, word);
-    }
-    return total;
-  };
-  if (element % 8 == 0) return in_words(std::uint64_t{});
-  if (element % 4 == 0) return in_words(std::uint32_t{});
-  return element % 2 == 0 ? in_words(std::uint16_t{}) : in_words(std::uint8_t{});
-}
 
 inline Region box_of(const Leaf& leaf) {
   Region box{leaf.rank(), leaf.begin, leaf.shape()};
@@ -53,23 +26,15 @@ inline LeafStatement reading_leaves(const char* name, const Selection& view) {
   return statement;
 }
 
-/// Collective and blocking. Throws a `TaskError` if a failure has reached the view.
-[[gnu::noinline]] inline std::uint64_t checksum(const Selection& view) {
-  const index_t element = view.store->type().size;
-  const auto of_leaf = [element, shape = view.mapping.shape](const Leaf& leaf) {
-    const int last = leaf.rank() - 1;
-    const Strided tile = leaf.source(0, Fit::tile, last);
-    const Point extents = leaf.shape();
-    std::uint64_t total = 0;
-    for_each_point(extents, last, [&](Point row) {
-      const std::byte* data = tile.at(row, last, element);
-      for (int d = 0; d <= last; ++d) row[d] += leaf.begin[d];
-      total += checksum_of_run(data, linear(row, shape, last + 1), extents[last], element);
-    });
-    return total;
-  };
-  return reduce_by_tree(reading_leaves("checksum", view), std::uint64_t{0}, std::plus<>(), of_leaf)
-      .get();
+/// Whether each leaf is a box of the file, with rows long enough to be worth a system call.
+[[gnu::cold]] inline bool writes_directly(const Selection& view, index_t element) {
+  const Mapping& mapping = view.mapping;
+  for (int d = 0; d < mapping.rank; ++d) {
+    if (!mapping.contiguous(d) || mapping.axis(d) != d) return false;
+  }
+  const int last = mapping.rank - 1;
+  const index_t leaves = view_leaves(view.layout(), mapping, last).count();
+  return leaves <= 1 || mapping.shape[last] / leaves * element >= 256;
 }
 
 /// Whether the file is better served by leaves with longer rows. They would fill in absent tiles.
@@ -101,14 +66,15 @@ inline LeafStatement reading_leaves(const char* name, const Selection& view) {
   const Selection source = needs_wider_leaves(view) ? staging_array(view) : view;
   copy_values(source, view);
   // A reduction, because its value brings a failed task's error to every rank.
-  reduce_by_tree(reading_leaves("save", source), 0, std::plus<>(), write).get();
+  reduce_by_tree(reading_leaves("write", source), 0, std::plus<>(), write).get();
 }
 
-/// Collective. Fills a whole array, and returns when this rank's leaves are read.
+/// Collective. Fills a whole array, and returns when this rank's leaves are read. `title` is what
+/// messages call the file's array.
 [[gnu::cold]] inline void read_leaves(const Selection& array, const FileArray& elements,
-                                      NpyType type, const std::string& title) {
+                                      FileArray::Repair repair, const std::string& title) {
   const Layout& layout = array.layout();
-  for_each_leaf({.name = "load", .target = array, .wait = true}, [&](const Leaf& leaf) {
+  for_each_leaf({.name = "read", .target = array, .wait = true}, [&](const Leaf& leaf) {
     const bool present = layout.present(layout.tile_at(leaf.begin));
     const Region box = box_of(leaf);
     const Strided tile = leaf.target(Fit::tile, -1, !present);
@@ -116,10 +82,14 @@ inline LeafStatement reading_leaves(const char* name, const Selection& view) {
       if (!present && std::any_of(bytes.begin(), bytes.end(), std::identity())) {
         fail(title, " is not zero in the absent tile at element ", show(box.begin, box.rank));
       }
-      if (type.kind != 'b') return;
-      for (char& byte : bytes) byte = static_cast<char>(byte != 0);
+      repair(bytes);
     });
   });
+}
+
+/// Turns a file's bools, which may be any byte, into valid ones.
+inline void repair_bools(std::vector<char>& bytes) {
+  for (char& byte : bytes) byte = static_cast<char>(byte != 0);
 }
 
 }  // namespace hta::detail
