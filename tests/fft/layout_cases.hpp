@@ -94,6 +94,20 @@ TEST_CASE("slabs cut across different axes exchange their data once", "[distribu
   });
 }
 
+TEST_CASE("pencils move twice, within the rows and the columns of a grid of ranks") {
+  const hta::Index<3> shape{256, 256, 256};
+  constexpr std::size_t share = std::size_t{256} * 256 * 256 * sizeof(Complex) / 1024;
+  for (const int rank : {0, 700}) {
+    hta::Context ctx(hta::dry_run_executor(rank, 1024));
+    const hta::HTA<Complex, 3> V(ctx, Tiling3::by_count(shape, {32, 32, 1}));
+    hta::HTA<Complex, 3> X(ctx, Tiling3::by_count(shape, {1, 32, 32}));
+    X = hta::ifft(V, {0, 1, 2}, [](hta::Index<3> k) { return k[0]; });
+    CHECK(ctx.stats().messages_sent == 2 * 31);
+    CHECK(ctx.stats().bytes_sent >= 2 * share * 31 / 32);
+    CHECK(ctx.stats().bytes_sent <= 2 * share);
+  }
+}
+
 TEST_CASE("a dry run counts what a real one does", "[distributed]") {
   const auto costs = [](hta::Context& ctx) {
     const hta::Index<3> shape{12, 10, 32};

@@ -29,6 +29,29 @@ TEST_CASE("an expression is evaluated within the transform", "[distributed]") {
   }
 }
 
+TEST_CASE("a weight multiplies each element, and is done with on return", "[distributed]") {
+  const hta::Index<3> shape{5, 6, 19};
+  const std::vector<Exact> v = reference::noise(570);
+  std::vector<Exact> product = v;
+  for (index_t i = 0; i < 570; ++i) product[i] *= i + 0.5L;
+  for (const auto order : {hta::row_major, hta::column_major}) {
+    for (const std::vector<index_t>& axes : {std::vector<index_t>{0, 1, 2}, {1}, {}}) {
+      const std::vector<Exact> expected = reference::transform(product, shape, axes, -1);
+      test::same_bits_everywhere([&](hta::Context& ctx) {
+        hta::HTA<Complex, 3> V(ctx, hta::Tiling<3>::by_size(shape, {2, 4, 10}), {.order = order});
+        fill(V, v);
+        double offset = 0.5;
+        V = hta::fft(V, axes,
+                     [&](hta::Index<3> i) { return (i[0] * 6 + i[1]) * 19 + i[2] + offset; });
+        offset = 0;
+        std::vector<Complex> found = hta::gather(V);
+        EXPECT(reference::agrees(found, expected, 570));
+        return found;
+      });
+    }
+  }
+}
+
 TEST_CASE("real input gives a complex result of its precision") {
   hta::Context ctx(hta::serial_executor());
   hta::HTA<float, 1> X(ctx, {4});

@@ -6,6 +6,7 @@
 #include <functional>
 #include <hta/fft.hpp>
 #include <numbers>
+#include <vector>
 
 #include "npb/common/random.hpp"
 
@@ -31,24 +32,29 @@ inline void randomize(Field& U) {
   hta::hmap(hta::async(fill), hta::out(U));
 }
 
-/// exp(-4 alpha pi^2 t |k|^2), for the wave numbers k of an array of shape n.
-inline hta::HTA<double, 3> decay(hta::Context& ctx, hta::Index<3> n, int t) {
-  const auto factor = [n, t](hta::Index<3> i) {
-    double squares = 0;
-    for (int d = 0; d < 3; ++d) squares += std::pow(std::min(i[d], n[d] - i[d]), 2);
-    return std::exp(-4e-6 * std::numbers::pi * std::numbers::pi * t * squares);
-  };
-  hta::HTA<double, 3> E(ctx, hta::Tiling<3>::by_size(n, n).split({n[0], 32, n[2]}));
-  hta::generate(E, hta::async(factor));
-  return E;
+/// V is the spectrum of the initial field; X is overwritten. The order of the axes fixes the bits,
+/// and `fft(X)` would choose one for slabs and another for pencils.
+inline void start(Field& V, Field& X) {
+  randomize(X);
+  X = hta::fft(X, {0, 2});
+  V = hta::fft(X, {1});
+}
+
+/// exp(-4 alpha pi^2 t k^2), for the wave numbers k along an axis of length n.
+inline std::vector<double> decay(index_t n, int t) {
+  std::vector<double> factors(n);
+  for (index_t i = 0; i < n; ++i) {
+    factors[i] = std::exp(-4e-6 * t * std::pow(std::numbers::pi * std::min(i, n - i), 2));
+  }
+  return factors;
 }
 
 /// X is the solution at time t, given the spectrum V of the initial field.
 inline void evolve(Field& X, const Field& V, int t) {
   const hta::Index<3> n = V.shape();
-  const auto along_z = hta::repmat(decay(X.context(), {n[0], 1, 1}, t), {1, n[1], n[2]});
-  const auto in_plane = hta::repmat(decay(X.context(), {1, n[1], n[2]}, t), {n[0], 1, 1});
-  X = hta::ifft(along_z * in_plane * V);
+  const auto factor = [z = decay(n[0], t), y = decay(n[1], t),
+                       x = decay(n[2], t)](hta::Index<3> k) { return z[k[0]] * y[k[1]] * x[k[2]]; };
+  X = hta::ifft(V, {0, 1, 2}, hta::async(factor));
 }
 
 /// The sum of X(5q, 3q, q) for q from 1 to 1024, with periodic indices. NPB divides its sum by the

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <hta/fft.hpp>
 #include <string>
@@ -12,13 +13,18 @@
 
 namespace {
 
-/// One slab across `axis` for each rank, in leaves that are `tile` thick on any number of ranks.
-hta::Tiling<3> slabs(const hta::Index<3>& shape, int axis, hta::index_t tile, int ranks) {
-  hta::Index<3> slab = shape;
+/// One tile for each rank of `grid`, in leaves that are `thickness` thick along `axis`.
+ft::Field field(hta::Context& ctx, const hta::Index<3>& shape, const hta::Index<3>& grid, int axis,
+                hta::index_t thickness) {
+  hta::Index<3> tile;
   hta::Index<3> leaf = shape;
-  leaf[axis] = std::min(tile, shape[axis]);
-  slab[axis] = leaf[axis] * (1 + (shape[axis] - 1) / (leaf[axis] * ranks));
-  return hta::Tiling<3>::by_size(shape, slab).split(leaf);
+  leaf[axis] = std::min(thickness, shape[axis]);
+  for (int d = 0; d < 3; ++d) {
+    const hta::index_t unit = d == axis ? leaf[d] : 1;
+    tile[d] = unit * (1 + (shape[d] - 1) / (unit * grid[d]));
+  }
+  return {
+      ctx, hta::Tiling<3>::by_size(shape, tile).split(leaf), {.distribution = hta::block(grid)}};
 }
 
 bool run(example::Program& program, hta::Context& ctx, const std::string& name) {
@@ -26,18 +32,23 @@ bool run(example::Program& program, hta::Context& ctx, const std::string& name) 
   const hta::Index<3> n = problem.shape;
   const int steps = static_cast<int>(problem.checksums.size());
   const auto points = static_cast<double>(n[0] * n[1] * n[2]);
-  program.require_memory(2.1 * points * sizeof(ft::Complex), "class " + name);
 
-  // Cut across different axes, so that each transform moves its data between ranks only once.
-  ft::Field X(ctx, slabs(n, 1, program.tile(2), ctx.ranks()));
-  ft::Field V(ctx, slabs(n, 0, program.tile(2), ctx.ranks()));
-  ft::randomize(X);  // NPB's warm-up
-  V = hta::fft(X);
+  // The ranks form a p x q grid: slabs while each gets a leaf, and pencils after that.
+  const hta::index_t planes = std::min(n[0], n[1]);
+  const hta::index_t tile = program.tile(/*otherwise=*/2 * ctx.ranks() <= planes ? 2 : 1);
+  const bool slabs = ctx.ranks() - 1 <= (planes - 1) / tile;
+  const unsigned q = slabs ? 1 : std::bit_floor(static_cast<unsigned>(std::sqrt(ctx.ranks())));
+  const unsigned p = ctx.ranks() / q;
+  program.require_memory((q == 1 ? 2.1 : 3.1) * points * sizeof(ft::Complex), "class " + name);
+
+  // Cut across different axes, so that a transform moves slabs once and pencils twice.
+  ft::Field V = field(ctx, n, {p, q, 1}, 0, tile);
+  ft::Field X = field(ctx, n, {1, p, q}, 1, tile);
+  ft::start(V, X);  // NPB's warm-up
 
   bool verified = true;
   const double seconds = program.timed([&] {
-    ft::randomize(X);
-    V = hta::fft(X);
+    ft::start(V, X);
     for (int t = 1; t <= steps; ++t) {
       ft::evolve(X, V, t);
       const ft::Complex sum = ft::checksum(X).get();

@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <atomic>
 #include <complex>
+#include <memory>
 #include <numeric>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "hta/array/assign.hpp"
+#include "hta/array/kernels.hpp"
 #include "hta/fft/long_axis.hpp"
 #include "hta/fft/short_axes.hpp"
+#include "hta/fft/weights.hpp"
 
 namespace hta::detail::fourier {
 
@@ -74,7 +77,8 @@ inline bool can_work_in(const Selection& target, const std::vector<Source>& sour
   }
 }
 
-/// The transform of `Node`, a pointwise expression. It is computed by the statement that uses it.
+/// The transform of `Node`, an expression without halos. It is computed by the statement that uses
+/// it, which with `wait` returns only when `Node` has been evaluated on this rank.
 template <class Node>
 class Transform : public Expression {
   using Part = detail::Real<typename Node::value_type>;
@@ -87,8 +91,8 @@ class Transform : public Expression {
   using value_type = std::complex<Precision>;
   static constexpr int rank = Node::rank;
 
-  Transform(Node node, std::vector<index_t> axes, Direction direction)
-      : node_(std::move(node)), axes_(std::move(axes)), direction_(direction) {
+  Transform(Node node, std::vector<index_t> axes, Direction direction, bool wait = false)
+      : node_(std::move(node)), axes_(std::move(axes)), direction_(direction), wait_(wait) {
     check_axes(direction == Direction::forward ? "fft" : "ifft", axes_, to_point(shape()), rank);
   }
 
@@ -109,7 +113,7 @@ class Transform : public Expression {
     Operands operands;
     operands.runtime = wanted != nullptr ? &wanted->runtime() : runtime_hint(node_);
     const auto bind = node_.lower(operands);
-    Input input{operands.sources, operands.packets, lead_source(operands.sources)};
+    Input input{operands.sources, operands.packets, lead_source(operands.sources), {}, wait_};
     const Selection& model = wanted != nullptr ? *wanted : input.view();
     model.runtime().require_open();
     for (const Source& source : input.sources) require_same_context(model, source.view);
@@ -131,7 +135,12 @@ class Transform : public Expression {
       if (long_axes.empty()) copy_values(target, input.view());
       partial = input.view();
     } else {
-      store_all<value_type>(target, std::move(operands), bind, true);
+      LeafStatement statement =
+          statement_over("fft", target, Access::overwrite, std::move(operands), Node::pointwise);
+      statement.wait = wait_;
+      for_each_leaf(std::move(statement), [bind](const Leaf& leaf) {
+        store_leaf<value_type>(leaf, bind, Node::pointwise);
+      });
     }
     for (const int d : long_axes) {
       LongAxis<P>(d, direction_).transform(std::exchange(partial, target), target);
@@ -142,15 +151,33 @@ class Transform : public Expression {
   Node node_;
   std::vector<index_t> axes_;
   Direction direction_;
+  bool wait_;
 };
 
 /// A stencil reads its neighbours, so it is computed beforehand.
 template <Shaped E>
-auto make_transform(const E& value, std::vector<index_t> axes, Direction direction) {
+auto input_node(const E& value) {
   if constexpr (NodeOf<E>::pointwise) {
-    return Transform<NodeOf<E>>(as_node(value), std::move(axes), direction);
+    return as_node(value);
   } else {
-    return Transform<Materialized<E>>({{}, value}, std::move(axes), direction);
+    return Materialized<E>{{}, value};
+  }
+}
+
+struct Unweighted {};
+
+template <Shaped E, class F>
+auto make_transform(const E& value, std::vector<index_t> axes, F weight, Direction direction) {
+  if constexpr (std::is_same_v<F, Unweighted>) {
+    return Transform(input_node(value), std::move(axes), direction);
+  } else {
+    static_assert(std::is_invocable_v<const F&, const Index<E::rank>&>,
+                  "hta: the weight of a transform must be callable as const with an Index<N>");
+    using Result = std::decay_t<std::invoke_result_t<const F&, const Index<E::rank>&>>;
+    const Weights<Adopted<Result, Value<E>>, E::rank, F> weights{
+        {}, value.shape(), std::make_shared<const F>(std::move(weight))};
+    return Transform(make_map<Multiply>(weights, input_node(value)), std::move(axes), direction,
+                     !runs_ahead<F>);
   }
 }
 

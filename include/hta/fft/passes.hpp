@@ -160,9 +160,11 @@ inline Layout plan_blocks(const Pass& pass, const Layout* source, const Layout& 
   const Layout& home = source != nullptr && is_local(pass, *source) ? *source : target;
   Layout blocks = is_local(pass, home) ? joined_tiles(pass, home) : transposed_tiles(pass, home);
   blocks.column_major = target.column_major;
-  // Many blocks keep threads busy, but each sends a message to every rank that it crosses.
+  // Many blocks keep threads busy, but each has a message for every rank that it crosses.
   index_t peers = 1;
-  for (int d = 0; d < target.rank; ++d) peers *= pass.transforms(d) ? target.grid[d] : 1;
+  for (int d = 0; d < target.rank; ++d) {
+    if (pass.transforms(d)) peers *= std::max(target.grid[d], source ? source->grid[d] : 1);
+  }
   const index_t least = std::min<index_t>(4096 * peers, 1 << 21);
   const index_t share = volume(target.shape, target.rank) / target.ranks;
   const Point size = block_size(pass, blocks, std::max(least, std::min(share / 32, most_elements)));

@@ -33,9 +33,10 @@ class PlanCache {
 /// Large blocks prefetch best, but what is copied for a block should stay in the last-level cache:
 /// parcels, received boxes, and the operands of an expression that lie in several tiles.
 inline index_t block_bytes(const Pass& pass, const Input& input, const Layout& target) {
-  bool copies = !is_local(pass, target) || (target.ranks > 1 && !input.view().is_whole());
+  const Layout& source = input.view().layout();
+  const bool fetches = !input.view().is_whole() || !is_local(pass, source);
+  bool copies = !is_local(pass, target) || (target.ranks > 1 && fetches);
   for (int d = 0; d < target.rank; ++d) {
-    const Layout& source = input.view().layout();
     copies = copies || (input.bind && source.tiles[d] > 1 && pass.transforms(d));
   }
   return (copies ? 2 : 16) << 20;
@@ -58,22 +59,36 @@ void run_pass(const Pass& pass, const Input& input, const Selection& target, Dir
   Outlet::settle(target, Access::update);
 }
 
-/// The first pass reads the input and the others work in the target, so no other array is needed.
+/// Where pass `k` writes: the target, unless its result would travel there only to be fetched again
+/// by the next pass. Then it is an array that holds the next pass's pencils whole.
+inline Selection destination(const std::vector<Pass>& passes, std::size_t k,
+                             const Selection& source, const Selection& target) {
+  const Layout& home = target.layout();
+  if (k + 1 == passes.size() || !source.is_whole() || !is_local(passes[k], source.layout()) ||
+      is_local(passes[k], home) || is_local(passes[k + 1], home)) {
+    return target;
+  }
+  const auto layout = std::make_shared<Layout>(transposed_tiles(passes[k + 1], home));
+  layout->column_major = home.column_major;
+  layout->seal();
+  return make_array(target.runtime(), layout, target.store->type(), {.zeros = false});
+}
+
+/// The first pass reads the input, and each of the others what the one before it wrote.
 template <class P>
-void transform_short(const Input& input, const Selection& target, const std::vector<int>& axes,
+void transform_short(Input input, const Selection& target, const std::vector<int>& axes,
                      Direction direction) {
-  const Selection& lead = input.view();
-  const Point leaves = tile_grid(lead.layout(), lead.mapping, lead.layout().leaf_level());
+  const Layout& lead = input.view().layout();
+  const Point leaves = tile_grid(lead, input.view().mapping, lead.leaf_level());
   const std::vector<Pass> passes =
       plan_passes(order_axes(axes, leaves, target.layout()), target.layout());
-  bool reads_target = false;
-  for (const Source& source : input.sources) {
-    reads_target = reads_target || source.view.store == target.store;
-  }
-  Outlet::settle(target, reads_target ? Access::update : Access::overwrite);
-  const Input partial{{Source{target}}};
-  for (const Pass& pass : passes) {
-    run_pass<P>(pass, &pass == &passes.front() ? input : partial, target, direction);
+  for (std::size_t k = 0; k < passes.size(); ++k) {
+    const Selection into = destination(passes, k, input.view(), target);
+    const bool in_place = std::ranges::any_of(
+        input.sources, [&](const Source& source) { return source.view.store == into.store; });
+    if (k == 0 || !in_place) Outlet::settle(into, in_place ? Access::update : Access::overwrite);
+    run_pass<P>(passes[k], input, into, direction);
+    input = {{Source{into}}};
   }
 }
 

@@ -11,16 +11,33 @@
 
 namespace hta::detail {
 
+/// For a statement whose leaves write to tiles of other ranks, which no `Source` may. It takes the
+/// place of the kernel.
+class Scatter {
+ public:
+  /// About how much of what is written lies on one rank.
+  virtual index_t bytes_per_rank() const = 0;
+  /// Completes the task of one of this rank's leaves, which has its operands, and submits it.
+  virtual void submit(Statement& step, TaskBuilder& task, const Region& leaf) const = 0;
+  /// Takes in what other ranks' leaves write here: those whose `round_of` is `round`.
+  virtual void receive(Statement& step, index_t round, index_t rounds) const = 0;
+
+ protected:
+  ~Scatter() = default;
+};
+
 /// Expands a per-leaf statement, free of aliasing, into this rank's tasks and transfers: it
 /// computes the leaves it owns, sends what other ranks' leaves read, and never looks at the rest.
 class LeafPlanner {
  public:
-  [[gnu::noinline]] LeafPlanner(const LeafStatement& statement, std::shared_ptr<LeafKernel> kernel)
+  [[gnu::noinline]] LeafPlanner(const LeafStatement& statement, std::shared_ptr<LeafKernel> kernel,
+                                const Scatter* scatter = nullptr)
       : statement_(statement),
         target_(statement.target),
         runtime_(target_.runtime()),
         rank_(target_.mapping.rank),
-        kernel_(std::move(kernel)) {
+        kernel_(std::move(kernel)),
+        scatter_(scatter) {
     for (int d = 0; d < rank_; ++d) {
       leaves_[d] = view_leaves(target_.layout(), target_.mapping, d);
       leaf_grid_[d] = leaves_[d].count();
@@ -39,7 +56,7 @@ class LeafPlanner {
   }
 
   [[gnu::noinline]] void run() {
-    kernel_->prepare(static_cast<index_t>(jobs_.size()));
+    if (kernel_) kernel_->prepare(static_cast<index_t>(jobs_.size()));
     std::uint64_t signature = statement_.signature;
     std::vector<std::unique_ptr<Offers>> offers;
     for (std::size_t k = 0; k < operands_.size(); ++k) {
@@ -56,6 +73,7 @@ class LeafPlanner {
         list_needs(exchange, round);
         exchange.commit(keep_replicas_);
       }
+      if (scatter_ != nullptr) scatter_->receive(step, round, rounds_);
       submit(step, round);
     }
   }
@@ -128,13 +146,14 @@ class LeafPlanner {
   void choose_rounds() {
     if (runtime_.ranks() == 1 || runtime_.fusion() != nullptr) return;
     index_t bytes = 0;
-    bool read_once = true;
+    bool read_once = scatter_ == nullptr;
     for (std::size_t k = 1; k < operands_.size(); ++k) {
       const Source& source = statement_.sources[k - 1];
       if (operands_[k].aligned || source.footprint.has_halo()) continue;
       bytes += source.view.box().volume() / runtime_.ranks() * source.view.store->type().size;
       read_once = read_once && source.footprint.keeps_box();
     }
+    if (scatter_ != nullptr) bytes = std::max(bytes, scatter_->bytes_per_rank());
     const index_t most = std::clamp<index_t>(volume(leaf_grid_, rank_) / runtime_.ranks(), 1, 256);
     rounds_ =
         std::clamp<index_t>(bytes / static_cast<index_t>(runtime_.limits().round_bytes), 1, most);
@@ -209,7 +228,7 @@ class LeafPlanner {
     if (statement_.wait) step.finish_kernels();
   }
 
-  void submit_job(const Statement& step, std::size_t index) const {
+  void submit_job(Statement& step, std::size_t index) const {
     const Job& job = jobs_[index];
     TaskBuilder builder = step.task(statement_.priority);
     for (const Operand& operand : operands_) {
@@ -229,6 +248,11 @@ class LeafPlanner {
     if (runtime_.fusion() != nullptr) place_fused(task, job);
     Point begin;
     for (int d = 0; d < rank_; ++d) begin[d] = part(d, job.parts).begin;
+    if (scatter_ != nullptr) {
+      Region leaf{rank_, begin};
+      for (int d = 0; d < rank_; ++d) leaf.end[d] = part(d, job.parts).end;
+      return scatter_->submit(step, builder, leaf);
+    }
     builder.submit([kernel = kernel_.get(), begin, number = job.number,
                     index = static_cast<index_t>(index),
                     repeat = std::max<index_t>(job.repeat, 1)](Frame& frame) {
@@ -247,6 +271,7 @@ class LeafPlanner {
   Runtime& runtime_;
   int rank_;
   std::shared_ptr<LeafKernel> kernel_;
+  const Scatter* scatter_;
   ViewTiles leaves_[max_rank];
   Point leaf_grid_;
   std::vector<Part> parts_;  ///< The leaves that this rank can own, axis after axis.
