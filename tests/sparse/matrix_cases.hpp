@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <hta/distributed.hpp>
 #include <hta/sparse.hpp>
 #include <stdexcept>
 #include <vector>
@@ -159,6 +160,7 @@ TEST_CASE("a banded product sends only the elements at the borders", "[distribut
     const auto M = hta::assemble<double>(ctx, {6000, 6000}, band);
     const Vector x = counting(ctx, M.tiling().axis(1));
     Vector y = hta::like(x);
+    y = hta::matmul(M, x);  // the first also tells the owners of x what is needed
     ctx.wait();
     const hta::Stats before = ctx.stats();
     y = hta::matmul(M, x);
@@ -166,6 +168,36 @@ TEST_CASE("a banded product sends only the elements at the borders", "[distribut
     EXPECT(ctx.stats().messages_sent - before.messages_sent == (ctx.rank() == 1 ? 2 : 1));
     EXPECT(ctx.stats().bytes_sent - before.bytes_sent < 1000);
     EXPECT(y.get({5999}) == 6001 && hta::sum(hta::abs(y)).get() == 6001);
+  });
+}
+
+TEST_CASE("a rank of a square grid deals with its row and its column alone") {
+  constexpr int side = 64;
+  hta::Context ctx(hta::dry_run_executor(5 * side + 7, side * side));
+  const hta::Index<2> shape{8 * side * side, 8 * side * side};
+  const auto M = hta::assemble<double>(ctx, hta::Tiling<2>::by_count(shape, {side, side}),
+                                       nonzeros_of(scattered));
+  const Vector x(ctx, hta::Tiling<1>::by_size({shape[0]}, {8}));
+  Vector y = hta::like(x);
+  y = hta::matmul(M, x);
+  const hta::Stats before = ctx.stats();
+  y = hta::matmul(M, x);
+  CHECK(ctx.stats().messages_sent - before.messages_sent == 2 * side - 1);
+  CHECK(ctx.stats().bytes_sent - before.bytes_sent == sizeof(double) * 8 * (2 * side - 1));
+}
+
+TEST_CASE("the first product may stand inside fuse", "[distributed]") {
+  test::everywhere([](hta::Context& ctx) {
+    const auto tiling = hta::Tiling<2>::by_size({25, 25}, {6, 6});
+    const auto M = hta::assemble<double>(ctx, tiling, nonzeros_of(scattered));
+    Vector x = counting(ctx, tiling.axis(1));
+    Vector y = hta::like(x);
+    hta::fuse(ctx, [&] {
+      x *= 2.0;
+      y = hta::matmul(M, x);
+      y *= 0.5;
+    });
+    EXPECT(hta::gather(y) == scattered_product({25, 25}));
   });
 }
 

@@ -46,6 +46,7 @@ inline std::vector<std::uint64_t> cost_of_solve(hta::Context& ctx) {
       hta::assemble<double>(ctx, hta::Tiling<2>::by_count({24, 24}, {3, 3}), nonzeros_of(element));
   const Vector b = counting(ctx, hta::Tiling<1>::by_count({24}, {6}));
   Vector x = hta::like(b);
+  x = hta::matmul(A, b);  // a dry run misses what ranks forward for others while they plan
   ctx.wait();
   const hta::Stats before = ctx.stats();
   hta::conjugate_gradient(A, b, x, {.tolerance = 0, .max_iterations = 5});

@@ -15,6 +15,7 @@
 namespace cg {
 namespace {
 
+// `read_matrix_market` needs the element type first, and a pipe cannot be opened again to find it.
 using hta::detail::MatrixMarketReader;
 
 template <class T>

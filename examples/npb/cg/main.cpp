@@ -32,8 +32,7 @@ bool run_benchmark(example::Program& program, hta::Context& ctx, const std::stri
   program.require_memory(12 * entries, "class " + name);
 
   const auto [tile, vector_tile] = tile_sizes(program, problem);
-  const auto tiling = hta::Tiling<2>::by_size({n, n}, {tile, tile});
-  const auto A = hta::assemble<double>(ctx, tiling, cg::MatrixEntries(problem));
+  const auto A = cg::matrix(ctx, problem, tile);
   hta::HTA<double, 1> x(ctx, hta::Tiling<1>::by_size({n}, {vector_tile}));
   x = 1.0;
   cg::Estimate last = cg::inverse_iteration(A, problem.shift, x);  // the untimed warm-up

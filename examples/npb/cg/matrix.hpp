@@ -16,13 +16,26 @@ namespace cg {
 /// sparse vectors w_i and s_i = rcond^(i / n).
 class MatrixEntries {
  public:
-  explicit MatrixEntries(const Class& problem) : problem_(problem), terms_(problem.n) {
+  explicit MatrixEntries(const Class& problem)
+      : MatrixEntries(problem, {{}, {problem.n, problem.n}}) {}
+
+  /// Draws all the vectors, since their stream cannot skip, and keeps what `part` needs of them.
+  MatrixEntries(const Class& problem, const hta::Box<2>& part)
+      : problem_(problem), top_(part.begin[0]), terms_(part.end[0] - top_) {
     npb::Random random(/*drawn=*/1);
     const double ratio = std::pow(rcond, 1.0 / static_cast<double>(problem.n));
     double scale = 1;
     for (hta::index_t i = 0; i < problem.n; ++i, scale *= ratio) {
-      w_.push_back(draw_vector(i, random));
-      for (const auto& [row, value] : w_[i]) terms_[row].push_back({i, scale * value});
+      const SparseVector w = draw_vector(i, random);
+      if (std::ranges::none_of(w, [&](const Element& x) { return has(part, 1, x.index); }))
+        continue;
+      bool needed = false;
+      for (const auto& [row, value] : w) {
+        if (!has(part, 0, row)) continue;
+        terms_[row - top_].push_back({std::ssize(w_), scale * value});
+        needed = true;
+      }
+      if (needed) w_.push_back(w);
     }
   }
 
@@ -30,10 +43,9 @@ class MatrixEntries {
     std::vector<hta::Triplet<double>> entries;
     for (hta::index_t row = tile.begin[0]; row < tile.end[0]; ++row) {
       const auto add = [&](hta::index_t column, double value) {
-        if (column >= tile.begin[1] && column < tile.end[1])
-          entries.push_back({row, column, value});
+        if (has(tile, 1, column)) entries.push_back({row, column, value});
       };
-      for (const auto& [i, factor] : terms_[row]) {
+      for (const auto& [i, factor] : terms_[row - top_]) {
         for (const auto& [column, value] : w_[i]) add(column, factor * value);
       }
       add(row, rcond - problem_.shift);
@@ -50,6 +62,10 @@ class MatrixEntries {
   };
   using SparseVector = std::vector<Element>;
 
+  static bool has(const hta::Box<2>& box, int axis, hta::index_t index) {
+    return index >= box.begin[axis] && index < box.end[axis];
+  }
+
   SparseVector draw_vector(hta::index_t i, npb::Random& random) const {
     const auto range = static_cast<double>(std::bit_ceil(static_cast<std::uint64_t>(problem_.n)));
     SparseVector w;
@@ -65,8 +81,19 @@ class MatrixEntries {
   }
 
   Class problem_;
+  hta::index_t top_;
   std::vector<SparseVector> w_;
-  std::vector<SparseVector> terms_;  // of each row: i and s_i w_i(row)
+  std::vector<SparseVector> terms_;  // of each row: where w_i is kept, and s_i w_i(row)
 };
+
+/// A rank with few tiles draws the vectors again for each, and so holds only its share of them.
+inline hta::SparseHTA<double> matrix(hta::Context& ctx, const Class& problem, hta::index_t tile) {
+  const auto tiling = hta::Tiling<2>::by_size({problem.n, problem.n}, {tile, tile});
+  if (tiling.tiles()[0] * tiling.tiles()[1] > hta::index_t{4} * ctx.ranks()) {
+    return hta::assemble<double>(ctx, tiling, MatrixEntries(problem));
+  }
+  const auto entries = [&](hta::Box<2> leaf) { return MatrixEntries(problem, leaf)(leaf); };
+  return hta::assemble<double>(ctx, tiling, entries);
+}
 
 }  // namespace cg

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "hta/array/kernels.hpp"
+#include "hta/array/reductions.hpp"
 #include "hta/io/on_every_rank.hpp"
 #include "hta/runtime/statement.hpp"
 #include "hta/sparse/sparse_hta.hpp"
@@ -85,6 +87,14 @@ namespace detail {
   }
 }
 
+/// Collective and blocking.
+template <class Count>
+Count sum_over_ranks(Context& context, Count count) {
+  HTA<Count, 1> counts(context, Tiling<1>::by_size({context.ranks()}, {1}));
+  generate(counts, [count](Index<1>) { return count; });
+  return sum(counts).get();
+}
+
 /// The matrix whose rows of leaves on this rank are `job(0)`, `job(1)` and so on.
 template <class T, class Job>
 SparseHTA<T> make_sparse(Runtime& runtime, std::shared_ptr<const Layout> layout, std::size_t count,
@@ -94,12 +104,11 @@ SparseHTA<T> make_sparse(Runtime& runtime, std::shared_ptr<const Layout> layout,
     strips[k].leaves = job(k);
     strips[k].consolidate(runtime.pool());
   });
-  return SparseHTA<T>(
-      std::make_shared<SparseStore<T>>(runtime, std::move(layout), std::move(strips)));
-}
-
-inline void for_each_leaf_of(const Axis& axis, index_t tile, FunctionRef<void(const Part&)> visit) {
-  for_each_leaf_in(axis, {axis.tile(tile).begin, axis.tile(tile).end}, visit);
+  const auto store =
+      std::make_shared<SparseStore<T>>(runtime, std::move(layout), std::move(strips));
+  index_t entries = 0;
+  for (const SparseLeaf<T>& leaf : store->leaves()) entries += leaf.tile.entries();
+  return {store, sum_over_ranks(runtime.context(), entries)};
 }
 
 template <class T, class Triplets>
@@ -125,7 +134,8 @@ std::vector<SparseLeaf<T>> assemble_row(const Layout& layout, int rank, const Pa
   const Region strip = to_region(Box<2>{{rows.begin, 0}, {rows.end, layout.shape[1]}});
   layout.for_each_owned(rank, strip, [&](const Point& tile) {
     if (!layout.present(tile)) return;
-    for_each_leaf_of(layout.axes[1], tile[1], [&](const Part& columns) {
+    const Part span = layout.axes[1].tile(tile[1]);
+    for_each_leaf_in(layout.axes[1], {span.begin, span.end}, [&](const Part& columns) {
       const Box<2> leaf{{rows.begin, columns.begin}, {rows.end, columns.end}};
       auto entries = local_entries<T>(entries_of(leaf), leaf);
       if (!entries.empty()) leaves.push_back({leaf.begin, SparseTile<T>(std::move(entries))});
@@ -146,12 +156,7 @@ SparseHTA<T> assemble(Context& context, const Tiling<2>& tiling, const Entries& 
                 "hta: assemble takes a function from a Box<2> to a std::vector of Triplet");
   const auto layout = detail::sparse_layout(context, tiling, options);
   const int rank = context.rank();
-  const detail::Share share = layout->share(0, rank);
-  std::vector<detail::Part> rows;
-  for (index_t k = 0; k < share.count; ++k) {
-    detail::for_each_leaf_of(layout->axes[0], share.first + k * share.step,
-                             [&](const detail::Part& leaf) { rows.push_back(leaf); });
-  }
+  const std::vector<detail::Part> rows = detail::leaves_of_share(*layout, 0, rank);
   return detail::make_sparse<T>(runtime_of(context), layout, rows.size(), [&](std::size_t k) {
     return detail::assemble_row<T>(*layout, rank, rows[k], entries_of);
   });

@@ -31,12 +31,8 @@ class SparseMatmul : public Expression {
     const Selection x = operand();
     const Selection& y = selection_of(target);
     require_same_context(x, y);
-    if (y.store != x.store && y.is_whole() &&
-        SparsePlan::can_write(store_of(matrix_)->layout(), y.layout())) {
-      SparseProduct<T>::submit(store_of(matrix_), x, y);
-    } else {
-      target = multiply(x);
-    }
+    const bool direct = y.store != x.store && y.is_whole();
+    if (!direct || !SparseProduct<T>::submit(store_of(matrix_), x, y)) target = multiply(x);
   }
 
  private:

@@ -16,19 +16,23 @@ namespace hta::detail {
 template <class T>
 class SparseProduct {
  public:
-  /// y = matrix * x, for whole arrays that do not share storage; see `SparsePlan::can_write`.
-  static void submit(const std::shared_ptr<const SparseStore<T>>& matrix, const Selection& x,
+  /// y = matrix * x, for whole arrays that do not share storage. Returns false, having done
+  /// nothing, if `y` has absent tiles or a leaf that crosses a border between rows of leaves.
+  static bool submit(const std::shared_ptr<const SparseStore<T>>& matrix, const Selection& x,
                      const Selection& y) {
     const auto product = std::make_shared<const SparseProduct>(matrix, x.layout(), y.layout());
+    if (!product->plan_) return false;
     const SparsePlan& plan = *product->plan_;
     Statement statement(matrix->runtime(), "sparse product",
                         mix(mix(matrix->id(), x.hash()), y.hash()));
     statement.keep(product);
     Exchange exchange(statement);
-    for (const auto& need : plan.needs()) exchange.bring(x, region(need.columns), need.rank);
-    exchange.commit();
+    for (const auto& need : plan.needs()) exchange.bring(x, region_of(need.columns), need.rank);
+    // A solver writes x before it multiplies again, so replicas would only leave records behind.
+    exchange.commit(/*keep_replicas=*/false);
     statement.wrote(y);
     for (const Row& row : plan.rows()) product->submit_row(statement, row, x, y);
+    return true;
   }
 
   SparseProduct(std::shared_ptr<const SparseStore<T>> matrix, const Layout& x, const Layout& y)
@@ -36,13 +40,9 @@ class SparseProduct {
 
  private:
   using Row = SparsePlan::Row;
-  using Partial = SparsePlan::Partial;
-
-  static Region region(const Interval& part) { return SparsePlan::region(part); }
-  static index_t length(const Interval& part) { return SparsePlan::length(part); }
 
   static T* scratch(Frame& frame, const Interval& rows) {
-    return reinterpret_cast<T*>(frame.scratch(length(rows) * sizeof(T)));
+    return reinterpret_cast<T*>(frame.scratch(length_of(rows) * sizeof(T)));
   }
 
   static void add(const T* term, index_t count, T* sum) {
@@ -74,14 +74,15 @@ class SparseProduct {
 
   /// Operand k of the task is the piece of x for leaf `first + k`.
   void read_pieces(TaskBuilder& task, index_t first, index_t count, const Selection& x) const {
-    for (index_t k = 0; k < count; ++k) task.add(x, region(plan_->piece(first + k)), Access::read);
+    for (index_t k = 0; k < count; ++k)
+      task.add(x, region_of(plan_->piece(first + k)), Access::read);
   }
 
   void submit_direct(Statement& statement, const Row& row, const Selection& x,
                      const Selection& y) const {
     TaskBuilder task = statement.task();
     read_pieces(task, row.first, row.direct, x);
-    const int out = task.add(y, region(row.rows), Access::overwrite);
+    const int out = task.add(y, region_of(row.rows), Access::overwrite);
     // The thread that elementwise statements give this leaf of y.
     const std::vector<Row>& rows = plan_->rows();
     task.task().lane =
@@ -112,7 +113,7 @@ class SparseProduct {
       statement.charge(parcel.length * sizeof(T));
     }
     index_t count = 0;
-    for (const Partial& partial : row.kept) count += partial.count;
+    for (const PartialSum& partial : row.kept) count += partial.count;
     TaskBuilder task = statement.task(1);
     read_pieces(task, row.first + row.direct, count, x);
     task.submit([this, &row, out = use(task, packets, Access::overwrite)](Frame& frame) {
@@ -129,13 +130,13 @@ class SparseProduct {
     }
     T* const sum = scratch(frame, row.rows);
     index_t done = 0;
-    for (const Partial& partial : row.kept) {
+    for (const PartialSum& partial : row.kept) {
       multiply(frame, done, row.first + row.direct + done, partial.count, partial.rows, sum);
       done += partial.count;
       for (std::size_t k = 0; k < ends.size(); ++k) {
-        const Interval part = SparsePlan::common(partial.rows, row.parcels[k].rows);
-        if (length(part) == 0) continue;
-        ends[k] = std::copy_n(sum + (part.begin - partial.rows.begin), length(part), ends[k]);
+        const Interval part = common_part(partial.rows, row.parcels[k].rows);
+        if (length_of(part) == 0) continue;
+        ends[k] = std::copy_n(sum + (part.begin - partial.rows.begin), length_of(part), ends[k]);
       }
     }
   }
@@ -144,12 +145,12 @@ class SparseProduct {
                            const std::vector<PacketRef>& parcels, bool from_zero,
                            const Selection& y) {
     TaskBuilder task = statement.task(1);
-    task.add(y, region(total.rows), from_zero ? Access::overwrite : Access::update);
+    task.add(y, region_of(total.rows), from_zero ? Access::overwrite : Access::update);
     task.submit([&total, from_zero, in = use(task, parcels, Access::read)](Frame& frame) {
       T* const sum = frame.output(0, Fit::tile, -1, !from_zero).template as<T>();
-      if (from_zero) std::fill_n(sum, length(total.rows), T{});
+      if (from_zero) std::fill_n(sum, length_of(total.rows), T{});
       for (const SparsePlan::Term& term : total.terms) {
-        add(in[term.parcel]->template as<const T>() + term.offset, length(term.rows),
+        add(in[term.parcel]->template as<const T>() + term.offset, length_of(term.rows),
             sum + (term.rows.begin - total.rows.begin));
       }
     });
@@ -159,7 +160,7 @@ class SparseProduct {
   /// order. Their pieces of x are the operands from `operand` on.
   void multiply(Frame& frame, index_t operand, index_t first, index_t count, const Interval& rows,
                 T* sum) const {
-    std::fill_n(sum, length(rows), T{});
+    std::fill_n(sum, length_of(rows), T{});
     T* apart = nullptr;
     for (index_t k = 0; k < count; ++k) {
       const SparseLeaf<T>& leaf = matrix_->leaves()[first + k];
@@ -172,9 +173,9 @@ class SparseProduct {
         continue;
       }
       if (!apart) apart = scratch(frame, rows);
-      std::fill_n(apart, length(leaf.bounds(0)), T{});
+      std::fill_n(apart, length_of(leaf.bounds(0)), T{});
       add_tile_product(leaf.tile, x, apart);
-      add(apart, length(leaf.bounds(0)), y);
+      add(apart, length_of(leaf.bounds(0)), y);
     }
   }
 

@@ -22,8 +22,8 @@ class SparseHTA : public Expression {
   using value_type = T;
   static constexpr int rank = 2;
 
-  explicit SparseHTA(std::shared_ptr<const detail::SparseStore<T>> store)
-      : store_(std::move(store)) {}
+  SparseHTA(std::shared_ptr<const detail::SparseStore<T>> store, index_t entries)
+      : store_(std::move(store)), entries_(entries) {}
 
   // A move copies, so no matrix is ever without a store.
   SparseHTA(const SparseHTA&) = default;
@@ -36,7 +36,7 @@ class SparseHTA : public Expression {
   Tiling<2> tiling() const { return detail::TilingAccess::make<2>(layout().axes); }
   Context& context() const { return store_->runtime().context(); }
   /// The stored positions of the whole matrix, explicit zeros included.
-  index_t entries() const { return store_->entries(); }
+  index_t entries() const { return entries_; }
 
   /// The rank that holds a tile.
   int owner(const Index<2>& tile) const {
@@ -121,6 +121,7 @@ class SparseHTA : public Expression {
   }
 
   std::shared_ptr<const Store> store_;
+  index_t entries_;
 };
 
 }  // namespace hta

@@ -4,12 +4,11 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <string>
 #include <utility>
 #include <vector>
 
 #include "hta/layout/layout.hpp"
-#include "hta/runtime/collectives.hpp"
+#include "hta/sparse/requests.hpp"
 #include "hta/sparse/sparse_plan.hpp"
 #include "hta/sparse/sparse_tile.hpp"
 
@@ -45,12 +44,12 @@ struct SparseStrip {
   }
 };
 
-/// One rank's part of a sparse matrix: the leaves that it owns, and where all the non-empty leaves
-/// are. The entries never change, so tasks read them without dependences.
+/// One rank's part of a sparse matrix: the leaves that it owns, and nothing of the others.
+/// The entries never change, so tasks read them without dependences.
 template <class T>
 class SparseStore {
  public:
-  /// Collective. `strips` are in order from the top.
+  /// `strips` are in order from the top.
   SparseStore(Runtime& runtime, std::shared_ptr<const Layout> layout,
               std::vector<SparseStrip<T>> strips)
       : runtime_(runtime.shared_from_this()),
@@ -60,16 +59,14 @@ class SparseStore {
       for (SparseLeaf<T>& leaf : strip.leaves) leaves_.push_back(std::move(leaf));
       memory_.push_back(std::move(strip.memory));
     }
-    share_pattern();
   }
 
   Runtime& runtime() const { return *runtime_; }
   const Layout& layout() const { return *layout_; }
   const std::shared_ptr<const Layout>& shared_layout() const { return layout_; }
   const std::vector<SparseLeaf<T>>& leaves() const { return leaves_; }
-  /// The same on all ranks, as is `entries`.
+  /// The same on all ranks.
   std::uint64_t id() const { return id_; }
-  index_t entries() const { return entries_; }
 
   /// This rank's leaf that starts at `origin`; null if it is empty.
   const SparseLeaf<T>* find(const Index<2>& origin) const {
@@ -79,35 +76,34 @@ class SparseStore {
     return at != leaves_.end() && at->origin == origin ? &*at : nullptr;
   }
 
-  /// For y = matrix * x. Program thread only.
+  /// For y = matrix * x; null if no plan can write such a y. Collective, and blocking unless the
+  /// layouts are those of a recent call.
   std::shared_ptr<const SparsePlan> plan(const Layout& x, const Layout& y) const {
     constexpr std::size_t most_plans = 8;
+    if (!y.exists.empty()) return nullptr;
     const std::pair key(x.placement, y.placement);
     if (const auto known = plans_.find(key); known != plans_.end()) return known->second;
+    std::shared_ptr<const SparsePlan> made;
+    if (SparsePlan::can_write(*layout_, y)) {
+      const std::vector<LeafBounds> own = bounds();
+      made = std::make_shared<SparsePlan>(own, gather_requests(*runtime_, own, *layout_, x, y),
+                                          *layout_, y, runtime_->rank());
+    }
     if (plans_.size() == most_plans) plans_.clear();
-    return plans_[key] = std::make_shared<SparsePlan>(pattern_, *layout_, x, y, runtime_->rank());
+    return plans_[key] = made;
   }
 
  private:
-  void share_pattern() {
-    ByteWriter mine;
-    for (const SparseLeaf<T>& leaf : leaves_) {
-      for (int d = 0; d < 2; ++d) mine.number(leaf.bounds(d).begin).number(leaf.bounds(d).end);
-      mine.number(leaf.tile.entries());
+  std::vector<LeafBounds> bounds() const {
+    const int rank = runtime_->rank();
+    std::vector<LeafBounds> own;
+    if (runtime_->dry()) {
+      own = full_leaves(*layout_, leaves_of_share(*layout_, 0, rank),
+                        leaves_of_share(*layout_, 1, rank));
+      std::erase_if(own, [&](const LeafBounds& leaf) { return leaf.owner != rank; });
     }
-    const std::vector<std::string> all = all_gather(*runtime_, mine.bytes());
-    if (runtime_->dry()) pattern_ = full_pattern(*layout_);
-    int owner = 0;
-    for (const std::string& bytes : all) {
-      ByteReader in(bytes);
-      const auto next = [&] { return static_cast<index_t>(in.number()); };
-      while (!in.done()) {
-        pattern_.push_back({{next(), next()}, {next(), next()}, owner});
-        entries_ += next();
-      }
-      ++owner;
-    }
-    sort_row_major(pattern_, *layout_);
+    for (const SparseLeaf<T>& leaf : leaves_) own.push_back({leaf.bounds(0), leaf.bounds(1), rank});
+    return own;
   }
 
   std::shared_ptr<Runtime> runtime_;
@@ -115,8 +111,6 @@ class SparseStore {
   std::vector<Buffer> memory_;
   std::vector<SparseLeaf<T>> leaves_;
   std::uint64_t id_;
-  index_t entries_ = 0;
-  std::vector<LeafBounds> pattern_;
   mutable std::map<std::pair<std::uint64_t, std::uint64_t>, std::shared_ptr<const SparsePlan>>
       plans_;
 };
