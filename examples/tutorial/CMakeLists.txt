@@ -1,4 +1,4 @@
-foreach(lesson first_array views conjugate_gradients own_kernel cannon numpy_files)
+foreach(lesson first_array views conjugate_gradients wave own_kernel cannon numpy_files)
   hta_add_executable(${lesson} tutorial SOURCES ${lesson}.cpp LIBRARIES hta::mpi)
   add_dependencies(hta_programs ${lesson})
   if(HTA_BUILD_TESTS)
@@ -7,3 +7,5 @@ foreach(lesson first_array views conjugate_gradients own_kernel cannon numpy_fil
       ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:${lesson}>)
   endif()
 endforeach()
+# Its grid is small, and it compiles in half the time.
+target_compile_options(wave PRIVATE -O0)

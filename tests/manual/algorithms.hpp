@@ -1,0 +1,138 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <hta/fft.hpp>
+#include <hta/linalg.hpp>
+#include <hta/tensor.hpp>
+#include <limits>
+#include <vector>
+
+#include "arrays.hpp"
+
+// The snippets of README.md and of the pages on stencils, FFTs, dense matrices and tensors.
+
+namespace manual {
+
+inline void stencils(hta::Context& ctx) {
+  constexpr hta::index_t n = 4;
+  hta::HTA<double, 3> U(ctx, {n, n, n}, {.overlap = 1, .boundary = hta::periodic});
+  auto V = hta::like(U);
+  U.set({0, 0, 0}, 64);
+  hta::fuse(ctx, [&] {
+    for (int step = 0; step < 100; ++step) {
+      V = hta::convolve(hta::box_stencil<3>(0.25, 0.125), U);
+      swap(U, V);
+    }
+  });
+  CHECK(largest(U - 1.0) < 1e-11);
+}
+
+inline void shadows(hta::Context& ctx) {
+  Vector U(ctx, hta::Tiling<1>::by_size({4}, {2}), {.overlap = 1});
+  auto V = hta::like(U);
+  U.set({2}, 5);
+  const auto larger = [](hta::Tile<double, 1> v, hta::Tile<const double, 1> u) {
+    for (hta::index_t i = 0; i < v.extent(0); ++i) v(i) = std::max(u(i - 1), u(i + 1));
+  };
+  hta::hmap(larger, hta::out(V), hta::in(U, hta::shadows));
+  CHECK(hta::gather(V) == std::vector<double>{0, 5, 0, 5});
+}
+
+inline void transforms(hta::Context& ctx) {
+  hta::HTA<std::complex<double>, 3> X(ctx, hta::Tiling<3>::by_size({4, 3, 5}, {2, 3, 5}));
+  auto Y = hta::like(X);
+  auto Z = hta::like(X);
+  auto E = hta::like(X);
+  X.set({0, 0, 0}, 1);
+  E = 2.0;
+  Y = hta::fft(X);
+  Z = hta::ifft(E * Y);
+  Y = hta::ifft(Y, {0, 2});
+  CHECK(largest(Z - 2.0 * X) < 1e-15);
+  CHECK(std::abs(Y.get({0, 1, 0}) - 1.0) < 1e-15 && std::abs(Y.get({1, 1, 0})) < 1e-15);
+}
+
+inline void lu_in_four_statements(hta::Context& ctx) {
+  // min(i, j) + 1 is the product of the two triangles of ones.
+  Matrix A(ctx, hta::Tiling<2>::by_size({10, 10}, {3, 3}));
+  hta::generate(A, [](hta::Index<2> i) { return 1.0 + std::min(i[0], i[1]); });
+  for (hta::index_t k = 0; k < A.tiles()[0]; ++k) {
+    const auto rest = hta::from(k + 1);
+    hta::lu_nopivot(A(k, k));
+    A(k, rest) = hta::mldivide(A(k, k).lt(), A(k, rest));
+    A(rest, k) = hta::mrdivide(A(rest, k), A(k, k).ut());
+    A(rest, rest) -= hta::matmul(A(rest, k), A(k, rest));
+  }
+  CHECK(largest(A - 1.0) == 0);
+}
+
+inline void dense_solve(hta::Context& ctx) {
+  constexpr hta::index_t n = 200;
+  hta::HTA<double, 2> A(ctx, hta::Tiling<2>::by_size({n, n}, {192, 192}),
+                        {.distribution = hta::cyclic()});
+  hta::generate(A, [](hta::Index<2> i) { return i[0] + i[1] == n - 1 ? 1.0 * n : 1.0; });
+  Matrix B(ctx, {n, 2});
+  B = 2.0 * n - 1;
+  const double norm = hta::matrix_norm1(A).get();
+  const auto pivots = hta::lu_factor(A);
+  hta::lu_solve(A, pivots, B);
+  const bool trustworthy = hta::lu_rcond(A, norm) > std::numeric_limits<double>::epsilon();
+  CHECK(trustworthy && largest(B - 1.0) < 1e-12);
+}
+
+inline void contractions(hta::Context& ctx) {
+  const hta::Space occ{{.size = 2, .spin = 1, .irrep = 0}, {.size = 2, .spin = -1, .irrep = 0}};
+  const hta::Space virt{{.size = 3, .spin = 1, .irrep = 0}, {.size = 3, .spin = -1, .irrep = 0}};
+  hta::Tensor<double, 2> f(ctx, {virt, virt});
+  hta::Tensor<double, 4> w(ctx, {virt, virt, virt, virt}, {.antisymmetric = {{0, 1}, {2, 3}}});
+  hta::Tensor<double, 4> t2(ctx, {virt, virt, occ, occ}, {.antisymmetric = {{0, 1}, {2, 3}}});
+  auto r2 = hta::like(t2);
+  // With these identities, the first term is t2 and the second twice that.
+  hta::generate(f, [](hta::Index<2> i) { return i[0] == i[1] ? 1.0 : 0.0; });
+  hta::generate(w, [](hta::Index<4> i) {
+    return (i[0] == i[2] && i[1] == i[3] ? 1.0 : 0.0) - (i[0] == i[3] && i[1] == i[2] ? 1.0 : 0.0);
+  });
+  hta::generate(t2, [](hta::Index<4> i) { return 1.0 * (i[0] - i[1]) * (i[2] - i[3]); });
+
+  r2("abij") += 0.5 * w("abcd") * t2("cdij") + hta::antisymmetrize("ab", t2("aeij") * f("be"));
+  const double overlap = hta::dot(r2, t2).get();
+  CHECK(overlap > 0 && overlap == 3 * hta::dot(t2, t2).get());
+}
+
+inline void einsum(hta::Context& ctx) {
+  const hta::Space s{{2}, {1}};
+  const auto ones = [&](auto tensor) {
+    hta::generate(tensor, [](auto /*index*/) { return 1.0; });
+    return tensor;
+  };
+  auto d = ones(hta::Tensor<double, 1>(ctx, {s}));
+  auto x = d;
+  auto y = d;
+  auto a = ones(hta::Tensor<double, 2>(ctx, {s, s}));
+  auto b = a;
+  auto w = ones(hta::Tensor<double, 3>(ctx, {s, s, s}));
+  auto t = w;
+  hta::Tensor<double, 4> c(ctx, {s, s, s, s});
+
+  w("rik") = t("rij") * t("rjk");
+  d("i") = a("ii");
+  c("ijkl") = a("ij") * b("kl");
+  y("i") = a("ij") * b("jk") * x("k");
+  a = a + 0.5 * b;
+  CHECK(hta::sum(w).get() == 81 && hta::sum(d).get() == 3 && hta::sum(c).get() == 81);
+  CHECK(hta::sum(y).get() == 27 && hta::sum(a).get() == 13.5);
+}
+
+inline void integrals(hta::Context& ctx) {
+  const hta::Space occ{{.size = 1, .spin = 1}, {.size = 1, .spin = -1}};
+  const hta::Space virt{{.size = 1, .spin = 1}, {.size = 1, .spin = -1}};
+  hta::Integrals<double> g(ctx, {occ, virt});
+  g.fill([&](const auto& set) { set({0, 1, 0, 1}, 0.25); });
+  const auto v = g.antisymmetrized({0, 0, 1, 1});
+  // The two spins of each pair, in either order: four elements of magnitude 1/4.
+  CHECK(hta::norm2(v).get() == 0.5);
+}
+
+}  // namespace manual

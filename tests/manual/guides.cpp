@@ -1,0 +1,28 @@
+// Runs the snippets of the manual, and checks what they compute.
+
+#include <exception>
+#include <hta/mpi.hpp>
+#include <iostream>
+
+#include "algorithms.hpp"
+#include "arrays.hpp"
+#include "files.hpp"
+#include "numpy.hpp"
+#include "runtime.hpp"
+
+int main() try {
+  using namespace manual;
+  hta::Context ctx(hta::default_executor());
+  for (const auto snippets :
+       {making, views, statements, reductions, kernels, numpy_idioms, stencils, shadows, transforms,
+        lu_in_four_statements, dense_solve, contractions, einsum, integrals, npy_files,
+        sparse_solve, checkpoints, domains, traces}) {
+    snippets(ctx);
+    ctx.wait();
+  }
+  dry_run();
+  own_executor();
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <hta/distributed.hpp>
+#include <hta/trace.hpp>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "arrays.hpp"
+
+// The snippets of docs/runtime.md and docs/architecture.md.
+
+namespace manual {
+
+inline void traces(hta::Context& ctx) {
+  Matrix A(ctx, hta::Tiling<2>::by_count({60, 60}, {6, 6}));
+  hta::start_trace(ctx);
+  A += 1.0;
+  const std::vector<hta::TimeSplit> ranks = hta::write_trace(ctx, "run.json");
+  CHECK(std::ssize(ranks) == ctx.ranks() && ranks[0].kernels > 0);
+}
+
+inline void dry_run() {
+  hta::Context ctx(hta::dry_run_executor(/*rank=*/100, /*ranks=*/4096));
+  const Matrix A(ctx, hta::Tiling<2>::by_count({64'000, 64'000}, {64, 64}));
+  ctx.wait();
+  const hta::Stats stats = ctx.stats();
+  CHECK(stats.peak_bytes >= 8'000'000 && stats.peak_bytes < 9'000'000);
+}
+
+class FreshThreads final : public hta::ThreadPool {
+ public:
+  int threads() const override { return 4; }
+  void spawn(void (*job)(void*), void* argument) override { std::thread(job, argument).detach(); }
+};
+
+inline void own_executor() {
+  hta::Context ctx(hta::Executor(std::make_shared<FreshThreads>()));
+  Matrix A(ctx, hta::Tiling<2>::by_count({60, 60}, {6, 6}));
+  A += 1.0;
+  CHECK(ctx.threads() == 4 && hta::sum(A).get() == 3600);
+}
+
+}  // namespace manual
