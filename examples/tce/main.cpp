@@ -9,6 +9,7 @@
 
 #include "common/checkpoints.hpp"
 #include "common/digest.hpp"
+#include "common/job.hpp"
 #include "common/program.hpp"
 #include "tce/memory.hpp"
 #include "tce/restart.hpp"
@@ -82,6 +83,11 @@ std::unique_ptr<tce::Hamiltonian> load(example::Program& program, hta::Context& 
              least_coupling));
 }
 
+/// Over all ranks, which have just waited.
+std::int64_t total(hta::index_t count) {
+  return static_cast<std::int64_t>(example::job_sum(static_cast<double>(count)));
+}
+
 bool run(example::Program& program, hta::Context& ctx, const Settings& settings,
          const example::Checkpoints& checkpoints) {
   const std::unique_ptr<tce::Hamiltonian> hamiltonian = load(program, ctx, settings);
@@ -108,14 +114,15 @@ bool run(example::Program& program, hta::Context& ctx, const Settings& settings,
   std::vector<double> result = hta::gather(solver.singles());
   result.insert(result.end(), {last.energy, last.residual, hta::norm2(solver.doubles()).get()});
   const hta::TensorStats stats = hta::tensor_stats(ctx);
+  ctx.wait();
   program.report("method", settings.method);
   program.report("scf_energy", hamiltonian->scf_energy);
   program.report("correlation_energy", last.energy);
   program.report("total_energy", hamiltonian->scf_energy + last.energy);
   program.report("iterations", iterations);
   program.report("seconds_per_iteration", seconds / static_cast<double>(iterations - done));
-  program.report("blocks_made", stats.blocks_made);
-  program.report("blocks_reused", stats.blocks_reused);
+  program.report("blocks_made", total(stats.blocks_made));
+  program.report("blocks_reused", total(stats.blocks_reused));
   program.report("digest", example::digest_values(result));
   if (last.residual < converged_residual && std::isfinite(last.energy)) return true;
   throw example::Unverified(format("no convergence: the residual is %.1e after %d iterations",

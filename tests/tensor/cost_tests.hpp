@@ -9,14 +9,16 @@ namespace costs {
 /// The multiply-adds that each rank does for `target = factors`.
 inline std::vector<index_t> multiply_adds(const hta::detail::Labelled& target,
                                           const hta::detail::Factors& factors, int ranks) {
-  const auto plan =
-      hta::detail::StatementPlanner(target, {factors}, 1 + int(factors.size()), {0, ranks}, {})
-          .plan();
   std::vector<index_t> totals(ranks);
-  for (const hta::detail::PlanStep& step : plan.steps) {
-    for (const hta::detail::Multiplication& job : step.product.multiplications) {
-      for (const auto& pair : job.panels) {
-        totals[job.rank] += job.result.size() * step.product.panels[pair.first].shape.columns;
+  for (int rank = 0; rank < ranks; ++rank) {
+    const auto plan =
+        hta::detail::StatementPlanner(target, {factors}, 1 + int(factors.size()), {rank, ranks}, {})
+            .plan();
+    for (const hta::detail::PlanStep& step : plan.steps) {
+      for (const hta::detail::Multiplication& job : step.product.multiplications.items()) {
+        for (std::size_t k = 0; job.rank == rank && k < job.panels.size(); k += 2) {
+          totals[rank] += job.result.size() * step.product.panels[job.panels[k]].shape.columns;
+        }
       }
     }
   }
@@ -71,6 +73,21 @@ TEST_CASE("ranks get equal shares of a product's flops") {
   CHECK(*most < *least + *least / 8);
 }
 
+TEST_CASE("a plan keeps only the jobs and panels in which its rank has a part") {
+  // 16 x 16 jobs, one for each rank, which also owns one tile of each tensor.
+  const Space n = even_space(16, 512);
+  const auto plan =
+      hta::detail::StatementPlanner(costs::term({n, n}, "ij", 0),
+                                    {{costs::term({n, n}, "ik", 1), costs::term({n, n}, "kj", 2)}},
+                                    3, {100, 256}, {.side = 512, .depth = 8192})
+          .plan();
+  const hta::detail::ContractionPlan& product = plan.steps.back().product;
+  CHECK(product.ranks.size() == 256);
+  // Its own, the row and the column that read its tiles, and the one that adds to its tile.
+  CHECK(product.multiplications.items().size() <= 1 + 16 + 16 + 1);
+  CHECK(product.panels.size() <= 32 + 16 + 16);
+}
+
 TEST_CASE("blocks and plans are reused while the source is unchanged", "[distributed]") {
   test::on_ranks(2, [](hta::Context& ctx) {
     const Space space = even_space(4, 3);
@@ -81,8 +98,9 @@ TEST_CASE("blocks and plans are reused while the source is unchanged", "[distrib
       const hta::TensorStats before = hta::tensor_stats(ctx);
       C("ij") = A("ik") * B("kj");
       const hta::TensorStats after = hta::tensor_stats(ctx);
-      EXPECT(after.blocks_made - before.blocks_made == made);
-      EXPECT(after.blocks_reused - before.blocks_reused == reused);
+      const index_t jobs = ctx.rank() == 1 ? 1 : 0;  // the product is one job
+      EXPECT(after.blocks_made - before.blocks_made == jobs * made);
+      EXPECT(after.blocks_reused - before.blocks_reused == jobs * reused);
       EXPECT(after.plans_made - before.plans_made == plans);
       return hta::gather(C)[0];
     };

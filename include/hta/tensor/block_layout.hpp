@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "hta/tensor/loads.hpp"
 #include "hta/tensor/symmetry.hpp"
 
 namespace hta::detail {
@@ -228,15 +229,15 @@ struct TileOwners {
     for (const AxisValues& tile : layout.tiles()) total += layout.volume(tile);
     const index_t wanted = std::clamp<index_t>(total / 48, 1, worthwhile_task);
     const int count = static_cast<int>(layout.tiles().size());
-    std::vector<index_t> shares(ranks);
+    Loads<index_t> shares(ranks);
     for (int begin = 0, end = 0; begin < count; begin = end) {
-      const auto least = std::min_element(shares.begin(), shares.end());
+      shares.turn_to_least();
       index_t size = 0;
       while (end < count && size < wanted) size += layout.volume(layout.tiles()[end++]);
-      *least += size;
-      runs.push_back({begin, end, static_cast<int>(least - shares.begin()), size});
+      shares.add(size);
+      runs.push_back({begin, end, shares.rank(), size});
       rank_of.resize(end, runs.back().rank);
-      largest_share = std::max(largest_share, *least);
+      largest_share = std::max(largest_share, shares.load());
     }
   }
 };

@@ -8,11 +8,12 @@
 
 #include "hta/tensor/block_move.hpp"
 #include "hta/tensor/labelled.hpp"
+#include "hta/tensor/rounds.hpp"
 
 namespace hta::detail {
 
-/// The ranks that share a plan, and the one that it is made for. A plan lists every rank's tasks,
-/// but holds moves for that rank's alone.
+/// The ranks that share a plan, and the one that it is made for. A plan keeps only that rank's
+/// tasks and transfers.
 struct PlanRanks {
   int rank = 0;
   int count = 1;
@@ -35,9 +36,8 @@ struct CopyTerm {
 /// Adds all such terms to a run of the target's tiles, on their owner.
 struct CopyTask {
   TileRun run;
-  std::vector<SlotTile> reads;
-  std::vector<std::vector<BlockMove>> moves;  ///< For each tile of the run.
-  index_t read_size = 0;                      ///< At least the elements of `reads`.
+  std::vector<SlotTile> reads;  ///< Of another rank's task, only those that this rank owns.
+  std::vector<std::vector<BlockMove>> moves;  ///< For each tile of the run, if it is this rank's.
 };
 
 /// A move that walks `summed` as layers, then the target's labels in the order of its tile.
@@ -83,27 +83,34 @@ inline void add_copy_moves(const Labelled& target, const CopyTerm& term,
 }
 
 /// One task for each run of the target's tiles, even one that no term reaches.
-inline std::vector<CopyTask> plan_copy(const Labelled& target, const std::vector<CopyTerm>& terms,
-                                       const PlanRanks& ranks) {
+inline Rounds<CopyTask> plan_copy(const Labelled& target, const std::vector<CopyTerm>& terms,
+                                  const PlanRanks& ranks) {
   std::vector<std::vector<std::pair<int, BlockMove>>> moves(target.layout->tiles().size());
-  std::map<int, const BlockLayout*> layouts;
+  std::map<int, std::pair<const BlockLayout*, TileOwners>> sources;
   for (const CopyTerm& term : terms) {
     add_copy_moves(target, term, moves);
-    layouts[term.source.slot] = &term.source.layout->storage();
+    const BlockLayout& stored = term.source.layout->storage();
+    sources.try_emplace(term.source.slot, &stored, TileOwners(stored, ranks.count));
   }
-  std::vector<CopyTask> tasks;
+  Rounds<CopyTask> tasks;
   for (const TileRun& run : TileOwners(*target.layout, ranks.count).runs) {
-    CopyTask task{run, {}, {}, 0};
+    CopyTask task{run, {}, {}};
+    const bool own = run.rank == ranks.rank;
+    index_t elements = 0;
     for (int tile = run.begin; tile < run.end; ++tile) {
-      task.moves.emplace_back();
+      if (own) task.moves.emplace_back();
       for (auto [slot, move] : moves[tile]) {
-        task.read_size += layouts[slot]->volume(layouts[slot]->tiles()[move.tile]);
+        const auto& [layout, owners] = sources.at(slot);
+        elements += layout->volume(layout->tiles()[move.tile]);
+        if (!own && owners.rank_of[move.tile] != ranks.rank) continue;
         move.tile = position_in(task.reads, {slot, move.tile});
-        if (run.rank == ranks.rank) task.moves.back().push_back(move);
+        if (own) task.moves.back().push_back(move);
       }
     }
-    tasks.push_back(std::move(task));
+    tasks.add(std::move(task), elements);
   }
+  tasks.keep_if(
+      [&](const CopyTask& task) { return task.run.rank == ranks.rank || !task.reads.empty(); });
   return tasks;
 }
 

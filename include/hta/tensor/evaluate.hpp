@@ -86,8 +86,7 @@ template <class T>
 void submit_copies(const std::shared_ptr<const Evaluation<T>>& evaluation, const PlanStep& step,
                    const TensorSlots& slots, bool from_zero) {
   const TensorStorage& target = *slots[step.target];
-  const auto bytes_of = [](const CopyTask& copy) { return copy.read_size * index_t{sizeof(T)}; };
-  in_rounds(target.runtime(), step.copies, bytes_of, [&](std::span<const CopyTask> copies) {
+  step.copies.for_each(round_size(target), [&](std::span<const CopyTask> copies) {
     Statement statement(target.runtime(), "tensor sum", target.store().id());
     statement.keep(evaluation);
     Exchange exchange(statement);
@@ -119,10 +118,9 @@ void submit_steps(const std::shared_ptr<const Evaluation<T>>& evaluation, Tensor
           slots[0]->store().type());
     }
     submit_copies(evaluation, step, slots, step.target == 0 && !adds);
-    if (!step.product.multiplications.empty())
-      ProductTasks<T>(evaluation, step, slots, declared).submit();
-    for (const OperandPanel& panel : step.product.panels) {
-      if (panel.slot >= declared) slots[panel.slot].reset();
+    if (!step.product.ranks.empty()) ProductTasks<T>(evaluation, step, slots, declared).submit();
+    for (const Packing& packing : step.product.packings) {
+      if (packing.slot >= declared) slots[packing.slot].reset();
     }
   }
 }

@@ -69,10 +69,9 @@ inline void submit_generate(const Statement& statement, const TensorStorage& tar
 inline void generate_tiles(const TensorStorage& target, std::span<const Selection> operands,
                            bool waits, TileGenerator generator) {
   const auto shared = std::make_shared<const TileGenerator>(std::move(generator));
-  const auto bytes_of = [&](const TileRun& run) {
-    return run.size * std::ssize(operands) * target.store().type().size;
-  };
-  in_rounds(target.runtime(), target.runs(), bytes_of, [&](std::span<const TileRun> runs) {
+  Rounds<TileRun> rounds;
+  for (const TileRun& run : target.runs()) rounds.add(run, run.size * std::ssize(operands));
+  rounds.for_each(round_size(target), [&](std::span<const TileRun> runs) {
     Statement statement(target.runtime(), "generate", target.store().id());
     statement.keep(shared);
     Exchange exchange(statement);

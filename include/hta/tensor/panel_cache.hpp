@@ -3,29 +3,28 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
-#include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "hta/runtime/task.hpp"
-#include "hta/tensor/product_plan.hpp"
+#include "hta/tensor/contraction_plan.hpp"
 
 namespace hta::detail {
 
 /// The packed operands that every rank keeps. All ranks hold the same account, which changes only
-/// as statements are submitted, so each knows without asking which tiles another needs.
+/// as statements are submitted, so each knows without asking which tiles another needs. It has one
+/// number for each packing and rank: the rank keeps the panels whose `end` is within it.
 ///
-/// An iteration reads its panels in a cycle, for which evicting the oldest is the worst rule. So a
-/// panel that fits stays until its tensor changes, or until it has missed its turn. One that a
-/// single product used before its tensor last changed is not kept again until a second asks for it.
+/// An iteration reads its packings in a cycle, for which evicting the oldest is the worst rule. So
+/// what fits stays until its tensor changes, or until it has missed its turn. What a single product
+/// used before its tensor last changed is not kept again until a second asks for it.
 class PanelCache {
  public:
   static constexpr index_t default_limit = index_t{256} << 20;
 
   struct Entry {
-    PacketRef packet;   ///< On the panel's own rank.
-    index_t bytes = 0;  ///< Not 0 while the panel is kept.
-    int rank = 0;
+    std::vector<int> ranks;          ///< Empty while nothing is kept.
+    std::vector<index_t> granted;    ///< Bytes, for each of `ranks`.
+    std::vector<PacketRef> packets;  ///< This rank's, by `place`.
     int requests = 0;
     bool repaid = true;
     index_t last_product = 0;
@@ -42,42 +41,40 @@ class PanelCache {
     if (++product_ % memory != 0) return;
     for (auto& [array, entries] : arrays_) {
       std::erase_if(entries, [&](const auto& item) {
-        return item.second.bytes == 0 && item.second.last_product + memory < product_;
+        return item.second.ranks.empty() && item.second.last_product + memory < product_;
       });
     }
     std::erase_if(arrays_, [](const auto& item) { return item.second.empty(); });
   }
 
-  /// Notes that the current product reads a panel. The entry is valid until the next product.
-  Entry& request(std::uint64_t array, const OperandPanel& panel) {
-    Entry& entry = arrays_[array][panel.key];
+  /// Notes that the current product reads a packing. The entry is valid until the next product.
+  Entry& request(std::uint64_t array, const Packing& packing) {
+    Entry& entry = arrays_[array][packing.key];
     if (entry.requests++ > 0) patience_ = std::max(patience_, 2 * (product_ - entry.last_product));
     entry.last_product = product_;
-    entry.rank = panel.rank;
     return entry;
   }
 
-  /// Whether the panel, about to be made, will outlast its product. Such panels leave a part of
-  /// the budget to those that are shared within one product.
-  bool admit(Entry& entry, index_t bytes) {
-    if (!entry.repaid && entry.requests == 1) return false;
-    bytes += entry_overhead;
-    const index_t room = limit_ - limit_ / 4 - bytes;
-    if (kept_[entry.rank] > room) drop_overdue();
-    if (kept_[entry.rank] > room) return false;
-    entry.bytes = bytes;
-    kept_[entry.rank] += bytes;
-    return true;
+  /// Grants the packing, on each of its ranks, what room there is to outlast its product. That
+  /// leaves a part of the budget to panels that are shared within one product.
+  void admit(Entry& entry, const Packing& packing, const std::vector<int>& ranks, index_t element) {
+    if (!entry.repaid && entry.requests == 1) return;
+    if (entry.ranks.empty()) entry.ranks = ranks;
+    entry.granted.resize(ranks.size());
+    entry.packets.resize(packing.own_panels);
+    for (std::size_t k = 0; k < ranks.size(); ++k) {
+      const index_t wanted = packing.shares[k] * element - entry.granted[k];
+      if (wanted == 0) continue;
+      if (ranks[k] >= std::ssize(kept_)) kept_.resize(ranks[k] + 1);
+      if (wanted > room(ranks[k]) - limit_ / 4) drop_overdue();
+      const index_t more = std::min(wanted, room(ranks[k]) - limit_ / 4);
+      entry.granted[k] += more;
+      kept_[ranks[k]] += more;
+    }
   }
 
-  /// Room for a panel until `give_back`.
-  bool borrow(int rank, index_t bytes) {
-    if (kept_[rank] + bytes > limit_) return false;
-    kept_[rank] += bytes;
-    return true;
-  }
-
-  void give_back(int rank, index_t bytes) { kept_[rank] -= bytes; }
+  /// The bytes of the budget that are not granted.
+  index_t room(int rank) const { return limit_ - (rank < std::ssize(kept_) ? kept_[rank] : 0); }
 
   void array_changed(std::uint64_t array) {
     const auto found = arrays_.find(array);
@@ -93,22 +90,20 @@ class PanelCache {
   void array_destroyed(std::uint64_t array) {
     const auto found = arrays_.find(array);
     if (found == arrays_.end()) return;
-    for (auto& [key, entry] : found->second) entry.packet.reset();
+    for (auto& [key, entry] : found->second) entry.packets.clear();
   }
 
  private:
-  static constexpr index_t entry_overhead = 512;
-
   void drop(Entry& entry) {
-    give_back(entry.rank, std::exchange(entry.bytes, 0));
-    entry.packet.reset();
+    for (std::size_t k = 0; k < entry.ranks.size(); ++k) kept_[entry.ranks[k]] -= entry.granted[k];
+    entry = {{}, {}, {}, entry.requests, entry.repaid, entry.last_product};
   }
 
   void drop_overdue() {
     if (std::exchange(swept_, product_) == product_) return;
     for (auto& [array, entries] : arrays_) {
       for (auto& [key, entry] : entries) {
-        if (entry.bytes > 0 && entry.last_product + patience_ < product_) drop(entry);
+        if (entry.last_product + patience_ < product_) drop(entry);
       }
     }
   }
@@ -116,9 +111,9 @@ class PanelCache {
   index_t limit_ = default_limit;
   index_t product_ = 0;
   index_t swept_ = 0;
-  index_t patience_ = 128;  ///< In products: twice the longest wait seen between two uses.
-  std::map<int, index_t> kept_;
-  std::map<std::uint64_t, std::unordered_map<std::string, Entry>> arrays_;
+  index_t patience_ = 128;     ///< In products: twice the longest wait seen between two uses.
+  std::vector<index_t> kept_;  ///< Bytes, by rank.
+  std::map<std::uint64_t, std::map<std::uint64_t, Entry>> arrays_;
 };
 
 }  // namespace hta::detail

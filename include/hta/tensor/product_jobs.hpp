@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "hta/tensor/loads.hpp"
 #include "hta/tensor/product_shape.hpp"
 
 namespace hta::detail {
@@ -86,14 +87,11 @@ inline void add_jobs(const Sector& sector, const JobSize& size, std::vector<Prod
 inline void place_jobs(std::vector<ProductJob>& jobs, int ranks, int first_rank) {
   double fair_share = 0;
   for (const ProductJob& job : jobs) fair_share += job.cost / ranks;
-  std::vector<double> loads(ranks);
-  auto load = loads.begin();
+  Loads<double> loads(ranks);
   for (ProductJob& job : jobs) {
-    if (!job.shares_left || *load + job.cost / 2 > fair_share) {
-      load = std::min_element(loads.begin(), loads.end());
-    }
-    *load += job.cost;
-    job.rank = static_cast<int>((load - loads.begin() + first_rank) % ranks);
+    if (!job.shares_left || loads.load() + job.cost / 2 > fair_share) loads.turn_to_least();
+    loads.add(job.cost);
+    job.rank = (loads.rank() + first_rank) % ranks;
   }
 }
 

@@ -6,68 +6,12 @@
 #include <utility>
 #include <vector>
 
+#include "hta/core/hash.hpp"
+#include "hta/tensor/contraction_plan.hpp"
 #include "hta/tensor/copy_plan.hpp"
 #include "hta/tensor/product_jobs.hpp"
 
 namespace hta::detail {
-
-/// The shape of a stack of dense matrices, each stored by rows or by columns.
-struct MatrixStack {
-  index_t layers = 1;
-  index_t rows = 0;
-  index_t columns = 0;
-  bool by_rows = true;
-
-  index_t size() const { return layers * rows * columns; }
-  index_t leading() const { return by_rows ? columns : rows; }
-
-  DensePatch patch_at(index_t row, index_t column) const {
-    return {by_rows ? row * columns + column : column * rows + row, leading(), rows * columns};
-  }
-};
-
-/// Blocks of an operand, permuted and packed side by side as a matrix, on one rank.
-struct OperandPanel {
-  std::string key;  ///< Equal for equal contents of one tensor on one rank.
-  int slot = 0;
-  int rank = 0;
-  int uses = 0;
-  int blocks = 0;
-  MatrixStack shape;
-  std::vector<int> tiles;
-  std::vector<BlockMove> moves;
-};
-
-/// One block of a job's result on its way to another rank.
-struct ResultBlock {
-  DensePatch from;
-  MatrixStack shape;  ///< By rows.
-  index_t to = 0;
-};
-
-/// What one owner adds to its tiles from one job's result. A remote owner is sent the `pieces`,
-/// and its moves read those.
-struct Contribution {
-  int rank = 0;
-  index_t size = 0;
-  std::vector<ResultBlock> pieces;
-  std::vector<int> tiles;
-  std::vector<BlockMove> moves;
-};
-
-/// result = sum of left x right over pairs of panels, all on `rank`.
-struct Multiplication {
-  int rank = 0;
-  MatrixStack result;
-  std::vector<std::pair<int, int>> panels;
-  std::vector<Contribution> contributions;
-};
-
-struct ContractionPlan {
-  std::vector<OperandPanel> panels;
-  std::vector<Multiplication> multiplications;
-  int orders = 1;  ///< The orders of the summed indices that each packed one stands for.
-};
 
 /// The target gains coefficient[term] x sign x the product, whose `labels` name the target's axes.
 struct ProductUse {
@@ -91,6 +35,11 @@ class ContractionPlanner {
       shape_.batch.find_twins();
       halves_rows_ = shape_.rows.find_twins() >= shape_.columns.find_twins();
     }
+    for (const Labelled* operand : {&left, &right}) {
+      if (operand == &right && right.slot == left.slot) break;
+      plan_.packings.emplace_back().slot = operand->slot;
+      sources_.emplace_back(operand->layout->storage(), ranks.count);
+    }
     uses_ = reordered(reordered(uses, shape_.rows), shape_.columns);
   }
 
@@ -107,6 +56,8 @@ class ContractionPlanner {
     }
     place_jobs(jobs, ranks_.count, first_rank);
     for (const ProductJob& job : jobs) add_multiplication(job);
+    measure_waiting(plan_);
+    keep_own_part(plan_, ranks_.rank);
     plan_.orders = static_cast<int>(signed_permutations(shape_.summed.sets()).size());
     return std::move(plan_);
   }
@@ -202,14 +153,18 @@ class ContractionPlanner {
   int add_panel(const ProductJob& job, const Labelled& operand, Strip own, Strip summed) {
     OperandPanel panel;
     panel.shape = stack(job, own, summed, operand.labels);
-    panel.key = panel.shape.by_rows ? panel_key(job, operand, own, summed)
-                                    : panel_key(job, operand, summed, own);
-    panel.slot = operand.slot;
-    panel.rank = job.rank;
-    // A product of a tensor with itself may see one packing both ways round.
-    const std::string identity = text(panel.slot, panel.shape.by_rows ? 'r' : 'c', panel.key);
+    panel.packing = operand.slot == plan_.packings[0].slot ? 0 : 1;
+    const std::string key = panel.shape.by_rows ? panel_key(job, operand, own, summed)
+                                                : panel_key(job, operand, summed, own);
+    // A product of a tensor with itself may see one panel both ways round.
+    const std::string identity = text(panel.packing, panel.shape.by_rows ? 'r' : 'c', key);
     const auto [entry, added] = panel_of_.try_emplace(identity, int(plan_.panels.size()));
     if (added) {
+      Packing& packing = plan_.packings[panel.packing];
+      for (const char letter : key + '.') packing.key = mix(packing.key, letter);
+      panel.share = share_of(job.rank);
+      panel.end = packing.shares[panel.share] += panel.weight();
+      if (job.rank == ranks_.rank) panel.place = packing.own_panels++;
       for_each_part(job, panel.shape, own, summed,
                     [&](const std::string& walked, const BlockMove& move, const BlockTuple&,
                         const BlockTuple&) { pack(operand, walked, move, panel); });
@@ -219,15 +174,27 @@ class ContractionPlanner {
     return entry->second;
   }
 
+  int share_of(int rank) {
+    const auto [entry, added] = share_of_.try_emplace(rank, int(plan_.ranks.size()));
+    if (added) {
+      plan_.ranks.push_back(rank);
+      for (Packing& packing : plan_.packings) packing.shares.push_back(0);
+    }
+    return entry->second;
+  }
+
   void pack(const Labelled& operand, const std::string& walked, BlockMove move,
             OperandPanel& panel) {
+    const bool own = plan_.ranks[panel.share] == ranks_.rank;
     const BlockSources sources = operand.layout->sources(blocks_.get(operand.labels));
     for (int k = 0; k < sources.count; ++k) {
-      move.tile = position_in(panel.tiles, sources.parts[k].tile);
-      move.strides = label_strides(walked, operand.labels, sources.parts[k].strides);
-      move.sign = static_cast<std::int8_t>(sources.parts[k].sign);
+      const BlockSource& source = sources.parts[k];
+      if (!own && sources_[panel.packing].rank_of[source.tile] != ranks_.rank) continue;
+      move.tile = position_in(panel.tiles, source.tile);
+      move.strides = label_strides(walked, operand.labels, source.strides);
+      move.sign = static_cast<std::int8_t>(source.sign);
       move.adds = k > 0;
-      if (panel.rank == ranks_.rank) panel.moves.push_back(move);
+      if (own) panel.moves.push_back(move);
     }
     ++panel.blocks;
   }
@@ -237,8 +204,8 @@ class ContractionPlanner {
     const Strip columns{shape_.columns, job.columns};
     Multiplication step{job.rank, stack(job, rows, columns, uses_.front().labels), {}, {}};
     for (const Tuples& chunk : job.chunks) {
-      const int left = add_panel(job, shape_.left, rows, {shape_.summed, chunk});
-      step.panels.emplace_back(left, add_panel(job, shape_.right, columns, {shape_.summed, chunk}));
+      step.panels.push_back(add_panel(job, shape_.left, rows, {shape_.summed, chunk}));
+      step.panels.push_back(add_panel(job, shape_.right, columns, {shape_.summed, chunk}));
     }
     for_each_part(job, step.result, rows, columns,
                   [&](const std::string& walked, const BlockMove& move, const BlockTuple& row,
@@ -252,7 +219,9 @@ class ContractionPlanner {
                       add_block(walked, move, piece, true, step);
                     }
                   });
-    plan_.multiplications.push_back(std::move(step));
+    index_t elements = step.result.size();
+    for (const int panel : step.panels) elements += plan_.panels[panel].shape.size();
+    plan_.multiplications.add(std::move(step), elements);
   }
 
   /// Adds a block of the result, or its twin, to the target once for each use.
@@ -264,7 +233,7 @@ class ContractionPlanner {
       for (int d = 0; twin && d < layout.rank(); ++d) block[d] = twins_[d][block[d]];
       if (!layout.allows(block)) fail_forbidden_block({shape_.left, shape_.right}, target_, block);
       const int tile = layout.tile_of(block);
-      if (tile < 0) continue;
+      if (tile < 0 || (step.rank != ranks_.rank && owners_.rank_of[tile] != ranks_.rank)) continue;
       Contribution& contribution = contribution_to(owners_.rank_of[tile], step);
       move.patch = contribution.rank == step.rank ? piece.from : ship(piece, contribution);
       move.tile = position_in(contribution.tiles, tile);
@@ -299,12 +268,14 @@ class ContractionPlanner {
   Labelled target_;
   PlanRanks ranks_;
   TileOwners owners_;
+  std::vector<TileOwners> sources_;  ///< By packing.
   std::vector<std::vector<int>> twins_;
   std::vector<ProductUse> uses_;
   bool halves_rows_ = true;
   ByLabel blocks_;
   ByLabel extents_;
   std::map<std::string, int> panel_of_;
+  std::map<int, int> share_of_;
   ContractionPlan plan_;
 };
 

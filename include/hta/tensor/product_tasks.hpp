@@ -30,28 +30,46 @@ class ProductTasks {
       : evaluation_(std::move(evaluation)),
         plan_(step.product),
         slots_(slots),
-        intermediates_(intermediates),
         target_(*slots[step.target]),
         runtime_(target_.runtime()),
         context_(tensor_context(runtime_)),
-        states_(plan_.panels.size()) {}
+        states_(plan_.panels.size()) {
+    context_.panels.begin_product();
+    for (const Packing& packing : plan_.packings) {
+      Kept& kept = kept_.emplace_back();
+      if (packing.slot >= intermediates) continue;
+      kept.entry = &context_.panels.request(slots[packing.slot]->store().id(), packing);
+      kept.before = kept.entry->granted;
+    }
+    for (std::size_t k = 0; k < kept_.size(); ++k) {
+      if (kept_[k].entry == nullptr) continue;
+      context_.panels.admit(*kept_[k].entry, plan_.packings[k], plan_.ranks, element);
+    }
+  }
 
   void submit() {
-    context_.panels.begin_product();
-    const auto bytes_of = [&](const Multiplication& job) {
-      index_t total = bytes(job.result);
-      for (const auto& [left, right] : job.panels) {
-        total += bytes(plan_.panels[left].shape) + bytes(plan_.panels[right].shape);
-      }
-      return total;
-    };
-    in_rounds(runtime_, plan_.multiplications, bytes_of, [&](auto jobs) { submit_round(jobs); });
+    plan_.multiplications.for_each(round_size(target_), [&](auto jobs) { submit_round(jobs); });
   }
 
  private:
+  static constexpr index_t element = sizeof(T);
+
+  /// What the cache holds of a packing: after this product, and `before` it.
+  struct Kept {
+    PanelCache::Entry* entry = nullptr;
+    std::vector<index_t> before;
+
+    bool had(const OperandPanel& panel) const { return covers(before, panel.share, panel.end); }
+    bool keeps(int share, index_t weight) const {
+      return entry != nullptr && covers(entry->granted, share, weight);
+    }
+    static bool covers(const std::vector<index_t>& granted, int share, index_t weight) {
+      return !granted.empty() && weight * element <= granted[share];
+    }
+  };
+
   struct State {
     bool made = false;
-    bool borrowed = false;
     int uses = 0;
     PacketRef packet;
   };
@@ -78,7 +96,7 @@ class ProductTasks {
     }
   };
 
-  static index_t bytes(const MatrixStack& stack) { return stack.size() * index_t{sizeof(T)}; }
+  static index_t bytes(const MatrixStack& stack) { return stack.size() * element; }
 
   void submit_round(std::span<const Multiplication> jobs) {
     Statement statement(runtime_, "contraction", target_.store().id());
@@ -86,52 +104,57 @@ class ProductTasks {
     Exchange exchange(statement);
     std::vector<Input> inputs;
     for (const Multiplication& job : jobs) {
-      for (const auto& [left, right] : job.panels) {
-        inputs.push_back(choose_input(left, exchange));
-        inputs.push_back(choose_input(right, exchange));
-      }
+      for (const int panel : job.panels) inputs.push_back(choose_input(panel, exchange));
     }
     exchange.commit();
     std::span<const Input> rest(inputs);
     for (const Multiplication& job : jobs) {
       const PacketRef result =
           job.rank == statement.rank() ? multiply(statement, job, rest) : nullptr;
-      rest = rest.subspan(2 * job.panels.size());
+      rest = rest.subspan(job.panels.size());
       for (const Contribution& contribution : job.contributions)
         contribute(statement, job, result, contribution);
     }
     note_write(statement, target_);
   }
 
-  /// Every rank makes this choice for every rank's panels.
+  const TensorStorage& tensor_of(const OperandPanel& panel) const {
+    return *slots_[plan_.packings[panel.packing].slot];
+  }
+
+  /// The panel's rank and the owners of its tiles all make this choice alike.
   Input choose_input(int number, Exchange& exchange) {
     const OperandPanel& panel = plan_.panels[number];
+    const Kept& kept = kept_[panel.packing];
+    const int rank = plan_.ranks[panel.share];
+    const bool own = rank == runtime_.rank();
     State& state = states_[number];
-    PanelCache::Entry* entry = nullptr;
-    if (state.uses++ == 0 && panel.slot < intermediates_) {
-      entry = &context_.panels.request(slots_[panel.slot]->store().id(), panel);
-      state.made = entry->bytes > 0;
-      state.packet = entry->packet;
+    if (state.uses++ == 0 && kept.had(panel)) {
+      state.made = true;
+      if (own) state.packet = kept.entry->packets[panel.place];
     }
     const bool packs = !state.made;
-    (packs ? context_.blocks_made : context_.blocks_reused) += panel.blocks;
+    if (own) (packs ? context_.blocks_made : context_.blocks_reused) += panel.blocks;
     if (packs) {
-      find_room(panel, state, entry);
-      for (const int tile : panel.tiles)
-        bring_tile(exchange, *slots_[panel.slot], tile, panel.rank);
+      const bool keeps = kept.keeps(panel.share, panel.end);
+      state.made = keeps || (state.uses < panel.uses && can_wait(panel));
+      if (own && state.made) state.packet = make_packet(bytes(panel.shape));
+      if (own && keeps) kept.entry->packets[panel.place] = state.packet;
+      for (const int tile : panel.tiles) bring_tile(exchange, tensor_of(panel), tile, rank);
     }
     if (state.uses < panel.uses) return {&panel, state.packet, packs};
-    if (state.borrowed) context_.panels.give_back(panel.rank, bytes(panel.shape));
     return {&panel, std::move(state.packet), packs};
   }
 
-  void find_room(const OperandPanel& panel, State& state, PanelCache::Entry* entry) {
-    const bool kept = entry != nullptr && context_.panels.admit(*entry, bytes(panel.shape));
-    state.borrowed =
-        !kept && state.uses < panel.uses && context_.panels.borrow(panel.rank, bytes(panel.shape));
-    state.made = kept || state.borrowed;
-    if (state.made && panel.rank == runtime_.rank()) state.packet = make_packet(bytes(panel.shape));
-    if (kept) entry->packet = state.packet;
+  /// Whether the rest of the budget holds the panel until its last use, even if all the others
+  /// that wait beside it are held too.
+  bool can_wait(const OperandPanel& panel) const {
+    index_t weight = 0;
+    for (std::size_t k = 0; k < kept_.size(); ++k) {
+      if (!kept_[k].keeps(panel.share, plan_.packings[k].shares[panel.share]))
+        weight += panel.waiting[k];
+    }
+    return weight * element <= context_.panels.room(plan_.ranks[panel.share]);
   }
 
   Source read(TaskBuilder& task, const OperandPanel& panel, const PacketRef& packet) const {
@@ -139,7 +162,7 @@ class ProductTasks {
     if (packet) {
       task.read(packet);
     } else {
-      source.tiles.add(task, *slots_[panel.slot], panel.tiles, Access::read);
+      source.tiles.add(task, tensor_of(panel), panel.tiles, Access::read);
     }
     return source;
   }
@@ -160,7 +183,7 @@ class ProductTasks {
                      std::span<const Input> inputs) const {
     PacketRef result = make_packet(bytes(job.result));
     statement.charge(bytes(job.result));
-    for (std::size_t chunk = 0; chunk < job.panels.size(); ++chunk) {
+    for (std::size_t chunk = 0; 2 * chunk < job.panels.size(); ++chunk) {
       const std::span<const Input> pair = inputs.subspan(2 * chunk, 2);
       for (const Input& input : pair) {
         if (input.packet && input.packs) pack(statement, input);
@@ -184,7 +207,7 @@ class ProductTasks {
                   const Contribution& contribution) const {
     const bool receives = contribution.rank == statement.rank();
     if (!values && !receives) return;
-    const index_t parcel_bytes = contribution.size * index_t{sizeof(T)};
+    const index_t parcel_bytes = contribution.size * element;
     statement.charge(parcel_bytes);
     if (!receives) {
       const PacketRef parcel = make_packet(parcel_bytes);
@@ -211,11 +234,11 @@ class ProductTasks {
   std::shared_ptr<const Evaluation<T>> evaluation_;
   const ContractionPlan& plan_;
   const TensorSlots& slots_;
-  int intermediates_;
   const TensorStorage& target_;
   Runtime& runtime_;
   TensorContext& context_;
   std::vector<State> states_;
+  std::vector<Kept> kept_;  ///< By packing.
 };
 
 }  // namespace hta::detail

@@ -29,7 +29,7 @@ inline void set_tensor_limits(Context& context, const TensorLimits& limits) {
   bounds.round_bytes = std::max<std::size_t>(bounds.window_bytes / 4, 1);
 }
 
-/// Counts since the context began, summed over the ranks and the same on each.
+/// This rank's counts since the context began.
 struct TensorStats {
   index_t blocks_made = 0;    ///< Blocks permuted or expanded for a product.
   index_t blocks_reused = 0;  ///< Blocks that a product found made.

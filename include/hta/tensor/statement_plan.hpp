@@ -68,7 +68,7 @@ class ProductOrder {
 /// Adds to the tensor in slot `target`: first the copies, which may start it from zero.
 struct PlanStep {
   int target = 0;
-  std::vector<CopyTask> copies;
+  Rounds<CopyTask> copies;
   ContractionPlan product;
 };
 
@@ -171,14 +171,19 @@ class StatementPlanner {
   }
 
   ContractionPlan plan_product(const Labelled& left, const Labelled& right, const Labelled& target,
-                               const std::vector<ProductUse>& uses) const {
-    const int first_rank = static_cast<int>(plan_.steps.size());
-    return ContractionPlanner(left, right, target, uses, ranks_).plan(size_, first_rank);
+                               const std::vector<ProductUse>& uses) {
+    ContractionPlan plan =
+        ContractionPlanner(left, right, target, uses, ranks_).plan(size_, next_rank_);
+    // The next product starts with the ranks that this one leaves idle.
+    const int busy = static_cast<int>(plan.ranks.size());
+    next_rank_ = (next_rank_ + (busy < ranks_.count ? busy : 1)) % ranks_.count;
+    return plan;
   }
 
   int slots_;
   PlanRanks ranks_;
   JobSize size_;
+  int next_rank_ = 1;
   StatementPlan plan_;
 };
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <span>
 #include <vector>
 
 #include "hta/runtime/statement.hpp"
@@ -70,18 +69,11 @@ inline void note_write(const Statement& statement, const TensorStorage& tensor) 
   tensor_context(tensor.runtime()).panels.array_changed(tensor.store().id());
 }
 
-/// Calls `round(part of items)` for parts that move about `Limits::round_bytes` per rank.
-template <class Item, class Bytes, class Round>
-void in_rounds(Runtime& runtime, const std::vector<Item>& items, const Bytes& bytes_of,
-               const Round& round) {
-  const auto limit = static_cast<index_t>(runtime.limits().round_bytes) * runtime.ranks();
-  for (std::size_t begin = 0, end = 0; begin < items.size(); begin = end) {
-    index_t bytes = 0;
-    do {
-      bytes += bytes_of(items[end++]);
-    } while (end < items.size() && bytes < limit);
-    round(std::span(items).subspan(begin, end - begin));
-  }
+/// The elements of `tensor`'s type that one round may move, over all ranks.
+inline index_t round_size(const TensorStorage& tensor) {
+  Runtime& runtime = tensor.runtime();
+  return static_cast<index_t>(runtime.limits().round_bytes) * runtime.ranks() /
+         tensor.store().type().size;
 }
 
 }  // namespace hta::detail
