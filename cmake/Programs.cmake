@@ -50,7 +50,7 @@ endfunction()
 # A program in bench/. It may use benchmark::benchmark and OpenMP::OpenMP_CXX.
 function(hta_add_benchmark name)
   hta_add_executable(${name} bench ${ARGN})
-  target_include_directories(${name} PRIVATE
-    "${PROJECT_SOURCE_DIR}/bench" "${PROJECT_SOURCE_DIR}/examples")
+  # Not bench/ itself, whose script would hide the header <compare>.
+  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/examples")
   add_dependencies(hta_benchmarks ${name})
 endfunction()

@@ -110,7 +110,7 @@ template <int N>
 void add(hta::Context& ctx, const char* name, const hta::Index<N>& shape, bool slabs) {
   benchmark::RegisterBenchmark(
       name, [&ctx, shape, slabs](benchmark::State& state) { compare(state, ctx, shape, slabs); })
-      ->Iterations(7)
+      ->Iterations(3)
       ->UseManualTime()
       ->Unit(benchmark::kMillisecond);
 }
@@ -134,6 +134,7 @@ int main(int argc, char** argv) {
   if (argc > 1) fftw_import_wisdom_from_filename(argv[1]);
   benchmark::AddCustomContext("fftw", fftw_version);
 
+  add<3>(ctx, "64x64x64/slabs", {64, 64, 64}, true);
   add<3>(ctx, "512x256x256/slabs", {256, 256, 512}, true);
   add<3>(ctx, "512x256x256/default", {256, 256, 512}, false);
   add<3>(ctx, "360x360x360/slabs", {360, 360, 360}, true);

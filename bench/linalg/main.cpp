@@ -1,115 +1,102 @@
-// Times our dense algorithms and their peers alternately, and prints medians in GFLOP/s.
+// Times one dense algorithm, ours or the peer's. bench/compare runs the sides in turns.
 
 #include <algorithm>
-#include <chrono>
 #include <functional>
 #include <hta/linalg.hpp>
-#include <memory>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "common/program.hpp"
-#include "linalg/peers.hpp"
+#include "peers.hpp"
 
 namespace {
 
 struct Settings {
   std::string operation = "lu";
+  std::string side = "hta";
   std::int64_t size = 2048;
-  std::int64_t rounds = 5;
+  std::int64_t repeats = 5;
   std::int64_t peer_block = 96;
-  bool plain_peer = false;
-  bool alone = false;
+
+  bool product() const { return operation == "matmul"; }
+  bool cholesky() const { return operation == "cholesky"; }
 };
 
-struct Contender {
-  std::string name;
-  std::function<void()> prepare;
-  std::function<void()> run;
-  std::vector<double> rates{};
-};
-
-void race(example::Program& program, std::int64_t rounds, double operations,
-          std::vector<Contender> contenders) {
-  for (std::int64_t round = 0; round < rounds; ++round) {
-    for (Contender& contender : contenders) {
-      // OpenBLAS's threads spin for a while after a call.
-      std::this_thread::sleep_for(std::chrono::milliseconds(program.threads() > 1 ? 120 : 0));
-      contender.prepare();
-      contender.rates.push_back(operations / program.timed(contender.run) / 1e9);
-    }
+double median_seconds(example::Program& program, std::int64_t repeats,
+                      const std::function<void()>& prepare, const std::function<void()>& run) {
+  std::vector<double> seconds;
+  for (std::int64_t k = 0; k < repeats; ++k) {
+    prepare();
+    seconds.push_back(program.timed(run));
   }
-  for (Contender& contender : contenders) {
-    std::vector<double>& rates = contender.rates;
-    std::sort(rates.begin(), rates.end());
-    program.report(contender.name, (rates[(rounds - 1) / 2] + rates[rounds / 2]) / 2);
-    program.report(contender.name + "_range",
-                   example::format("%.1f to %.1f", rates.front(), rates.back()));
-  }
+  std::sort(seconds.begin(), seconds.end());
+  return (seconds[(repeats - 1) / 2] + seconds[repeats / 2]) / 2;
 }
 
-void compare(example::Program& program, hta::Context& ctx, const Settings& settings) {
+double time_ours(example::Program& program, hta::Context& ctx, const Settings& settings) {
   const hta::index_t n = settings.size;
-  const auto size = static_cast<double>(n);
-  const bool product = settings.operation == "matmul";
-  const bool cholesky = settings.operation == "cholesky";
-  program.require_memory(size * size * 8 * (product ? 6 : 4), "this size");
-  const hta::index_t tile = program.tile(product ? 256 : hta::detail::factorisation_tile(n));
-  hta::HTA<double, 2> A(ctx, hta::Tiling<2>::by_size({n, n}, {tile, tile}),
-                        {.distribution = hta::cyclic()});
-  hta::HTA<double, 2> C(ctx, hta::Tiling<2>::by_size({n, product ? n : 1}, {tile, tile}),
-                        {.distribution = hta::cyclic()});
-  const auto fill = [&] {
-    lu::load_matrix({.size = n, .cholesky = cholesky}, A);
+  const hta::index_t tile = program.tile(hta::detail::factorisation_tile(n));
+  const auto matrix = [&](hta::index_t width) {
+    return hta::HTA<double, 2>(ctx, hta::Tiling<2>::by_size({n, width}, {tile, tile}),
+                               {.distribution = hta::cyclic()});
+  };
+  auto A = matrix(n);
+  auto C = matrix(settings.product() ? n : 1);
+  const auto prepare = [&] {
+    lu::load_matrix({.size = n, .cholesky = settings.cholesky()}, A);
     C = 1;
   };
-  std::vector<Contender> contenders;
-  if (product) {
-    contenders.push_back({"hta", fill, [&] { C = hta::matmul(A, A); }});
-  } else if (cholesky) {
-    contenders.push_back({"hta", fill, [&] { hta::cholesky(A); }});
-  } else {
-    contenders.push_back({"hta", fill, [&] { hta::lu_factor(A); }});
-    contenders.push_back({"mixed", fill, [&] { hta::solve_mixed(A, C); }});
-  }
-  const auto add_peer = [&](const char* name, bool tuned) {
-    const auto peer = std::make_shared<peers::Peer>(static_cast<int>(n), ctx.ranks(),
-                                                    static_cast<int>(settings.peer_block), tuned);
-    const auto prepare = [=] {
-      peer->fill(cholesky ? size : 0);
-      if (product) peer->prepare_product();
-    };
-    contenders.push_back({name, prepare, [=] {
-                            product ? peer->matmul() : cholesky ? peer->cholesky() : peer->lu();
-                          }});
+  program.report("tile", tile);
+  return median_seconds(program, settings.repeats, prepare, [&] {
+    if (settings.product()) {
+      C = hta::matmul(A, A);
+    } else if (settings.cholesky()) {
+      hta::cholesky(A);
+    } else if (settings.side == "mixed") {
+      hta::solve_mixed(A, C);
+    } else {
+      hta::lu_factor(A);
+    }
+  });
+}
+
+double time_peer(example::Program& program, const Settings& settings) {
+  const auto n = static_cast<int>(settings.size);
+  peers::Peer peer(n, program.ranks(), static_cast<int>(settings.peer_block),
+                   /*tuned=*/settings.side == "peer");
+  const auto prepare = [&] {
+    peer.fill(settings.cholesky() ? n : 0);
+    if (settings.product()) peer.prepare_product();
   };
-  if (!settings.alone) add_peer("peer", true);
-  if (settings.plain_peer) add_peer("plain_peer", false);
-  race(program, settings.rounds,
-       size * size * size *
-           (product    ? 6
-            : cholesky ? 1
-                       : 2) /
-           3,
-       contenders);
+  program.report("peer_block", settings.peer_block);
+  return median_seconds(program, settings.repeats, prepare, [&] {
+    settings.product() ? peer.matmul() : settings.cholesky() ? peer.cholesky() : peer.lu();
+  });
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  example::Program program("bench-linalg", "Compares with LAPACK, or on ranks with ScaLAPACK.");
+  example::Program program("bench-linalg", "Times a dense algorithm, ours or the peer's.");
   Settings settings;
-  program.choice("OPERATION", settings.operation, {"lu", "cholesky", "matmul"},
-                 "What to time; lu includes the mixed solve");
+  program.choice("OPERATION", settings.operation, {"lu", "cholesky", "matmul"}, "What to time");
+  program.choice("--side", settings.side, {"hta", "mixed", "peer", "plain-peer"},
+                 "Ours; our whole mixed solve; OpenBLAS, or on ranks ScaLAPACK; or those without "
+                 "huge pages and padding");
   program.option("--size", settings.size, "Rows of the matrix");
-  program.option("--rounds", settings.rounds, "Runs of each side");
+  program.option("--repeats", settings.repeats, "Runs to take the median of");
   program.option("--peer-block", settings.peer_block, "ScaLAPACK's block size");
-  program.flag("--plain-peer", settings.plain_peer,
-               "Also time the peer without huge pages or padding");
-  program.flag("--alone", settings.alone, "Leave the peer out, for profiling");
   return program.run(argc, argv, [&](hta::Context& ctx) {
-    compare(program, ctx, settings);
+    if (settings.side == "mixed" && settings.operation != "lu") {
+      hta::detail::fail("--side mixed is for lu only");
+    }
+    const auto n = static_cast<double>(settings.size);
+    program.require_memory(2 * n * n * sizeof(double), "this size");
+    const double seconds = settings.side.ends_with("peer") ? time_peer(program, settings)
+                                                           : time_ours(program, ctx, settings);
+    const double thirds = settings.product() ? 6 : settings.cholesky() ? 1 : 2;
+    program.report("seconds", seconds);
+    program.report("gflops", thirds / 3 * n * n * n / seconds / 1e9);
     return true;
   });
 }

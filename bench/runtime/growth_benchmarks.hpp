@@ -7,7 +7,7 @@
 #include <hta/mpi.hpp>
 #include <thread>
 
-#include "runtime/graphs.hpp"
+#include "graphs.hpp"
 
 // How time and memory grow with the array and with the length of the program.
 

@@ -5,7 +5,7 @@
 #include <hta/mpi.hpp>
 #include <vector>
 
-#include "runtime/graphs.hpp"
+#include "graphs.hpp"
 
 // Two ranks of one thread, beside plain MPI. Each step needs the previous one's result, so these
 // are latencies. The argument is the doubles in a tile, or in a halo.

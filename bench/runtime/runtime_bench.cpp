@@ -7,9 +7,9 @@
 #include <hta/mpi.hpp>
 #include <string>
 
-#include "runtime/growth_benchmarks.hpp"
-#include "runtime/rank_benchmarks.hpp"
-#include "runtime/task_runners.hpp"
+#include "growth_benchmarks.hpp"
+#include "rank_benchmarks.hpp"
+#include "task_runners.hpp"
 
 namespace {
 

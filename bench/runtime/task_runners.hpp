@@ -10,7 +10,7 @@
 #include <starpu.h>
 #endif
 
-#include "runtime/graphs.hpp"
+#include "graphs.hpp"
 
 // Each returns the seconds that one runtime takes for a graph on two threads, set-up aside.
 

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "sparse/matrices.hpp"
+#include "matrices.hpp"
 
 namespace {
 
@@ -64,13 +64,12 @@ void product(benchmark::State& state) {
 }
 
 void configure(benchmark::internal::Benchmark* run) {
-  run->UseManualTime()->Iterations(1)->Repetitions(7)->DisplayAggregatesOnly();
-  run->Unit(benchmark::kMillisecond);
+  run->UseManualTime()->Iterations(1)->Unit(benchmark::kMillisecond);
 }
 
-BENCHMARK(product<bench::npb_matrix>)->Apply(configure);
-BENCHMARK(product<bench::laplacian_matrix>)->Apply(configure);
-BENCHMARK(product<bench::power_law_matrix>)->Apply(configure);
+BENCHMARK(product<bench::npb_matrix>)->Name("npb")->Apply(configure);
+BENCHMARK(product<bench::laplacian_matrix>)->Name("laplacian")->Apply(configure);
+BENCHMARK(product<bench::power_law_matrix>)->Name("power_law")->Apply(configure);
 
 }  // namespace
 

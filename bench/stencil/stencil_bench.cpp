@@ -1,4 +1,4 @@
-// 48 steps of each kernel of hta-heat: fused, unfused, and as a plain OpenMP loop.
+// The peer of hta-heat: 48 steps of each of its kernels as a plain OpenMP loop.
 
 #include <benchmark/benchmark.h>
 
@@ -6,7 +6,6 @@
 #include <string>
 #include <utility>
 
-#include "common/slabs.hpp"
 #include "heat/kernels.hpp"
 
 namespace {
@@ -67,28 +66,11 @@ void plain(benchmark::State& state, index_t size) {
 }
 
 template <class Kernel>
-void library(benchmark::State& state, index_t size, bool fused) {
-  constexpr int n = Kernel::dimensions;
-  hta::Context ctx;
-  hta::HTA<double, n> U(ctx, example::slabs<n>(ctx, size, 0), {.overlap = 1});
-  auto V = hta::like(U);
-  U = 1.0;
-  V = 1.0;
-  ctx.wait();
-  for ([[maybe_unused]] auto iteration : state) {
-    heat::advance<Kernel>(U, V, steps, fused, [](index_t) {});
-    ctx.wait();
-  }
-}
-
-template <class Kernel>
 void add(const std::string& name, index_t size) {
-  for (auto* entry :
-       {benchmark::RegisterBenchmark((name + "/openmp").c_str(), plain<Kernel>, size),
-        benchmark::RegisterBenchmark((name + "/unfused").c_str(), library<Kernel>, size, false),
-        benchmark::RegisterBenchmark((name + "/fused").c_str(), library<Kernel>, size, true)}) {
-    entry->Iterations(1)->UseRealTime()->Unit(benchmark::kMillisecond);
-  }
+  benchmark::RegisterBenchmark((name + "/openmp").c_str(), plain<Kernel>, size)
+      ->Iterations(1)
+      ->UseRealTime()
+      ->Unit(benchmark::kMillisecond);
 }
 
 }  // namespace

@@ -1,0 +1,50 @@
+# Fills in the {{names}} of page.md, and the README's table.
+include "format";
+include "contests";
+include "speed";
+include "overhead";
+include "scale";
+include "size";
+
+def processor:
+  machine | "\(.cores) cores of \(.processor)" + ({avx512f: ", with AVX-512", avx2: ", with AVX2"}[.vectors] // "");
+
+def setting:
+  machine as $m | (samples("nas/mg/ranks/peer")[0]) as $npb
+  | def peer($title; $pattern; $version):
+      [$title, if any(.name | test($pattern)) then $version else "Not at hand, and left out" end];
+    table(["Part", "Version"]; 2;
+      ["Processor", "\(processor); \($m.caches)"
+                    + if $m.hypervisor == "" then "" else "; a \($m.hypervisor) virtual machine" end],
+      ["Memory", "\($m.memory / pow(2; 30) | fixed(0)) GiB; transparent huge pages: `\($m.huge_pages)`"],
+      ["System", "\($m.system), \($m.mpi), oneTBB \($m.tbb)"],
+      ["Compiler", "\($m.compiler), `\($m.flags)`"],
+      ["OpenBLAS", "\($m.openblas), with its \($m.openblas_core) kernels, for both sides"],
+      peer("ScaLAPACK"; "^linalg/.*/ranks/peer"; $m.scalapack),
+      peer("NPB"; "^nas/.*/peer"; "\($npb.version), in Fortran, `\($npb.flags)`"),
+      peer("FFTW"; "^fft/"; $m.fftw),
+      peer("NWChem"; "^ccsd/.*/ranks/peer"; $m.nwchem),
+      peer("PySCF"; "^ccsd/.*/threads/peer"; map(select(.name | test("^ccsd/.*/threads/peer")))[0].version),
+      peer("StarPU"; "/starpu$"; $m.starpu));
+
+def page($text):
+  (speed_tables + overhead_tables + scale_tables + size_tables
+   + {setting: setting, cores: "\(machine.cores)", rounds: "\(machine.rounds)",
+      title: (if machine.quick then "Performance: a trial with small sizes" else "Performance" end),
+      compile_seconds: (seconds("compile") | spread), compile_lines: (samples("compile")[0].lines | fixed(0))})
+  as $parts
+  | $text | rtrimstr("\n") | gsub("{{(?<name>\\w+)}}"; $parts[.name] // error("page.md: no part \(.name)"));
+
+def headline:
+  machine.cores as $cores | [contests] as $all
+  | "How many times as fast as its peer each example is, on \(processor):\n\n"
+    + table(["Program", "Peers", "\($cores) threads", "\($cores) ranks"]; 2;
+        range(0; $all | length; 2) as $k | $all[$k:$k + 2] as $pair
+        | [$pair[0].title, ($pair | map(.peer) | if .[0] == .[1] then .[0] else join(", ") end),
+           (contest_speedup($pair[]) | fixed(2))]);
+
+def readme($text):
+  ["<!-- bench/compare writes from here -->\n", "<!-- to here -->"] as [$begin, $close]
+  | ($text | rtrimstr("\n") | split($begin)) as [$before, $rest]
+  | ($rest // "" | split($close)[1] // error("README.md lacks the two comments around its table")) as $after
+  | $before + $begin + headline + "\n" + $close + $after;

@@ -1,0 +1,78 @@
+# The tables of the programs and of the library's algorithms, by their names in page.md.
+include "format";
+include "contests";
+
+def versus($ours; $theirs; $factor):
+  [($ours, $theirs | scaled($factor) | spread), (speedup($ours; $theirs) | fixed(2))];
+
+def programs:
+  table(["Program", "On", "Peer", "HTA, s", "Peer, s", "Speed-up", "HTA, MiB", "Peer, MiB"]; 3;
+    contests as $c | [$c.title, $c.mode, $c.peer] + versus(seconds($c.ours); seconds($c.theirs); 1)
+      + [mebibytes($c.ours, $c.theirs)]);
+
+def arrays:
+  table(["Statement", "HTA, ms", "OpenMP, ms", "Speed-up"]; 1;
+    (["A = B + 3.0 * C", "triad"], ["A = B * C + D * E - F", "five_operands"], ["dot(B, C)", "dot"],
+     ["A = B", "copy"], ["A = transpose(B)", "transpose", "copy"]) as [$code, $ours, $theirs]
+    | ["`\($code)`"] + versus(seconds("arrays/\($ours)/hta"); seconds("arrays/\($theirs // $ours)/openmp"); 1e3));
+
+def heat:
+  table(["Kernel", "OpenMP loop, s", "Without `fuse`, s", "With `fuse`, s", "Speed-up", "Fused on ranks, s"]; 1;
+    ("heat1d", "heat2d", "heat3d", "jacobi2d", "7point3d") as $kernel
+    | [seconds("heat/\($kernel)/" + ("openmp", "unfused", "threads", "ranks"))]
+      as [$loop, $unfused, $fused, $ranks]
+    | ["`\($kernel)`", ($loop, $unfused, $fused | spread), (speedup($fused; $loop) | fixed(2)), ($ranks | spread)]);
+
+def dense:
+  table(["Operation", "n", "On", "Peer", "HTA, GFLOP/s", "Peer, GFLOP/s", "Speed-up"]; 4;
+    dense_sizes[] as $n
+    | (["LU", "lu", "hta", "peer", "dgetrf"], ["LU, plain peer", "lu", "hta", "plain-peer", "dgetrf"],
+       ["Whole mixed solve", "lu", "mixed", "peer", "dgetrf"], ["Cholesky", "cholesky", "hta", "peer", "dpotrf"],
+       ["`matmul`", "matmul", "hta", "peer", "dgemm"]) as [$title, $operation, $side, $peer, $routine]
+    | ("threads", "ranks") as $mode
+    | ["linalg/\($operation)/\($n)/\($mode)/" + ($side, $peer)] as [$ours, $theirs]
+    | samples($theirs)[0].peer_block as $block | select($block)
+    | [$title, "\($n)", $mode, if $mode == "ranks" then "`p\($routine)`, \($block)" else "`\($routine)`" end,
+       (series($ours, $theirs; .gflops) | spread), (speedup(seconds($ours); seconds($theirs)) | fixed(2))]);
+
+def dense_checks:
+  dense_sizes[0] as $n
+  | table(["`hta-lu --size \($n)`", "On", "Scaled residual", "Largest process, MiB", "Of the matrix"]; 2;
+    (["LU", "hta"], ["`--mixed`", "mixed"]) as [$title, $side] | ("threads", "ranks") as $mode
+    | "linalg/lu/\($n)/\($mode)/\($side)" as $name | (series($name; .peak_rss_bytes) | max) as $bytes
+    | [$title, $mode, (series($name; .residual) | max | figure), (over($bytes; 1048576) | fixed(0)),
+       (over($bytes; 8 * pow($n // 0; 2)) | fixed(2))]);
+
+def sparse:
+  table(["Matrix", "HTA, ms", "The loop, ms", "Speed-up"]; 1;
+    (["NAS CG class B, 75,000 rows", "npb"], ["Seven-point Laplacian, 128³ rows", "laplacian"],
+     ["Power law, 2²⁰ rows", "power_law"]) as [$title, $name]
+    | [$title] + versus(seconds("sparse/\($name)"); series("sparse/\($name)"; .csr_ms / 1e3); 1e3));
+
+def fft:
+  table(["Shape", "Tiling", "On", "HTA, ms", "FFTW, ms", "Speed-up"]; 3;
+    ([.[].name | select(startswith("fft/"))] | unique | reverse)[] as $name
+    | ($name / "/") as [$_, $mode, $shape, $tiling]
+    | [($shape | gsub("x"; " × ") | sub("16777216"; "2²⁴")),
+       {slabs: "A slab for each rank", default: "The library's own"}[$tiling], $mode]
+      + versus(series($name; .hta_ms); series($name; .fftw_ms); 1));
+
+def ccsd:
+  table(["Molecule", "Program", "On", "Seconds", "Times ours", "MiB"]; 3;
+    molecules[] as $molecule
+    | (["`hta-tce`", "ranks", "hta"], ["`hta-tce --no-reuse`", "ranks", "no-reuse"], ["NWChem", "ranks", "peer"],
+       ["NWChem with `2eorb`", "ranks", "2eorb"], ["`hta-tce`", "threads", "hta"], ["PySCF", "threads", "peer"])
+      as [$title, $mode, $side]
+    | ["ccsd/\($molecule)/\($mode)/" + ("hta", $side)] as [$ours, $name]
+    | [($molecule | gsub("-"; " ")), $title, $mode, (seconds($name) | spread),
+       (speedup(seconds($ours); seconds($name)) | fixed(2)), mebibytes($name)]);
+
+def contraction:
+  table(["Block edge", "With reuse, GFLOP/s", "Without, GFLOP/s", "One `dgemm`, GFLOP/s"]; 1;
+    (3, 6, 12) as $edge
+    | ["\($edge)", (series("contraction/" + ("contraction/block:\($edge)/reuse:\(1, 0)", "dgemm"); .flops / 1e9)
+                    | spread)]);
+
+def speed_tables:
+  {programs: programs, arrays: arrays, heat: heat, dense: dense, dense_checks: dense_checks,
+   sparse: sparse, fft: fft, ccsd: ccsd, contraction: contraction};
