@@ -171,9 +171,18 @@ class Graph {
     --pending_tasks_;
     if (task.kind == Task::Kind::kernel) --batch.kernels;
     if (task.destroy != nullptr) std::exchange(task.destroy, nullptr)(task);
+    if (task.packets.size() > 16) shed_lists(task);
     task.packets.clear();
     task.next = std::exchange(free_tasks_, &task);
     close(batch);
+  }
+
+  /// Otherwise every record would in time grow as large as the few tasks that read from many ranks.
+  [[gnu::cold, gnu::noinline]] static void shed_lists(Task& task) {
+    task.pieces = std::vector<Piece>();
+    task.uses = std::vector<Use>();
+    task.links = std::vector<Link>();
+    task.packets = std::vector<PacketRef>();
   }
 
   [[gnu::cold]] void shuffle(Task& task) const {
