@@ -20,7 +20,7 @@ class Lookahead {
   template <int CacheLines>
   [[gnu::always_inline]] void advance() {
     if (next_ == nullptr) return;
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (int i = 0; i < CacheLines; ++i) __builtin_prefetch(next_ + i * per_cache_line, 0, 2);
     next_ += CacheLines * per_cache_line;
     if (next_ >= end_) next_line();

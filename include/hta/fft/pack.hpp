@@ -17,6 +17,7 @@ struct alignas(2 * Lanes * sizeof(RealType)) Pack {
   using Complex = std::complex<Real>;
   using Vector = Simd<Real, Lanes>;
   static constexpr int lanes = Lanes;
+  static constexpr int cache_lines = (Lanes * static_cast<int>(sizeof(Complex)) + 63) / 64;
 
   Vector re;
   Vector im;
@@ -100,7 +101,9 @@ struct Columns {
   }
   /// The next pencils lie beside these, a stride apart that hardware does not follow.
   [[gnu::always_inline]] void prefetch_next(index_t j) const {
-    __builtin_prefetch(lines[j] + first + P::lanes, 0, 2);
+    for (int line = 0; line < P::cache_lines; ++line) {
+      __builtin_prefetch(lines[j] + first + P::lanes + line * P::lanes / P::cache_lines, 0, 2);
+    }
   }
 };
 

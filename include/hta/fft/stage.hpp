@@ -70,7 +70,10 @@ struct PlacedIo {
 };
 
 /// The cache lines that a butterfly prefetches: a transform has three stages or so.
-constexpr int prefetches(int radix) { return std::min(3, (radix + 2) / 3); }
+template <class P>
+constexpr int prefetches(int radix) {
+  return P::cache_lines * std::min(3, (radix + 2) / 3);
+}
 
 /// Applies a stage to the first `count` elements of `input`, which may be `work`.
 template <int Radix, class P, class Input>
@@ -82,7 +85,7 @@ template <int Radix, class P, class Input>
   for (index_t begin = 0; begin < count; begin += radix * part) {
     const auto* twiddles = stage.twiddles.data();
     for (index_t j = begin; j < begin + part; ++j, twiddles += radix - 1) {
-      lookahead.template advance<prefetches(Radix)>();
+      lookahead.template advance<prefetches<P>(Radix)>();
       if constexpr (std::is_same_v<Input, Packed<P>>) input.data = work;  // one set of addresses
       butterfly<Radix, P>(TwiddledIo<P, Input>{input, work, j, part, twiddles}, radix, roots);
     }
@@ -107,7 +110,7 @@ template <int Radix, class P, class Output>
   const std::int32_t* places = delivery.places.data();
   const auto scale = delivery.scale;
   for (const std::int32_t origin : delivery.origins) {
-    lookahead.template advance<prefetches(Radix)>();
+    lookahead.template advance<prefetches<P>(Radix)>();
     butterfly<Radix, P>(PlacedIo<P, Output>{{work + origin}, output, places, scale}, Radix, roots);
     places += Radix;
   }

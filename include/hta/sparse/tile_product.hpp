@@ -16,10 +16,11 @@
 
 namespace hta::detail {
 
-/// The vector width of the product. One lane is the portable path, which takes any number type.
+/// The vector width of the product: at most 32 bytes, since putting a wider one together from
+/// separate loads costs more than it saves. One lane is the portable path, for any number type.
 template <class T>
 inline constexpr int product_lanes = std::is_same_v<T, float> || std::is_same_v<T, double>
-                                         ? std::min(simd_lanes<T>, SparseTile<T>::slice_rows)
+                                         ? std::min(simd_bytes, 32) / static_cast<int>(sizeof(T))
                                          : 1;
 
 template <class T>
