@@ -3,9 +3,9 @@
 #include <limits>
 #include <string>
 
+#include "common/cube.hpp"
 #include "common/digest.hpp"
 #include "common/program.hpp"
-#include "common/slabs.hpp"
 #include "heat/exact_solution.hpp"
 #include "heat/kernels.hpp"
 #include "heat/recovery.hpp"
@@ -29,7 +29,7 @@ bool run(example::Program& program, hta::Context& ctx, const Settings& settings,
   const double points = std::pow(size, n);
   program.require_memory(2 * points * sizeof(double), "--size " + std::to_string(size));
 
-  hta::HTA<double, n> U(ctx, example::slabs<n>(ctx, size, program.tile(0)), {.overlap = 1});
+  hta::HTA<double, n> U(ctx, example::cube<n>(ctx, size, program.tile(0)), {.overlap = 1});
   auto V = hta::like(U);
   const heat::ExactSolution<Kernel> first(size, 0);
   hta::generate(U, [&](hta::Index<n> point) { return first(point); });

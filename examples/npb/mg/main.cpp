@@ -3,9 +3,9 @@
 #include <map>
 #include <string>
 
+#include "common/cube.hpp"
 #include "common/digest.hpp"
 #include "common/program.hpp"
-#include "common/slabs.hpp"
 #include "npb/common/result.hpp"
 #include "npb/mg/multigrid.hpp"
 #include "npb/mg/right_side.hpp"
@@ -31,8 +31,10 @@ const std::map<std::string, Problem> problems = {{"S", {32, 4, Sa, 0.53077070057
 mg::Levels make_levels(hta::Context& ctx, hta::index_t size, hta::index_t tile) {
   mg::Levels levels;
   for (hta::index_t n = 2; n <= size; n *= 2) {
-    levels.u.push_back(
-        mg::Grid(ctx, example::slabs<3>(ctx, n, tile), {.overlap = 1, .boundary = hta::periodic}));
+    const auto tiling = example::cube<3>(ctx, n, tile);
+    levels.u.push_back(mg::Grid(
+        ctx, tiling,
+        {.distribution = hta::block(tiling.tiles()), .overlap = 1, .boundary = hta::periodic}));
     levels.r.push_back(hta::like(levels.u.back()));
   }
   return levels;

@@ -35,10 +35,11 @@ inline TopTen extreme_draws(const Grid& grid, bool largest) {
   const hta::index_t n = grid.shape()[0];
   const auto scan_rows = [=](hta::Tile<const double, 3> leaf) {
     TopTen best;
-    for (hta::index_t k = leaf.origin()[0]; k < leaf.origin()[0] + leaf.extent(0); ++k) {
-      npb::Random random(n * (leaf.origin()[1] + n * k));
-      for (hta::index_t j = leaf.origin()[1]; j < leaf.origin()[1] + leaf.extent(1); ++j) {
-        for (hta::index_t i = 0; i < n; ++i) {
+    const hta::Index<3> first = leaf.origin();
+    for (hta::index_t k = first[0]; k < first[0] + leaf.extent(0); ++k) {
+      for (hta::index_t j = first[1]; j < first[1] + leaf.extent(1); ++j) {
+        npb::Random random(first[2] + n * (j + n * k));
+        for (hta::index_t i = first[2]; i < first[2] + leaf.extent(2); ++i) {
           best.offer({largest ? random.next() : 1 - random.next(), {k, j, i}});
         }
       }
@@ -48,22 +49,23 @@ inline TopTen extreme_draws(const Grid& grid, bool largest) {
   return hta::map_reduce(TopTen{}, TopTen::merge, scan_rows, hta::in(grid)).get();
 }
 
-/// +1 at the ten largest draws and -1 at the ten smallest. Only the planes that hold one of them
-/// are stored, each on the rank that has that plane of `grid`.
+/// +1 at the ten largest draws and -1 at the ten smallest. Its tiles are the leaves of `grid`, and
+/// only those that hold such a point are stored.
 inline Grid right_side(const Grid& grid) {
   const TopTen positive = extreme_draws(grid, true);
   const TopTen negative = extreme_draws(grid, false);
-  const hta::index_t n = grid.shape()[0];
-  const hta::index_t planes_per_tile = grid(0, 0, 0).shape()[0];
-  const auto owner = [&](hta::Index<3> at) { return grid.owner({at[0] / planes_per_tile, 0, 0}); };
-  const auto charged = [&](hta::Index<3> at) {
-    const auto here = [&](const TopTen::Entry& entry) { return entry.point[0] == at[0]; };
-    return std::any_of(positive.entries.begin(), positive.entries.end(), here) ||
-           std::any_of(negative.entries.begin(), negative.entries.end(), here);
+  const hta::Index<3> leaf = grid(0, 0, 0)(0, 0, 0).shape();
+  const auto charged = [&](hta::Index<3> tile) {
+    const auto here = [&](const TopTen::Entry& entry) {
+      const hta::Index<3>& at = entry.point;
+      return tile == hta::Index<3>{at[0] / leaf[0], at[1] / leaf[1], at[2] / leaf[2]};
+    };
+    return std::ranges::any_of(positive.entries, here) ||
+           std::ranges::any_of(negative.entries, here);
   };
 
-  Grid v(grid.context(), hta::Tiling<3>::by_size(grid.shape(), {1, n, n}),
-         {.distribution = hta::mapped(owner), .present = charged});
+  Grid v(grid.context(), hta::Tiling<3>::by_size(grid.shape(), leaf),
+         {.distribution = hta::block(grid.tiles()), .present = charged});
   for (const auto& entry : positive.entries) v.set(entry.point, 1.0);
   for (const auto& entry : negative.entries) v.set(entry.point, -1.0);
   return v;
