@@ -161,6 +161,7 @@ double Program::timed(const std::function<void()>& section) {
   if (!trace_.empty()) hta::start_trace(*context_);
   context_->wait();
   const hta::Stats before = context_->stats();
+  if (context_->is_dry_run()) report("metadata_bytes", heap_bytes());
   hta::detail::Limits& limits = runtime_of(*context_).limits();
   limits.lockstep = lockstep_;
   limits.jitter_seconds = 1e-3 * static_cast<double>(jitter_milliseconds_);
