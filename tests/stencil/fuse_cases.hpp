@@ -63,6 +63,25 @@ TEST_CASE("fuse runs leaves as a skewed wavefront") {
   CHECK(std::is_sorted(fronts.begin(), fronts.end()));
 }
 
+TEST_CASE("a front fills the cache, and takes in a few statements left over") {
+  const auto first_front = [](int steps) {
+    const index_t leaf = hta::detail::cache_per_thread() / 16 / 8;  // eight steps fill the cache
+    hta::Context ctx(hta::serial_executor());
+    hta::HTA<double, 1> U(ctx, Tiling<1>::by_size({3 * leaf}, {3 * leaf}).split({leaf}));
+    std::vector<index_t> origins;
+    const auto kernel = [&](hta::Tile<double, 1> tile) { origins.push_back(tile.origin()[0]); };
+    hta::fuse(ctx, [&] {
+      for (int step = 0; step < steps; ++step) hta::hmap(hta::async(kernel), hta::inout(U));
+    });
+    CHECK(std::ssize(origins) == 3 * steps);
+    return std::find(origins.begin(), origins.end(), leaf) - origins.begin();
+  };
+  CHECK(first_front(8) == 8);
+  CHECK(first_front(10) == 10);
+  CHECK(first_front(11) == 8);
+  CHECK(first_front(40) == 8);
+}
+
 TEST_CASE("a long fused block outlasts every window", "[distributed]") {
   test::everywhere([](hta::Context& ctx) {
     Field<1> u(ctx, Tiling<1>::by_size({7}, {2}), {Edge::periodic});

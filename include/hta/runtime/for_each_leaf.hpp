@@ -58,7 +58,7 @@ inline bool may_clobber(const Selection& written, const Selection& view,
 [[gnu::cold]] inline std::shared_ptr<Store> snapshot(const Selection& view,
                                                      const Footprint& footprint) {
   const Region bounds = footprint.has_halo() ? view.layout().whole() : view.mapping.bounds();
-  Selection twin = make_twin(*view.store, false, &bounds);
+  Selection twin = make_twin(*view.store, {.zeros = false, .only = &bounds});
   for (int d = 0; d < bounds.rank; ++d) twin.mapping.narrow(d, bounds.begin[d], bounds.extent(d));
   LeafStatement statement = copy_statement(twin, {view.store, twin.mapping});
   statement.absent = LeafStatement::Absent::skip;
@@ -67,9 +67,9 @@ inline bool may_clobber(const Selection& written, const Selection& view,
 }
 
 /// Gives the target's array new memory, and leaves the old to the sources.
-[[gnu::cold]] inline void renew_target(LeafStatement& statement) {
+[[gnu::cold]] inline void renew_target(LeafStatement& statement, bool charged) {
   Store& store = *statement.target.store;
-  const std::shared_ptr<Store> old = make_twin(store, false).store;
+  const std::shared_ptr<Store> old = make_twin(store, {.zeros = false, .charged = charged}).store;
   old->swap_contents(store);
   if (store.guard != nullptr) store.guard->replaced(old);
   for (Source& source : statement.sources) {
@@ -85,7 +85,8 @@ inline bool may_clobber(const Selection& written, const Selection& view,
   const bool renewable =
       statement.access == Access::overwrite && target.is_whole() && !target.store->external();
   if (renewable && target.store->guard != nullptr && target.store->guard->wants_old_memory()) {
-    renew_target(statement);
+    // This happens once in a domain, so the window need not stop a wavefront for it.
+    renew_target(statement, false);
   }
   for (Source& source : statement.sources) {
     if (source.access != Access::read) continue;
@@ -93,7 +94,7 @@ inline bool may_clobber(const Selection& written, const Selection& view,
                            source.footprint.keeps_box() && !source.footprint.has_halo();
     bool clobbered = writes && !pointwise && may_clobber(target, source.view, source.footprint);
     if (clobbered && renewable) {
-      renew_target(statement);
+      renew_target(statement, true);
       continue;
     }
     for (const Source& other : statement.sources) {

@@ -105,6 +105,19 @@ class Graph {
     for (; !held_.empty(); held_.pop_back()) scheduler_.unblock(*held_.back(), 0);
   }
 
+  /// That of the last task submitted.
+  std::uint64_t serial() const { return serial_; }
+
+  /// Starts the held tasks up to `serial`. The others stay, with `delay` added to their order keys.
+  void release_through(std::uint64_t serial, std::uint64_t delay) {
+    std::vector<Task*> later;
+    for (; !held_.empty() && held_.back()->serial > serial; held_.pop_back()) {
+      later.emplace_back(held_.back())->order += delay;
+    }
+    release();
+    held_.assign(later.rbegin(), later.rend());
+  }
+
   /// Recycles finished tasks, and with them frees what they kept. Destructors may call back in.
   [[gnu::noinline]] bool retire() {
     bool any = false;

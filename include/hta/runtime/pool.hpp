@@ -31,6 +31,8 @@ class Buffer {
 
   std::byte* data() const { return data_; }
   std::size_t size() const { return size_; }
+  /// Whether it held zeros when it was allocated.
+  bool zeroed() const { return zeroed_; }
 
  private:
   friend Pool;
@@ -40,12 +42,14 @@ class Buffer {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
     std::swap(size_class_, other.size_class_);
+    std::swap(zeroed_, other.zeroed_);
   }
 
   Pool* pool_ = nullptr;
   std::byte* data_ = nullptr;
   std::size_t size_ = 0;
   int size_class_ = 0;
+  bool zeroed_ = false;
 };
 
 /// Recycles freed blocks by size class, so that a loop of statements faults no new pages. What it
@@ -168,11 +172,11 @@ class Pool {
     if (buffer.data_ == nullptr) {
       trim(keep);
       buffer.data_ = obtain(capacity(size_class), turn);
-      zeros = zeros && capacity(size_class) < mapped_from;
+      buffer.zeroed_ = capacity(size_class) >= mapped_from;
       const std::lock_guard guard(lock_);
       count(buffer, bytes);
     }
-    if (zeros) std::memset(buffer.data_, 0, bytes);
+    if (zeros && !std::exchange(buffer.zeroed_, true)) std::memset(buffer.data_, 0, bytes);
     return buffer;
   }
 

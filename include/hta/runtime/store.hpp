@@ -66,6 +66,8 @@ struct Backing {
   const Region* only = nullptr;
   /// See `Block::constants`; all zeros if empty.
   std::vector<std::byte> constants{};
+  /// Whether the next statement's tasks count the memory against the window.
+  bool charged = true;
   /// The caller's memory: this rank's tiles as one array with these strides.
   bool external = false;
   std::byte* memory = nullptr;
@@ -208,10 +210,11 @@ class Store {
       return;
     }
     block_->data = block_->buffer.data();
-    runtime_->allocated(bytes);
+    if (backing.charged) runtime_->allocated(bytes);
+    // Fresh pages are better first touched by the tasks that write them.
     const bool filled =
-        backing.zeros && std::all_of(block_->constants.begin(), block_->constants.end(),
-                                     [](std::byte b) { return b == std::byte{}; });
+        block_->buffer.zeroed() && std::all_of(block_->constants.begin(), block_->constants.end(),
+                                               [](std::byte b) { return b == std::byte{}; });
     if (!filled && block_->data != nullptr && layout_->ghosts != Point{}) fill_fixed_ghosts();
   }
 
@@ -279,10 +282,9 @@ struct Selection {
 }
 
 /// Another array with the layout, type and boundaries of `model`.
-[[gnu::cold]] inline Selection make_twin(const Store& model, bool zeros,
-                                         const Region* only = nullptr) {
-  return make_array(model.runtime(), model.shared_layout(), model.type(),
-                    {.zeros = zeros, .only = only, .constants = model.block()->constants});
+[[gnu::cold]] inline Selection make_twin(const Store& model, Backing backing) {
+  backing.constants = model.block()->constants;
+  return make_array(model.runtime(), model.shared_layout(), model.type(), std::move(backing));
 }
 
 }  // namespace hta::detail

@@ -36,9 +36,10 @@ namespace detail {
 /// array is passed by, and filled in when it is ready.
 ///
 /// A band ends when its front would outgrow the cache, or when the statements move to a grid of
-/// another size, so that a multigrid level is one band. Each thread has a region of its own, and
-/// all start at once: side by side in one front if the leaves divide evenly, else in several
-/// fronts.
+/// another size, so that a multigrid level is one band. A few statements left over stay in the band
+/// before them, since a band of their own would cost a whole trip through memory. Each thread has a
+/// region of its own, and all start at once: side by side in one front if the leaves divide evenly,
+/// else in several fronts.
 class Wavefront final : public Fusion {
  public:
   explicit Wavefront(Runtime& runtime) : runtime_(runtime) {
@@ -73,14 +74,14 @@ class Wavefront final : public Fusion {
     index_t grid = elements(statement.target);
     for (const Source& source : statement.sources) grid = std::max(grid, elements(source.view));
 
+    const Mark here{runtime_.graph().serial(), ++step_, front_bytes_};
+    if (front_bytes_ <= cache_bytes_) fitting_ = here;
     front_bytes_ += bytes;
-    if (++step_ == max_steps || front_bytes_ > cache_bytes_ || grid / 2 > grid_ ||
-        grid_ / 2 > grid) {
-      runtime_.graph().release();
-      first_key_ = runtime_.graph().reserve_order(max_steps * max_columns * max_layers);
-      step_ = 0;
-      front_bytes_ = bytes;
+    if (step_ == max_steps || grid / 2 > grid_ || grid_ / 2 > grid) {
+      open_band(here);
       grid_ = grid;
+    } else if (front_bytes_ > cache_bytes_ + cache_bytes_ / 4) {
+      open_band(fitting_.step > 0 ? fitting_ : here);
     }
   }
 
@@ -114,6 +115,23 @@ class Wavefront final : public Fusion {
     }
   };
 
+  /// A place in the band, just before a statement.
+  struct Mark {
+    std::uint64_t serial = 0;
+    std::uint64_t step = 0;
+    index_t front_bytes = 0;
+  };
+
+  /// Starts the tasks before `mark`, and makes a new band of those after it.
+  void open_band(Mark mark) {
+    const std::uint64_t key = runtime_.graph().reserve_order(max_steps * max_columns * max_layers);
+    runtime_.graph().release_through(mark.serial, key - first_key_ - mark.step);
+    first_key_ = key;
+    step_ -= mark.step;
+    front_bytes_ -= mark.front_bytes;
+    fitting_ = {};
+  }
+
   Extent extent_on_rank(const Layout& layout, int axis) const {
     const Share share = layout.share(axis, runtime_.rank());
     if (share.count == 0) return {axis};
@@ -133,6 +151,7 @@ class Wavefront final : public Fusion {
   std::uint64_t step_ = max_steps - 1;  ///< So that the first statement opens one.
   index_t grid_ = 0;
   index_t front_bytes_ = 0;
+  Mark fitting_;  ///< Before the first statement that does not fit the cache.
 
   // The statement.
   Extent sweep_;
