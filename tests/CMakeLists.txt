@@ -6,7 +6,11 @@ target_include_directories(hta_test_support PUBLIC . "${PROJECT_SOURCE_DIR}/exam
 target_compile_definitions(hta_test_support PUBLIC
   "HTA_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"" "HTA_SAMPLES_DIR=\"${HTA_SAMPLES_DIR}\"")
 target_link_libraries(hta_test_support PUBLIC hta::mpi Catch2::Catch2)
-# Optimising Catch2's own code would take longer than any suite.
-set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# Optimising or instrumenting Catch2's own code would take as long as a suite.
+set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # AddressSanitizer's checks as calls, which compile faster than inline ones.
+  add_compile_options(--param=asan-instrumentation-with-call-threshold=0)
+endif()
 
 hta_add_subdirectories()

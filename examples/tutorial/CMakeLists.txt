@@ -7,5 +7,7 @@ foreach(lesson first_array views conjugate_gradients wave own_kernel cannon nump
       ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:${lesson}>)
   endif()
 endforeach()
-# Its grid is small, and it compiles in half the time.
-target_compile_options(wave PRIVATE -O0)
+# Their arrays are small, and they compile in half the time. The others test optimised loops.
+foreach(lesson first_array views wave cannon)
+  target_compile_options(${lesson} PRIVATE -O0)
+endforeach()
