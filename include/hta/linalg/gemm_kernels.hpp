@@ -52,6 +52,7 @@ struct SimdKernel {
     const Slivers columns(b, c.columns, depth, width, width);
     const index_t block = round_up(ceil_div(c.rows, ceil_div(c.rows, tallest)), height);
     const index_t share = width * depth / (block / height);
+    const index_t pace = width * stage / (block / height);
     for (index_t top = 0; top < c.rows; top += block) {
       const index_t bottom = std::min(top + block, c.rows);
       for (index_t j = 0; j < c.columns; j += width) {
@@ -60,9 +61,8 @@ struct SimdKernel {
         index_t i = top;
         if (c.row_stride == 1 && j + width <= c.columns) {
           for (; i + height <= bottom; i += height, next += share) {
-            prefetch_run(next, share);
             multiply_block<3>(alpha, a + i * depth, sliver, depth, overwrite, &c(i, j),
-                              c.column_stride);
+                              c.column_stride, next, pace);
           }
         }
         for (; i < bottom; i += height) {
@@ -75,6 +75,9 @@ struct SimdKernel {
   }
 
  private:
+  /// Steps of depth between prefetches.
+  static constexpr index_t stage = 4;
+
   /// A packed operand whose last sliver is padded, in a copy, to a multiple of `unit`.
   class Slivers {
    public:
@@ -105,26 +108,34 @@ struct SimdKernel {
                      : c.rows > Lanes   ? multiply_block<2>
                                         : multiply_block<1>;
     if (c.row_stride == 1 && c.rows % Lanes == 0 && c.columns == width) {
-      return run(alpha, a, b, depth, overwrite, c.data, c.column_stride);
+      return run(alpha, a, b, depth, overwrite, c.data, c.column_stride, b, 0);
     }
     std::array<T, std::size_t{height} * width> copy{};
     const MatrixRef<T> padded{copy.data(), c.rows, c.columns, 1, height};
     if (!overwrite) copy_matrix(c, padded);
-    run(alpha, a, b, depth, overwrite, copy.data(), height);
+    run(alpha, a, b, depth, overwrite, copy.data(), height, b, 0);
     copy_matrix(padded, c);
   }
 
+  /// Prefetches are spread over the depth, since a burst of them stalls the multiply-adds: first
+  /// a column of c in each stage, and throughout, elements from `next` on, `pace` apart.
   template <int Vectors>
   [[gnu::noinline]] static void multiply_block(T alpha, const T* a, const T* b, index_t depth,
-                                               bool overwrite, T* c, index_t stride) {
-#pragma GCC unroll 8
-    for (index_t j = 0; j < width; ++j) {
-      __builtin_prefetch(c + j * stride);
-      if constexpr (width == 8 && Vectors == 3) __builtin_prefetch(c + j * stride + Lanes);
-      __builtin_prefetch(c + j * stride + index_t{Vectors} * Lanes - 1);
-    }
+                                               bool overwrite, T* c, index_t stride, const T* next,
+                                               index_t pace) {
+    constexpr index_t rows = index_t{Vectors} * Lanes;
     RegisterBlock<T, Lanes, Vectors, width> block;
-    block.accumulate(a, b, depth);
+    const index_t stages = depth / stage;
+#pragma GCC unroll 1
+    for (index_t k = 0; k < stages; ++k, a += stage * rows, b += stage * width) {
+      if (k < width) {
+        prefetch_run(c + k * stride, rows);
+        __builtin_prefetch(c + k * stride + rows - 1);
+      }
+      __builtin_prefetch(next + k * pace);
+      block.accumulate(a, b, stage);
+    }
+    for (index_t p = 0; p < depth % stage; ++p) block.step(a + p * rows, b + p * width);
     block.store(alpha, overwrite, c, stride);
   }
 };

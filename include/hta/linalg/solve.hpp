@@ -7,7 +7,7 @@ namespace detail {
 
 /// The tile size for factoring an n x n matrix: small enough to leave parallel work beside the
 /// panels, large enough for the product's kernel. It depends on n alone, and so do the bits.
-constexpr index_t factorisation_tile(index_t n) { return n <= 3072 ? 96 : 192; }
+constexpr index_t factorisation_tile(index_t n) { return n <= 1536 ? 96 : n <= 3072 ? 144 : 192; }
 
 /// An uninitialised array for n rows of a system, dealt out cyclically.
 template <class T>
