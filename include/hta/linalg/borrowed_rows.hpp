@@ -125,7 +125,7 @@ class BorrowedRows {
 };
 
 template <class T>
-void lend_rows(MatrixStep& step, const MatrixView& matrix, const Strip& column, Holding holding,
+void lend_rows(MatrixStep& step, const MatrixView& matrix, const Interval& column, Holding holding,
                const PacketRef& swaps, int borrower, int priority) {
   const auto bytes = holding.expected_rows(swaps, matrix.extent(0)) * length(column) * sizeof(T);
   for (const bool back : {false, true}) {
@@ -147,17 +147,17 @@ void lend_rows(MatrixStep& step, const MatrixView& matrix, const Strip& column, 
   }
 }
 
-/// Lets one task update a strip of columns of `matrix`, whose leaves along the rows are `leaves`:
-/// the rows that `swaps` touches, or all if it is null. `submit` is called on the borrower only.
+/// Lets one task update a column of leaves of `matrix`: the rows that `swaps` touches, or all if it
+/// is null. `submit` is called on the borrower only.
 template <class T>
-void borrow_rows(MatrixStep& step, const MatrixView& matrix, const std::vector<Part>& leaves,
-                 const Strip& column, const PacketRef& swaps, int priority,
+void borrow_rows(MatrixStep& step, const MatrixView& matrix, const Part& leaf_column,
+                 const PacketRef& swaps, int priority,
                  FunctionRef<void(TaskBuilder&, const BorrowedRows<T>&)> submit) {
-  if (!matrix.may_own(1, column.tiles[0])) return;
-  const int borrower = matrix.owner(leaves.front().tile, column.tiles[0]);
+  const Interval column{leaf_column.begin, leaf_column.end};
+  const int borrower = matrix.owner(matrix.first_tile(0), leaf_column.tile);
   std::map<int, Holding> holdings;
-  for (const Part& leaf : leaves) {
-    const int owner = matrix.owner(leaf.tile, column.tiles[0]);
+  for (const Part& leaf : borrower == step.rank() ? matrix.leaves(0) : matrix.own_leaves(0)) {
+    const int owner = matrix.owner(leaf.tile, leaf_column.tile);
     if (owner != step.rank() && borrower != step.rank()) continue;
     holdings[owner].leaves.push_back({leaf.begin, leaf.end});
   }

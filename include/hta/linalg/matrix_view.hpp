@@ -86,9 +86,22 @@ class MatrixView {
   [[gnu::noinline]] std::vector<Part> leaves(int d) const {
     if (axes_[d] < 0) return {{0, 1, 0, 0}};
     const ViewTiles tiles = view_leaves(layout(), view_.mapping, axes_[d]);
-    std::vector<Part> parts;
-    for (index_t k = 0; k < tiles.count(); ++k) parts.push_back(tiles[k]);
+    std::vector<Part> parts(tiles.count());
+    for (index_t k = 0; k < tiles.count(); ++k) parts[k] = tiles[k];
     return parts;
+  }
+
+  /// Those in tiles that this rank may own, found without looking at the others.
+  [[gnu::noinline]] std::vector<Part> own_leaves(int d) const {
+    if (axes_[d] < 0) return leaves(d);
+    std::vector<Part> parts;
+    view_leaves(layout(), view_.mapping, axes_[d]).owned(layout(), runtime().rank(), parts);
+    return parts;
+  }
+
+  /// The tile of the first row, or column.
+  [[gnu::noinline]] index_t first_tile(int d) const {
+    return axes_[d] < 0 ? 0 : view_leaves(layout(), view_.mapping, axes_[d])[0].tile;
   }
 
   int owner(index_t row, index_t column) const { return layout().owner(tile(row, column)); }
@@ -158,6 +171,7 @@ using Strips = std::vector<Strip>;
 [[gnu::noinline]] inline Strips common_strips(std::initializer_list<std::vector<Part>> lists,
                                               index_t longest = open_end) {
   Strips strips;
+  strips.reserve(lists.begin()->size());
   std::size_t next[3]{};
   const index_t extent = lists.begin()->empty() ? 0 : lists.begin()->back().end;
   for (index_t at = 0; at < extent; at = strips.back().end) {
@@ -168,7 +182,9 @@ using Strips = std::vector<Strip>;
       strip.end = std::min(strip.end, leaves[next[k]].end);
       strip.tiles[k] = leaves[next[k]].tile;
     }
-    strip.end = at + ceil_div(length(strip), ceil_div(length(strip), longest));
+    if (length(strip) > longest) {
+      strip.end = at + ceil_div(length(strip), ceil_div(length(strip), longest));
+    }
     strips.push_back(strip);
   }
   return strips;

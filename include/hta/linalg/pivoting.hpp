@@ -112,8 +112,9 @@ Swaps factor_panel(const MatrixView& panel, index_t first, const MatrixView& piv
       factor_blocks(frame, rows.open(frame), out->as<index_t>(), column);
     });
   };
-  borrow_rows<T>(step, panel, panel.leaves(0), common_strips({panel.leaves(1)}).front(), nullptr,
-                 urgency::critical, submit);
+  for (const Part& column : panel.own_leaves(1)) {
+    borrow_rows<T>(step, panel, column, nullptr, urgency::critical, submit);
+  }
   swaps = broadcast(step, swaps, panel.first_owner());
   record_swaps(step, swaps, first, pivots);
   step.finish_writes();
@@ -128,9 +129,8 @@ void swap_rows(const MatrixView& X, const Swaps& swaps, int priority) {
   const auto submit = [&](TaskBuilder& task, const BorrowedRows<T>& rows) {
     task.submit([rows, in = swaps.get()](Frame& frame) { apply_swaps(rows.open(frame), *in); });
   };
-  const std::vector<Part> leaves = X.leaves(0);
-  for (const Strip& column : common_strips({X.leaves(1)})) {
-    borrow_rows<T>(step, X, leaves, column, swaps, priority, submit);
+  for (const Part& column : X.own_leaves(1)) {
+    borrow_rows<T>(step, X, column, swaps, priority, submit);
   }
   step.finish_writes();
 }
@@ -141,8 +141,7 @@ template <class T>
 void swap_and_solve(const MatrixView& X, const Swaps& swaps, const MatrixView& block) {
   if (X.empty()) return;
   MatrixStep step("row swaps and solve", X, block.hash());
-  const Strips columns = common_strips({X.leaves(1)});
-  step.bring(block, owners_of_row(X, columns));
+  bring_to_top_row(step, block, X);
   const auto submit = [&](TaskBuilder& task, const BorrowedRows<T>& rows) {
     const BlockSolver<T> solve(task, block, {.lower = true, .unit = true});
     task.submit([rows, solve, in = swaps.get(), size = block.extent(0)](Frame& frame) {
@@ -151,10 +150,9 @@ void swap_and_solve(const MatrixView& X, const Swaps& swaps, const MatrixView& b
       solve(frame, blocks.front().rows.row_range(0, size));
     });
   };
-  const std::vector<Part> leaves = X.leaves(0);
-  for (const Strip& column : columns) {
-    borrow_rows<T>(step, X, leaves, column, swaps,
-                   column.begin == 0 ? urgency::critical : urgency::feeding, submit);
+  for (const Part& column : X.own_leaves(1)) {
+    borrow_rows<T>(step, X, column, swaps, column.begin == 0 ? urgency::critical : urgency::feeding,
+                   submit);
   }
   step.finish_writes();
 }

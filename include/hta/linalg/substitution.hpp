@@ -29,26 +29,27 @@ class BlockSolver {
   index_t first_column_;
 };
 
-/// The owners of a matrix whose rows lie in one tile.
-inline RankGroup owners_of_row(const MatrixView& x, const Strips& columns) {
+/// Copies `block` to the owners of x's first row. Only the sender needs to know them all.
+inline void bring_to_top_row(MatrixStep& step, const MatrixView& block, const MatrixView& x) {
   RankGroup group;
-  const index_t row = x.leaves(0).front().tile;
-  for (const Strip& column : columns) add_rank(group, x.owner(row, column.tiles[0]));
-  return group;
+  const index_t row = x.first_tile(0);
+  for (const Part& column : block.first_owner() == step.rank() ? x.leaves(1) : x.own_leaves(1)) {
+    add_rank(group, x.owner(row, column.tile));
+  }
+  step.bring(block, group);
 }
 
 /// X = inverse(block) X, where the block and X's rows each lie in one leaf.
 template <class T>
 void solve_block(const MatrixView& block, Triangle shape, const MatrixView& x) {
   MatrixStep step("triangular solve", x, block.hash());
-  const index_t row = x.leaves(0).front().tile;
-  const Strips columns = common_strips({x.leaves(1)});
-  step.bring(block, owners_of_row(x, columns));
-  for (const Strip& column : columns) {
-    if (x.owner(row, column.tiles[0]) != step.rank()) continue;
+  bring_to_top_row(step, block, x);
+  const index_t row = x.first_tile(0);
+  for (const Part& column : x.own_leaves(1)) {
+    if (x.owner(row, column.tile) != step.rank()) continue;
     TaskBuilder task = step.task(urgency::feeding);
     const BlockSolver<T> solve(task, block, shape);
-    const BlockHandle sides = x.use(task, x.all(0), column, Access::update);
+    const BlockHandle sides = x.use(task, x.all(0), {column.begin, column.end}, Access::update);
     task.submit([=](Frame& frame) { solve(frame, sides.open<T>(frame)); });
   }
   step.finish_writes();
