@@ -3,16 +3,21 @@
 # A sample has a `name`, and usually `seconds` and `bytes`, the peak memory of all its processes.
 set -euo pipefail
 shopt -s inherit_errexit
-: "${build:?}" "${results:?}" "${pages:?}" "${cores:?}" "${rounds:?}" "${quick:?}" "${integrals:?}"
+: "${build:?}" "${results:?}" "${pages:?}" "${cores:?}" "${rounds:?}" "${quick:?}" "${cache:?}"
 : "${npb?}" "${nwchem:?}" "${python:?}"
 
 work=$(mktemp -d "$results/work.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+# All ranks are on this machine, so Open MPI need not spend time looking for a network.
+export OMPI_MCA_pml=${OMPI_MCA_pml:-ob1}
 
 # sized FULL QUICK: prints one of them.
 sized() { if $quick; then echo "$2"; else echo "$1"; fi; }
+
+# is_middle ROUND: whether it is the round in which the longest runs take their only turn.
+is_middle() { (($1 == (rounds + 1) / 2)); }
 
 cmake_setting() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
 

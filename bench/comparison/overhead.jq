@@ -33,7 +33,7 @@ def long_loop:
 def barriers:
   table(["Program", "Noise", "Point to point, s", "`--lockstep`, s", "Speed-up"]; 2;
     (["LU, n = \(samples("barriers/lu/calm/free")[0].size)", "lu"],
-     ["CCSD, \(samples("barriers/ccsd/calm/free")[0].molecule)", "ccsd"]) as [$title, $name]
+     ["CCSD, \(samples("barriers/ccsd/calm/free")[0].molecule), frozen core", "ccsd"]) as [$title, $name]
     | (["none", "calm"], ["`--jitter 20`", "jitter"]) as [$noise, $key]
     | [seconds("barriers/\($name)/\($key)/\("free", "lockstep")")] as [$free, $lockstep]
     | [$title, $noise, ($free, $lockstep | spread), (speedup($free; $lockstep) | fixed(2))]);

@@ -17,11 +17,10 @@ def arrays:
     | ["`\($code)`"] + versus(seconds("arrays/\($ours)/hta"); seconds("arrays/\($theirs // $ours)/openmp"); 1e3));
 
 def heat:
-  table(["Kernel", "OpenMP loop, s", "Without `fuse`, s", "With `fuse`, s", "Speed-up", "Fused on ranks, s"]; 1;
+  table(["Kernel", "OpenMP loop, s", "Without `fuse`, s", "With `fuse`, s", "Speed-up"]; 1;
     ("heat1d", "heat2d", "heat3d", "jacobi2d", "7point3d") as $kernel
-    | [seconds("heat/\($kernel)/" + ("openmp", "unfused", "threads", "ranks"))]
-      as [$loop, $unfused, $fused, $ranks]
-    | ["`\($kernel)`", ($loop, $unfused, $fused | spread), (speedup($fused; $loop) | fixed(2)), ($ranks | spread)]);
+    | [seconds("heat/\($kernel)/" + ("openmp", "unfused", "threads"))] as [$loop, $unfused, $fused]
+    | ["`\($kernel)`", ($loop, $unfused, $fused | spread), (speedup($fused; $loop) | fixed(2))]);
 
 def dense:
   table(["Operation", "n", "On", "Peer", "HTA, GFLOP/s", "Peer, GFLOP/s", "Speed-up"]; 4;
