@@ -29,14 +29,14 @@ struct LuGraph {
   }
 };
 
-/// 1,000 steps of a periodic stencil on two rows of 64 tiles.
+/// 200 steps of a periodic stencil on two rows of 64 tiles.
 struct StencilGraph {
   static constexpr int rows = 2;
   static constexpr int columns = 64;
 
   template <class Task>
   static void submit(Task task) {
-    for (int step = 0; step < 1000; ++step) {
+    for (int step = 0; step < 200; ++step) {
       const int from = step % 2;
       for (int j = 0; j < columns; ++j) {
         task(At{1 - from, j}, At{from, (j + columns - 1) % columns}, At{from, (j + 1) % columns});
