@@ -117,8 +117,9 @@ struct SimdKernel {
     copy_matrix(padded, c);
   }
 
-  /// Prefetches are spread over the depth, since a burst of them stalls the multiply-adds: first
-  /// a column of c in each stage, and throughout, elements from `next` on, `pace` apart.
+  /// Also prefetches c, and from `next` on, `pace` elements for each stage. With 32 registers that
+  /// is spread over the depth, since a burst stalls the multiply-adds. With 16, GCC cannot keep
+  /// such a loop's operands in registers, so it comes first.
   template <int Vectors>
   [[gnu::noinline]] static void multiply_block(T alpha, const T* a, const T* b, index_t depth,
                                                bool overwrite, T* c, index_t stride, const T* next,
@@ -126,16 +127,26 @@ struct SimdKernel {
     constexpr index_t rows = index_t{Vectors} * Lanes;
     RegisterBlock<T, Lanes, Vectors, width> block;
     const index_t stages = depth / stage;
+    if constexpr (width == 8) {
 #pragma GCC unroll 1
-    for (index_t k = 0; k < stages; ++k, a += stage * rows, b += stage * width) {
-      if (k < width) {
-        prefetch_run(c + k * stride, rows);
-        __builtin_prefetch(c + k * stride + rows - 1);
+      for (index_t k = 0; k < stages; ++k, a += stage * rows, b += stage * width) {
+        if (k < width) {
+          prefetch_run(c + k * stride, rows);
+          __builtin_prefetch(c + k * stride + rows - 1);
+        }
+        __builtin_prefetch(next + k * pace);
+        block.accumulate(a, b, stage);
       }
-      __builtin_prefetch(next + k * pace);
-      block.accumulate(a, b, stage);
+      for (index_t p = 0; p < depth % stage; ++p) block.step(a + p * rows, b + p * width);
+    } else {
+      prefetch_run(next, stages * pace);
+#pragma GCC unroll 4
+      for (index_t j = 0; j < width; ++j) {
+        __builtin_prefetch(c + j * stride);
+        __builtin_prefetch(c + j * stride + rows - 1);
+      }
+      block.accumulate(a, b, depth);
     }
-    for (index_t p = 0; p < depth % stage; ++p) block.step(a + p * rows, b + p * width);
     block.store(alpha, overwrite, c, stride);
   }
 };
