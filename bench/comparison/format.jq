@@ -1,6 +1,7 @@
 # Statistics of samples, and their spelling in Markdown. Whatever was not measured is null.
 
-def median: sort | if length == 0 then null else (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2 end;
+def median:
+  sort | if length == 0 then null else (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2 end;
 
 def samples($name): map(select(.name == $name));
 def series($name; f): samples($name) | map(f // empty);

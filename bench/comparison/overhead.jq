@@ -11,17 +11,22 @@ def tasks:
 
 def steps:
   table(["µs", "HTA", "Plain MPI"]; 1;
-    (["A statement on 1 leaf, on threads", "statement/1"], ["A statement on 64 leaves, on threads", "statement/64"],
-     ["A tile's round trip, 8 bytes", "round_trip/hta/1"], ["A tile's round trip, 128 KiB", "round_trip/hta/16384"],
-     ["A stencil step with halos of 8 bytes", "halo/hta/1"], ["A stencil step with halos of 32 KiB", "halo/hta/4096"],
+    (["A statement on 1 leaf, on threads", "statement/1"],
+     ["A statement on 64 leaves, on threads", "statement/64"],
+     ["A tile's round trip, 8 bytes", "round_trip/hta/1"],
+     ["A tile's round trip, 128 KiB", "round_trip/hta/16384"],
+     ["A stencil step with halos of 8 bytes", "halo/hta/1"],
+     ["A stencil step with halos of 32 KiB", "halo/hta/4096"],
      ["A sum and its `get`", "reduction/hta"]) as [$title, $name]
-    | [$title, microseconds($name), if $name | test("hta") then microseconds($name | sub("hta"; "mpi")) else "–" end]);
+    | [$title, microseconds($name),
+       if $name | test("hta") then microseconds($name | sub("hta"; "mpi")) else "–" end]);
 
 def growth:
   table(["Statement", "ms", "MB", "10 × elements: time", "memory", "10 × tiles: time", "memory"]; 1;
     ("elementwise", "stencil", "reduction") as $work
     | [("12000/40", "120000/40", "12000/4") as $size
-       | [series("runtime/growth/\($work)/\($size)"; .seconds * 1e3), series("runtime/growth/\($work)/\($size)"; .MB)]
+       | [series("runtime/growth/\($work)/\($size)"; .seconds * 1e3),
+          series("runtime/growth/\($work)/\($size)"; .MB)]
        | map(median)] as [$base, $elements, $tiles]
     | [$work, ($base[] | figure), ($elements, $tiles | (0, 1) as $k | over(.[$k]; $base[$k]) | fixed(1))]);
 

@@ -7,7 +7,8 @@ include "scale";
 include "size";
 
 def processor:
-  machine | "\(.cores) cores of \(.processor)" + ({avx512f: ", with AVX-512", avx2: ", with AVX2"}[.vectors] // "");
+  machine | "\(.cores) cores of \(.processor)"
+    + ({avx512f: ", with AVX-512", avx2: ", with AVX2"}[.vectors] // "");
 
 def setting:
   machine as $m | (samples("nas/mg/ranks/peer")[0]) as $npb

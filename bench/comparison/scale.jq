@@ -3,10 +3,12 @@ include "format";
 
 # `planning` turns a sample's planning time into the last column.
 def dry_runs($name; $problem; $planning; planning):
-  table(["P", $problem, "Tasks", "Messages", "MB sent", "Times the volume", "Peak MB", "Metadata MB", "Heap MB", $planning]; 0;
+  table(["P", $problem, "Tasks", "Messages", "MB sent", "Times the volume",
+         "Peak MB", "Metadata MB", "Heap MB", $planning]; 0;
     samples("scale/" + $name) | group_by(.ranks)[] | (map(planning) | spread) as $time | .[0]
     | [(.ranks | fixed(0)), .problem, (.tasks, .messages | fixed(0)), (.bytes_sent / 1e6 | figure),
-       (over(.bytes_sent; .volume) | fixed(2)), (.peak_bytes, .metadata_bytes, .heap_bytes | . / 1e6 | figure), $time]);
+       (over(.bytes_sent; .volume) | fixed(2)),
+       (.peak_bytes, .metadata_bytes, .heap_bytes | . / 1e6 | figure), $time]);
 
 def dry_runs($name; $problem): dry_runs($name; $problem; "Planning, ms"; .planning_seconds * 1e3);
 

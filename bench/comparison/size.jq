@@ -1,7 +1,9 @@
 # The tables of lines and operations.
 include "format";
 
-def size($name): samples("code/" + $name)[0] | if . then "\(.lines | fixed(0)) / \(.operations | fixed(0))" else "–" end;
+def size($name):
+  samples("code/" + $name)[0]
+  | if . then "\(.lines | fixed(0)) / \(.operations | fixed(0))" else "–" end;
 
 def examples:
   table(["Example", "Part", "HTA", "NPB OpenMP", "NPB MPI", "Of MPI's lines", "Of its operations"]; 2;

@@ -14,7 +14,8 @@ def arrays:
   table(["Statement", "HTA, ms", "OpenMP, ms", "Speed-up"]; 1;
     (["A = B + 3.0 * C", "triad"], ["A = B * C + D * E - F", "five_operands"], ["dot(B, C)", "dot"],
      ["A = B", "copy"], ["A = transpose(B)", "transpose", "copy"]) as [$code, $ours, $theirs]
-    | ["`\($code)`"] + versus(seconds("arrays/\($ours)/hta"); seconds("arrays/\($theirs // $ours)/openmp"); 1e3));
+    | ["`\($code)`"]
+      + versus(seconds("arrays/\($ours)/hta"); seconds("arrays/\($theirs // $ours)/openmp"); 1e3));
 
 def heat:
   table(["Kernel", "OpenMP loop, s", "Without `fuse`, s", "With `fuse`, s", "Speed-up"]; 1;
