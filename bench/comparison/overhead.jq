@@ -54,5 +54,5 @@ def costs($title; $rows):
 def overhead_tables:
   {tasks: tasks, steps: steps, growth: growth, long_loop: long_loop, barriers: barriers,
    trace: costs("`hta-mg --class B`"; [["As it is", "trace/off"], ["`--trace FILE`", "trace/on"]]),
-   faults: costs("`hta-heat --steps 100`"; [["As it is", "faults/none"], ["`--contain 10`", "faults/contain"],
+   faults: costs("`hta-heat --steps 300`"; [["As it is", "faults/none"], ["`--contain 10`", "faults/contain"],
                  ["`--checkpoint FILE --checkpoint-every 10`", "faults/checkpoint"]])};
