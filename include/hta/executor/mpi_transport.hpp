@@ -13,9 +13,11 @@
 #include <cstdint>
 #include <deque>
 #include <list>
+#include <mutex>
 #include <utility>
 #include <vector>
 
+#include "hta/runtime/spin_lock.hpp"
 #include "hta/runtime/transport.hpp"
 
 namespace hta::detail {
@@ -43,6 +45,7 @@ class MpiTransport final : public Transport {
 
   ~MpiTransport() override {
     close_ = nullptr;
+    const std::lock_guard guard(calls_);
     if (keyval_ != MPI_KEYVAL_INVALID) {
       MPI_Comm_delete_attr(MPI_COMM_SELF, keyval_);
       MPI_Comm_free_keyval(&keyval_);
@@ -64,12 +67,14 @@ class MpiTransport final : public Transport {
   }
 
   void send(int to, Message message) override {
+    const std::lock_guard guard(calls_);
     ++sends_;
     waiting_.push_back({std::move(message), to, true});
     admit();
   }
 
   void poll(Inbox& inbox) override {
+    const std::lock_guard guard(calls_);
     for (int taken = 0; taken < 32 && take_arrival(inbox);) ++taken;
     if (requests_.empty()) return;
     int count = 0;
@@ -180,6 +185,10 @@ class MpiTransport final : public Transport {
     }
     transits_.erase(transit);
   }
+
+  /// Contexts take turns in MPI, because MPICH drops its own locks on entering `MPI_Finalize`,
+  /// before the contexts that are still open have closed.
+  static inline SpinLock calls_;
 
   MpiTuning tuning_;
   MPI_Comm comm_ = MPI_COMM_NULL;
