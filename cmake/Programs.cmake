@@ -17,6 +17,13 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   add_compile_options(-Wno-restrict)
 endif()
 
+# Debian has a ScaLAPACK for each MPI.
+if(MPI_CXX_LIB_NAMES MATCHES "mpich")
+  find_library(HTA_SCALAPACK_LIBRARY NAMES scalapack-mpich scalapack)
+else()
+  find_library(HTA_SCALAPACK_LIBRARY NAMES scalapack-openmpi scalapack)
+endif()
+
 # What the presets build.
 add_custom_target(hta_programs)
 add_custom_target(hta_benchmarks)

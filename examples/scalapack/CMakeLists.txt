@@ -1,4 +1,3 @@
-find_library(HTA_SCALAPACK_LIBRARY NAMES scalapack-openmpi scalapack)
 if(NOT HTA_SCALAPACK_LIBRARY)
   message(STATUS "ScaLAPACK was not found, so hta-scalapack is not built")
   return()
