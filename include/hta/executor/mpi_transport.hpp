@@ -45,7 +45,7 @@ class MpiTransport final : public Transport {
 
   ~MpiTransport() override {
     close_ = nullptr;
-    const std::lock_guard guard(calls_);
+    const std::lock_guard guard(turn);
     if (keyval_ != MPI_KEYVAL_INVALID) {
       MPI_Comm_delete_attr(MPI_COMM_SELF, keyval_);
       MPI_Comm_free_keyval(&keyval_);
@@ -67,14 +67,14 @@ class MpiTransport final : public Transport {
   }
 
   void send(int to, Message message) override {
-    const std::lock_guard guard(calls_);
+    const std::lock_guard guard(turn);
     ++sends_;
     waiting_.push_back({std::move(message), to, true});
     admit();
   }
 
   void poll(Inbox& inbox) override {
-    const std::lock_guard guard(calls_);
+    const std::lock_guard guard(turn);
     for (int taken = 0; taken < 32 && take_arrival(inbox);) ++taken;
     if (requests_.empty()) return;
     int count = 0;
@@ -188,7 +188,7 @@ class MpiTransport final : public Transport {
 
   /// Contexts take turns in MPI, because MPICH drops its own locks on entering `MPI_Finalize`,
   /// before the contexts that are still open have closed.
-  static inline SpinLock calls_;
+  static inline SpinLock turn;
 
   MpiTuning tuning_;
   MPI_Comm comm_ = MPI_COMM_NULL;
