@@ -1,7 +1,5 @@
 #pragma once
 
-#include <lapacke.h>
-
 #include <algorithm>
 #include <cmath>
 #include <deque>
@@ -75,12 +73,34 @@ class Diis {
     B.back() = 0;
     std::vector<double> c(order);
     c.back() = 1;
-    std::vector<lapack_int> pivots(order);
-    const lapack_int status =
-        LAPACKE_dgesv(LAPACK_COL_MAJOR, order, 1, B.data(), order, pivots.data(), c.data(), order);
+    eliminate(B, c);
     c.pop_back();
     const auto finite = [](double x) { return std::isfinite(x); };
-    return status == 0 && std::all_of(c.begin(), c.end(), finite) ? c : std::vector<double>();
+    return std::all_of(c.begin(), c.end(), finite) ? c : std::vector<double>();
+  }
+
+  /// Overwrites the right side x with the solution, which is not finite if A is singular. LAPACK
+  /// would start OpenBLAS's threads for these few unknowns, and hang if it had no room for a work
+  /// buffer.
+  static void eliminate(std::vector<double>& A, std::vector<double>& x) {
+    const int n = static_cast<int>(x.size());
+    for (int k = 0; k < n; ++k) {
+      int pivot = k;
+      for (int i = k; i < n; ++i) {
+        if (std::abs(A[i * n + k]) > std::abs(A[pivot * n + k])) pivot = i;
+      }
+      for (int j = k; j < n; ++j) std::swap(A[k * n + j], A[pivot * n + j]);
+      std::swap(x[k], x[pivot]);
+      for (int i = k + 1; i < n; ++i) {
+        const double factor = A[i * n + k] / A[k * n + k];
+        for (int j = k + 1; j < n; ++j) A[i * n + j] -= factor * A[k * n + j];
+        x[i] -= factor * x[k];
+      }
+    }
+    for (int k = n - 1; k >= 0; --k) {
+      for (int j = k + 1; j < n; ++j) x[k] -= A[k * n + j] * x[j];
+      x[k] /= A[k * n + k];
+    }
   }
 
   template <int N>

@@ -4,6 +4,7 @@
 #include <hta/tensor.hpp>
 #include <numeric>
 
+#include "blas_tests.hpp"
 #include "check_tests.hpp"
 #include "cost_tests.hpp"
 #include "fixtures.hpp"

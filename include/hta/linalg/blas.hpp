@@ -4,48 +4,13 @@
 
 #include <algorithm>
 #include <limits>
-#include <mutex>
 #include <vector>
 
 #include "hta/core/error.hpp"
+#include "hta/linalg/blas_resources.hpp"
 #include "hta/linalg/matrix_ref.hpp"
 
 namespace hta::detail {
-
-/// Keeps OpenBLAS on one thread while any guard lives, then gives the program its own count back.
-/// OpenBLAS has one setting for the whole process, so the guards of all contexts share one count.
-class SingleThreadedBlas {
- public:
-  SingleThreadedBlas() {
-    if (openblas_get_parallel() == 0) {
-      fail("this OpenBLAS is the serial build, which is not thread-safe; use the pthread build");
-    }
-    const std::lock_guard lock(users().mutex);
-    if (users().count++ > 0) return;
-    users().program_threads = openblas_get_num_threads();
-    openblas_set_num_threads(1);
-  }
-
-  ~SingleThreadedBlas() {
-    const std::lock_guard lock(users().mutex);
-    if (--users().count == 0) openblas_set_num_threads(users().program_threads);
-  }
-
-  SingleThreadedBlas(const SingleThreadedBlas&) = delete;
-  SingleThreadedBlas& operator=(const SingleThreadedBlas&) = delete;
-
- private:
-  struct Users {
-    std::mutex mutex;
-    int count = 0;
-    int program_threads = 1;
-  };
-
-  static Users& users() {
-    static Users shared;
-    return shared;
-  }
-};
 
 inline blasint to_blas_int(index_t value) {
   if (value > std::numeric_limits<blasint>::max()) {
@@ -101,6 +66,7 @@ template <BlasScalar T>
 void column_major_gemm(T alpha, MatrixIn<T> left, MatrixIn<T> right, T beta, MatrixRef<T> c) {
   const BlasInput<T> a(left);
   const BlasInput<T> b(right);
+  const BlasCall admitted;
   const auto call = [&](auto routine, auto alpha_argument, auto beta_argument) {
     routine(CblasColMajor, a.operation(), b.operation(), to_blas_int(c.rows),
             to_blas_int(c.columns), to_blas_int(left.columns), alpha_argument, a.data(),

@@ -101,6 +101,7 @@ class ProductTasks {
   void submit_round(std::span<const Multiplication> jobs) {
     Statement statement(runtime_, "contraction", target_.store().id());
     statement.keep(evaluation_);
+    statement.keep(blas_);
     Exchange exchange(statement);
     std::vector<Input> inputs;
     for (const Multiplication& job : jobs) {
@@ -232,6 +233,7 @@ class ProductTasks {
   }
 
   std::shared_ptr<const Evaluation<T>> evaluation_;
+  std::shared_ptr<const SingleThreadedBlas> blas_ = std::make_shared<SingleThreadedBlas>();
   const ContractionPlan& plan_;
   const TensorSlots& slots_;
   const TensorStorage& target_;

@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "hta/linalg/blas.hpp"
 #include "hta/runtime/store.hpp"
 #include "hta/tensor/panel_cache.hpp"
 #include "hta/tensor/statement_plan.hpp"
@@ -70,7 +69,6 @@ struct PreparedStatement {
 
 /// What a context remembers between tensor statements.
 struct TensorContext {
-  SingleThreadedBlas blas;
   JobSize job_size;
   PanelCache panels;
   index_t blocks_made = 0;
