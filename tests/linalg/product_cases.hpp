@@ -140,6 +140,62 @@ TEST_CASE("a long summed axis takes bounded memory") {
   CHECK(std::max(growth[0], growth[1]) < 1 << 18);
 }
 
+TEST_CASE("a small product of a long sum takes any tilings, owners and absent tiles",
+          "[distributed]") {
+  constexpr index_t k = 701;
+  const auto a = dense::random<double>(k, 5, 10);
+  const auto b = dense::random<double>(k, 3, 11);
+  test::everywhere([&](hta::Context& ctx) {
+    const auto gaps = [](hta::Index<2> t) { return t[0] % 5 != t[1] && t[0] / 4 != 2; };
+    const auto A = spread<double>(ctx, a, {{17, 3}, {.present = gaps}});
+    const auto B = spread<double>(ctx, b, {{40, 2}, {arrays::scattered(ctx), hta::column_major}});
+    const auto product = transpose(collect(A)) * b;
+    auto C = spread<double>(ctx, NAN * product, {{2, 3}});
+    C = matmul(transpose(A), B);
+    EXPECT(collect(C) == product);
+    auto D = spread<double>(ctx, transpose(product), {{2, 2}});
+    D += 2 * matmul(transpose(B), A);
+    EXPECT(collect(D) == 3 * transpose(product));
+  });
+  test::same_bits_everywhere([&](hta::Context& ctx) {
+    auto X = spread<double>(ctx, a, {{23, 3}});
+    X /= 7.0;
+    return hta::gather(hta::eval(matmul(transpose(X), X)));
+  });
+}
+
+TEST_CASE("products of a tall or a wide matrix take a small part of its memory") {
+  constexpr index_t n = 16;
+  constexpr index_t m = 1 << 16;
+  // The result is a quarter as wide as a leaf is long, and then more than that.
+  for (const index_t rows : {4 * n, 3 * n}) {
+    for (const int ranks : {1, 2, 3}) {
+      test::on_ranks(ranks, [&](hta::Context& ctx) {
+        hta::HTA<double, 2> X(ctx, hta::Tiling<2>::by_size({m, n}, {rows, n}));
+        hta::HTA<double, 2> W(ctx, hta::Tiling<2>::by_size({n, m}, {n, rows}));
+        hta::HTA<double, 1> y(ctx, hta::Tiling<1>::by_size({m}, {rows}));
+        hta::HTA<double, 2> C(ctx, {n, n});
+        hta::HTA<double, 1> x(ctx, {n});
+        auto Y = hta::like(X);
+        X = 1;
+        W = 2;
+        y = 3;
+        ctx.wait();
+        const auto before = ctx.stats().peak_bytes;
+        C = matmul(conj(transpose(X)), X);
+        C += matmul(W, transpose(W));
+        x = matmul(transpose(X), y);
+        Y = matmul(X, C);
+        ctx.wait();
+        EXPECT(ctx.stats().peak_bytes - before < m * n * sizeof(double) / 16);
+        EXPECT(hta::gather(C) == std::vector<double>(n * n, 5 * m));
+        EXPECT(hta::gather(x) == std::vector<double>(n, 3 * m));
+        EXPECT(hta::sum(Y).get() == 5.0 * m * n * m * n);
+      });
+    }
+  }
+}
+
 TEST_CASE("mismatched shapes throw at the statement and change nothing", "[distributed]") {
   test::everywhere([](hta::Context& ctx) {
     const auto a = dense::random<double>(4, 5, 9);

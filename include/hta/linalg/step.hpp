@@ -27,6 +27,10 @@ inline void add_rank(RankGroup& group, int rank) {
   if (at == group.end() || *at != rank) group.insert(at, rank);
 }
 
+inline bool is_only(const RankGroup& group, int rank) {
+  return group.size() == 1 && group[0] == rank;
+}
+
 /// One bounded statement of an algorithm, which writes `target` and may call BLAS.
 class MatrixStep : public Statement {
  public:

@@ -36,6 +36,13 @@ class SummaPlan {
   /// Whether the first step writes every leaf of C in one piece.
   bool first_step_covers_target() const { return !depths_.empty() && whole_leaves_ && !sparse(); }
 
+  /// Whether few tasks read each block of this side. Packing all of them ahead would then save
+  /// little work, and could copy the whole of a tall factor.
+  bool read_by_few(int side) const {
+    const std::size_t others = strips_[1 - side].size();
+    return others == 1 || strips_[side].size() >= 16 * others;
+  }
+
   Mask mask(const Strip& row, const Strip& column) const {
     return mask_.from(row.begin, column.begin);
   }
