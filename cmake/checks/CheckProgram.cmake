@@ -2,11 +2,21 @@
 cmake_minimum_required(VERSION 3.25)
 include("${CMAKE_CURRENT_LIST_DIR}/RunProgram.cmake")
 
+# Each field is followed by two bounds, or by the word "matches" and a regular expression. A list is
+# matched as its items between commas.
 function(expect_fields)
   while(ARGN)
     list(POP_FRONT ARGN field low high)
     string(JSON value GET "${output}" ${field})
-    if(NOT (value GREATER_EQUAL low AND value LESS_EQUAL high))
+    string(JSON type TYPE "${output}" ${field})
+    if(type STREQUAL "ARRAY")
+      string(REGEX REPLACE "[][ \t\n]" "" value "${value}")
+    endif()
+    if(low STREQUAL "matches")
+      if(NOT value MATCHES "${high}")
+        message(FATAL_ERROR "${field} is '${value}', which does not match '${high}'${transcript}")
+      endif()
+    elseif(NOT (value GREATER_EQUAL low AND value LESS_EQUAL high))
       message(FATAL_ERROR "${field} is ${value}, outside [${low}, ${high}]${transcript}")
     endif()
   endwhile()

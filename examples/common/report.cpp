@@ -13,6 +13,12 @@ std::string show(std::int64_t value) { return std::to_string(value); }
 std::string show(double value) { return format("%.12g", value); }
 std::string show(const std::string& value) { return value; }
 
+std::string show(const std::vector<std::int64_t>& values) {
+  std::string out;
+  for (const std::int64_t value : values) out += (out.empty() ? "" : " ") + show(value);
+  return out;
+}
+
 }  // namespace
 
 void Report::set(const std::string& name, Value value) {

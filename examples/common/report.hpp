@@ -11,7 +11,7 @@ namespace example {
 /// Named results, in the order in which they were first set.
 class Report {
  public:
-  using Value = std::variant<bool, std::int64_t, double, std::string>;
+  using Value = std::variant<bool, std::int64_t, double, std::string, std::vector<std::int64_t>>;
 
   void set(const std::string& name, Value value);
 

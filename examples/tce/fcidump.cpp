@@ -162,6 +162,9 @@ Fcidump::Fcidump(std::string path) : path_(std::move(path)) {
   if (header.is_set("TREL") || header.is_set("COMPLEX") || starts_with_complex_entry(lines)) {
     header.reject("complex integrals are not supported");
   }
+  for (const int momentum : header.integers("SYMLZ")) {
+    if (momentum != 0) header.reject(std::string(fourfold) + ": SYMLZ gives the orbitals an Lz");
+  }
   orbitals_ = header.integer("NORB");
   electrons_ = header.integer("NELEC");
   spin_ = header.integer("MS2", 0);
@@ -197,7 +200,6 @@ void Fcidump::read(const std::function<void(const Entry&)>& visit) const {
     entries_follow_core = core_energy && entry.p >= 0;
     visit(entry);
   }
-  if (!core_energy) header.reject("the file is truncated: it has no core energy (0 0 0 0)");
 }
 
 }  // namespace tce

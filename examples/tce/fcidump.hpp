@@ -20,6 +20,8 @@ struct Entry {
 class Fcidump {
  public:
   static constexpr int max_orbitals = 2000;
+  static constexpr const char* fourfold =
+      "integrals of only fourfold symmetry, as over complex orbitals, are not supported";
 
   /// Reads the header.
   explicit Fcidump(std::string path);

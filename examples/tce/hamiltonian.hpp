@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <hta/tensor.hpp>
 #include <string>
 #include <utility>
@@ -27,7 +25,7 @@ class Hamiltonian {
       });
     });
     Symbol h(ctx, basis);
-    for (const std::string pq : {"kl", "ka", "ij", "ia", "ab"}) {
+    for (const std::string pq : {"kl", "ij", "ia", "ab"}) {
       hta::generate(h.tensor<2>(pq), [&](hta::Index<2> x) {
         return orbitals.one_electron(basis.orbital(kind_of(pq[0]), x[0]),
                                      basis.orbital(kind_of(pq[1]), x[1]));
@@ -40,16 +38,6 @@ class Hamiltonian {
     }
     const auto twice_electronic = hta::sum(h("kk") + f("kk") + h("ii") + f("ii"));
     scf_energy = orbitals.core_energy() + twice_electronic.get() / 2;
-  }
-
-  /// Hartree-Fock orbitals make every f[ia] zero.
-  double largest_coupling() {
-    double largest = 0;
-    for (const char* labels : {"ka", "ia"}) {
-      for (const double x : hta::gather(f.tensor<2>(labels)))
-        largest = std::max(largest, std::abs(x));
-    }
-    return largest;
   }
 
   /// The diagonal of f("ij") or of f("ab").

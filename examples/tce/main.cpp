@@ -12,6 +12,7 @@
 #include "common/job.hpp"
 #include "common/program.hpp"
 #include "tce/memory.hpp"
+#include "tce/reference.hpp"
 #include "tce/restart.hpp"
 #include "tce/solver.hpp"
 
@@ -20,12 +21,11 @@ namespace {
 using example::format;
 
 constexpr double converged_residual = 1e-9;
-/// Loosely converged Hartree-Fock leaves about 1e-4; other orbitals give 1e-2 or more.
-constexpr double largest_fock_coupling = 5e-4;
 
 struct Settings {
   std::string path;
   std::string method = "ccsd";
+  std::string occupied;
   std::int64_t frozen = 0;
   std::int64_t max_memory = 0;
   std::int64_t max_iterations = 0;
@@ -47,40 +47,45 @@ void limit_memory(example::Program& program, hta::Context& ctx, const Settings& 
   hta::set_tensor_limits(ctx, limits);
 }
 
-std::string listed(std::vector<int> orbitals) {
-  std::sort(orbitals.begin(), orbitals.end());
-  std::string text;
-  for (const int p : orbitals) text += format(" %d", p + 1);
-  return text;
+/// Reports the determinant before any work is done on it.
+tce::Reference choose_reference(example::Program& program, const Settings& settings,
+                                const tce::Orbitals& orbitals) {
+  if (settings.frozen > orbitals.pairs()) {
+    throw std::invalid_argument(
+        format("--frozen is more than the %d occupied orbitals", orbitals.pairs()));
+  }
+  const tce::Reference reference(orbitals, settings.path, settings.occupied,
+                                 static_cast<int>(settings.frozen));
+  if (!reference.is_hartree_fock() && settings.method != "ccsd") {
+    throw std::invalid_argument("--method " + settings.method +
+                                " needs a Hartree-Fock reference, and --occupied " +
+                                settings.occupied + " is none; ccsd takes any determinant");
+  }
+  program.print(format("%d orbitals; occupied: ", orbitals.count()) + reference.listed());
+  program.report("occupied", reference.numbers());
+  std::string notes;
+  for (const std::string& note : reference.notes()) {
+    program.print("note: " + note);
+    notes += (notes.empty() ? "" : "; ") + note;
+  }
+  if (!notes.empty()) program.report("note", notes);
+  return reference;
 }
 
-/// For the first likely occupation that satisfies the Hartree-Fock equations.
-std::unique_ptr<tce::Hamiltonian> load(example::Program& program, hta::Context& ctx,
-                                       const Settings& settings) {
+struct Problem {
+  tce::Reference reference;
+  std::unique_ptr<tce::Hamiltonian> hamiltonian;
+};
+
+Problem load(example::Program& program, hta::Context& ctx, const Settings& settings) {
   const tce::Fcidump file(settings.path);
   const tce::Orbitals orbitals(file);
-  if (settings.frozen > file.electrons() / 2) {
-    throw std::invalid_argument(
-        format("--frozen is more than the %d occupied orbitals", file.electrons() / 2));
-  }
+  const tce::Reference reference = choose_reference(program, settings, orbitals);
   // Small tiles store and compute less of each symmetric pair; large ones make fewer blocks.
   const std::int64_t tile = program.tile(std::clamp(orbitals.count() / 6, 12, 20));
-  double least_coupling = INFINITY;
-  for (const std::vector<int>& filled : orbitals.likely_occupations()) {
-    const tce::Basis basis(orbitals, filled, static_cast<int>(settings.frozen), tile);
-    limit_memory(program, ctx, settings, basis);
-    auto hamiltonian = std::make_unique<tce::Hamiltonian>(ctx, file, orbitals, basis);
-    const double coupling = hamiltonian->largest_coupling();
-    least_coupling = std::min(least_coupling, coupling);
-    if (coupling > largest_fock_coupling) continue;
-    program.print(format("%d orbitals; occupied:", orbitals.count()) + listed(filled));
-    return hamiltonian;
-  }
-  throw std::invalid_argument(
-      settings.path +
-      format(": the orbitals are not restricted Hartree-Fock, or integrals are missing: the Fock "
-             "matrix couples occupied and virtual orbitals by %.1e",
-             least_coupling));
+  const tce::Basis basis(orbitals, reference.filled(), static_cast<int>(settings.frozen), tile);
+  limit_memory(program, ctx, settings, basis);
+  return {reference, std::make_unique<tce::Hamiltonian>(ctx, file, orbitals, basis)};
 }
 
 /// Over all ranks, which have just waited.
@@ -90,15 +95,17 @@ std::int64_t total(hta::index_t count) {
 
 bool run(example::Program& program, hta::Context& ctx, const Settings& settings,
          const example::Checkpoints& checkpoints) {
-  const std::unique_ptr<tce::Hamiltonian> hamiltonian = load(program, ctx, settings);
-  tce::Solver solver(ctx, *hamiltonian, settings.method);
+  const Problem problem = load(program, ctx, settings);
+  tce::Hamiltonian& hamiltonian = *problem.hamiltonian;
+  tce::Solver solver(ctx, hamiltonian, settings.method);
   program.print("iteration   residual   correlation energy");
   // A dry run sees no residual, so it plays every iteration that it may.
   const bool dry = ctx.is_dry_run();
   const std::int64_t usual_limit = dry ? 20 : 100;
   const std::int64_t limit = settings.max_iterations > 0 ? settings.max_iterations : usual_limit;
   tce::Iteration last;
-  const tce::Restart restart(checkpoints.path(), settings.method, hamiltonian->scf_energy);
+  const tce::Restart restart(checkpoints.path(), settings.method, hamiltonian.scf_energy,
+                             problem.reference.filled());
   const std::int64_t done = checkpoints.exists(ctx) ? restart.load(solver) : 0;
   if (done > 0) program.report("restarted_at", done);
   std::int64_t iterations = done;
@@ -116,9 +123,9 @@ bool run(example::Program& program, hta::Context& ctx, const Settings& settings,
   const hta::TensorStats stats = hta::tensor_stats(ctx);
   ctx.wait();
   program.report("method", settings.method);
-  program.report("scf_energy", hamiltonian->scf_energy);
+  program.report("scf_energy", hamiltonian.scf_energy);
   program.report("correlation_energy", last.energy);
-  program.report("total_energy", hamiltonian->scf_energy + last.energy);
+  program.report("total_energy", hamiltonian.scf_energy + last.energy);
   program.report("iterations", iterations);
   program.report("seconds_per_iteration", seconds / static_cast<double>(iterations - done));
   program.report("blocks_made", total(stats.blocks_made));
@@ -137,6 +144,9 @@ int main(int argc, char** argv) {
   program.option("FCIDUMP", settings.path, "Integrals over restricted Hartree-Fock orbitals");
   program.require("FCIDUMP");
   program.choice("--method", settings.method, {"mp2", "cc2", "ccsd"}, "The correlation method");
+  program.option("--occupied", settings.occupied,
+                 "The doubly occupied orbitals, counted from 1, such as 1-3,8,12; by default those "
+                 "of Hartree-Fock");
   program.option("--frozen", settings.frozen, "Leave this many of the lowest orbitals uncorrelated",
                  0);
   program.byte_size("--max-memory", settings.max_memory, "The memory of each rank, such as 2G");

@@ -44,15 +44,18 @@ class MemoryNeed {
  private:
   static constexpr hta::index_t least_transit = 8 * mebibyte;
 
-  /// Plans and tables of tiles grow with the blocks of a tensor over all orbitals.
+  /// Plans and tables of tiles grow with the blocks of a tensor over all orbitals. `Orbitals` keeps
+  /// the integrals that have a repeated index.
   static hta::index_t bookkeeping(const Basis& basis) {
     hta::index_t tiles = 0;
+    hta::index_t n = 0;
     std::set<int> irreps;
     for (const hta::Space& space : basis.spaces()) {
       tiles += std::ssize(space.blocks()) / 2;
+      n += space.size() / 2;
       for (const hta::Space::Block& block : space.blocks()) irreps.insert(block.irrep);
     }
-    return 4096 * tiles * tiles * tiles * tiles / std::ssize(irreps);
+    return (4096 * tiles * tiles * tiles * tiles + 8 * n * n * n) / std::ssize(irreps);
   }
 
   /// The three matrices of a product: about 512 indices a side, or whole tiles where those are

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <hta/hdf5.hpp>
@@ -7,38 +8,51 @@
 #include <stdexcept>
 #include <string>
 
+#include "common/report.hpp"
 #include "tce/solver.hpp"
 
 namespace tce {
 
-/// A checkpoint of the amplitudes, over all spin orbitals so that any tiles can load it. The method
-/// and the Hartree-Fock energy tell whose they are.
+/// A checkpoint of the amplitudes, over all spin orbitals so that any tiles can load it. The
+/// method, the reference's energy and its occupation tell whose they are.
 class Restart {
  public:
-  Restart(std::string path, const std::string& method, double scf_energy)
+  Restart(std::string path, const std::string& method, double scf_energy, const Occupation& filled)
       : path_(std::move(path)),
         method_(method == "mp2"   ? 0
                 : method == "cc2" ? 1
                                   : 2),
-        scf_energy_(scf_energy) {}
+        scf_energy_(scf_energy),
+        occupation_(fingerprint(filled)) {}
 
   void save(Solver& solver, std::int64_t iteration) const {
     hta::save(path_, "t1", hta::to_array(solver.singles()), "t2", hta::to_array(solver.doubles()),
-              "iteration", iteration, "method", method_, "scf_energy", scf_energy_);
+              "iteration", iteration, "method", method_, "scf_energy", scf_energy_, "occupation",
+              occupation_);
   }
 
   /// Returns the iterations that the amplitudes have had.
   std::int64_t load(Solver& solver) const {
-    auto t1 = hta::to_array(solver.singles());
-    auto t2 = hta::to_array(solver.doubles());
+    // With all its tiles, so that it takes any determinant's singles before they are refused.
+    hta::HTA<double, 2> t1(solver.singles().context(), solver.singles().shape());
     std::int64_t iteration = 0;
     int method = 0;
     double scf_energy = 0;
-    hta::load(path_, "t1", t1, "t2", t2, "iteration", iteration, "method", method, "scf_energy",
-              scf_energy);
+    hta::load(path_, "t1", t1, "iteration", iteration, "method", method, "scf_energy", scf_energy);
     if (method != method_) throw std::invalid_argument(path_ + " is of another --method");
     if (!(std::abs(scf_energy - scf_energy_) < 1e-8)) {
-      throw std::invalid_argument(path_ + " is of other integrals");
+      throw std::invalid_argument(
+          path_ + example::format(" is of other integrals or other occupied orbitals: its "
+                                  "reference energy is %.9f, not %.9f",
+                                  scf_energy, scf_energy_));
+    }
+    // Degenerate determinants have one energy. The first files do not name theirs, but another
+    // one's symmetry forbids some of their amplitudes.
+    std::uint64_t occupation = occupation_;
+    auto t2 = hta::to_array(solver.doubles());
+    load_unless("no dataset", "t1", t1, "occupation", occupation);
+    if (occupation != occupation_ || !load_unless("absent tile", "t2", t2)) {
+      throw std::invalid_argument(path_ + " is of other occupied orbitals");
     }
     const auto copy = [](auto /*index*/, double amplitude) { return amplitude; };
     hta::generate(solver.singles(), copy, t1);
@@ -47,9 +61,31 @@ class Restart {
   }
 
  private:
+  /// The orbitals' numbers, from 1 and in increasing order, as digits to the base 2001, modulo
+  /// 2^64.
+  static std::uint64_t fingerprint(Occupation filled) {
+    std::sort(filled.begin(), filled.end());
+    std::uint64_t result = 0;
+    for (const int p : filled) result = result * 2001 + static_cast<std::uint64_t>(p + 1);
+    return result;
+  }
+
+  /// False if the load fails for that cause.
+  template <class... NamesAndValues>
+  bool load_unless(const char* cause, NamesAndValues&... names_and_values) const {
+    try {
+      hta::load(path_, names_and_values...);
+      return true;
+    } catch (const hta::Error& error) {
+      if (std::string(error.what()).find(cause) == std::string::npos) throw;
+      return false;
+    }
+  }
+
   std::string path_;
   int method_;
   double scf_energy_;
+  std::uint64_t occupation_;
 };
 
 }  // namespace tce
