@@ -10,6 +10,7 @@
 #include <hta/io/on_every_rank.hpp>
 #include <hta/io/trace.hpp>
 #include <new>
+#include <string_view>
 
 #include "common/job.hpp"
 #include "common/machine.hpp"
@@ -44,7 +45,9 @@ Failure current_failure() {
   } catch (const Unverified& error) {
     return {1, error.what(), time};
   } catch (const hta::TaskError& error) {
-    return {1, error.what(), time};
+    const bool no_memory =
+        std::string_view(error.what()).find("out of memory") != std::string::npos;
+    return {no_memory ? 2 : 1, error.what(), time};
   } catch (const std::bad_alloc&) {
     return {2, "out of memory", time};
   } catch (const std::exception& error) {

@@ -2,6 +2,7 @@ hta_add_executable(test-random tests/bin SOURCES main.cpp LIBRARIES hta::mpi)
 add_dependencies(hta_unit_tests test-random)
 
 hta_add_test(random unit $<TARGET_FILE:test-random> threads 1 400)
+hta_add_test(random.starved unit $<TARGET_FILE:test-random> starve 1 40)
 foreach(ranks 2 3 6)
   hta_add_test(random.ranks${ranks} unit ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
     $<TARGET_FILE:test-random> mpi ${ranks}000 40)

@@ -3,6 +3,8 @@
 //   test-random threads FIRST COUNT   each seed on the serial executor, on TBB, and on 1 to 7
 //                                     shuffled in-process ranks
 //   test-random mpi FIRST COUNT       under mpirun
+//   test-random starve FIRST COUNT    each seed many times on 1 to 4 in-process ranks, with another
+//                                     of the library's allocations failing each time
 //
 // A wrong result prints its seed and program. A crash or a hang prints its seed, and a COUNT of 1
 // lists the statements as they run.
@@ -10,6 +12,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <barrier>
 #include <charconv>
 #include <csignal>
 #include <cstdio>
@@ -22,6 +25,7 @@
 #include "faults.hpp"
 #include "program.hpp"
 #include "reductions.hpp"
+#include "starvation.hpp"
 #include "statements.hpp"
 #include "stencils.hpp"
 
@@ -83,21 +87,29 @@ void run_program(hta::Context& ctx, Script& script) {
 std::atomic<std::uint64_t> current_seed;
 std::atomic<int> failures;
 
+void run_script(hta::Context& ctx, Script& script) {
+  const auto programs = std::array{run_program<1>, run_program<2>, run_program<2>, run_program<4>};
+  programs[script.between(0, programs.size() - 1)](ctx, script);
+  ctx.wait();
+}
+
+void report(const hta::Context& ctx, const std::string& executor, std::uint64_t seed,
+            const Script& script) {
+  if (script.failure().empty()) return;
+  const std::string lines = text("seed ", seed, ", ", executor, ", rank ", ctx.rank(), " of ",
+                                 ctx.ranks(), ": ", script.failure(), '\n', script.listing());
+  if (failures++ == 0) std::fputs(lines.c_str(), stderr);
+}
+
 void run_seed(hta::Context& ctx, const char* executor, std::uint64_t seed, bool echo) {
   Script script(seed, echo && ctx.rank() == 0);
   if (echo && ctx.rank() == 0) std::fprintf(stderr, "%s, %d ranks:\n", executor, ctx.ranks());
   try {
-    const auto programs =
-        std::array{run_program<1>, run_program<2>, run_program<2>, run_program<4>};
-    programs[script.between(0, programs.size() - 1)](ctx, script);
-    ctx.wait();
+    run_script(ctx, script);
   } catch (const std::exception& error) {
     script.check(false, text("it threw: ", error.what()));
   }
-  if (script.failure().empty()) return;
-  const std::string report = text("seed ", seed, ", ", executor, ", rank ", ctx.rank(), " of ",
-                                  ctx.ranks(), ": ", script.failure(), '\n', script.listing());
-  if (failures++ == 0) std::fputs(report.c_str(), stderr);
+  report(ctx, executor, seed, script);
 }
 
 void report_seed(int signal) {
@@ -119,6 +131,60 @@ hta::detail::Limits limits(std::uint64_t seed) {
           .message_bytes = 256,
           .replica_bytes = 8192,
           .spare_bytes = 4096};
+}
+
+/// Either no rank notices that the k-th allocation failed, and all results are right, or every rank
+/// gets one error and goes on in step with an older array. Returns how many allocations there were.
+std::int64_t run_starved(std::uint64_t seed, std::int64_t k) {
+  const int ranks = static_cast<int>(1 + seed % 4);
+  std::atomic<int> errors = 0;
+  std::int64_t left = 0;
+  std::barrier start(ranks, [&]() noexcept { starvation::countdown = k; });
+  std::barrier end(ranks, [&]() noexcept { left = starvation::countdown.exchange(0); });
+  hta::detail::run_ranks(ranks, seed, limits(seed / 4), [&](hta::Context& ctx) {
+    starvation::runs_program = true;
+    Script script(seed, false);
+    hta::HTA<double, 1> kept(ctx, hta::Tiling<1>::by_size({10}, {2}));
+    kept = 2.0;
+    ctx.wait();
+    start.arrive_and_wait();
+    starvation::watched = &runtime_of(ctx);
+    try {
+      run_script(ctx, script);
+    } catch (const std::exception& error) {
+      ++errors;
+      const std::string message = error.what();
+      script.check(dynamic_cast<const hta::TaskError*>(&error) != nullptr &&
+                       message.find("out of memory") != std::string::npos,
+                   "it threw: " + message);
+    }
+    starvation::watched = nullptr;
+    end.arrive_and_wait();
+    script.check(errors == 0 || errors == ranks, "only some ranks got an error");
+    try {
+      script.check(hta::sum(hta::eval(hta::circshift(kept, {3}))).get(), 20, "an older array");
+    } catch (const hta::Error& error) {
+      script.check(false, text("afterwards it threw: ", error.what()));
+    }
+    report(ctx, text("allocation ", k, " failing"), seed, script);
+  });
+  return k - left;
+}
+
+int starve(std::uint64_t first, std::uint64_t count) {
+  const std::int64_t tries = count == 1 ? 500 : 12;
+  for (std::uint64_t seed = first; seed < first + count && failures == 0; ++seed) {
+    current_seed = seed;
+    const std::int64_t total = run_starved(seed, INT64_MAX);
+    Script choices(seed, false);
+    for (std::int64_t k = 0; k < tries && failures == 0; ++k) {
+      alarm(60);
+      run_starved(seed, choices.between(1, total));
+    }
+  }
+  if (failures > 0) return 1;
+  std::puts(text(count * tries, " failed allocations were survived").c_str());
+  return 0;
 }
 
 int run(bool on_mpi, std::uint64_t first, std::uint64_t count) {
@@ -156,10 +222,11 @@ extern "C" const char* __ubsan_default_options() { return "abort_on_error=1"; }
 
 int main(int argc, char** argv) {
   const std::string mode = argc == 4 ? argv[1] : "";
-  if (mode != "threads" && mode != "mpi") {
-    std::fputs("usage: test-random threads|mpi FIRST COUNT\n", stderr);
+  if (mode != "threads" && mode != "mpi" && mode != "starve") {
+    std::fputs("usage: test-random threads|mpi|starve FIRST COUNT\n", stderr);
     return 2;
   }
   for (const int signal : {SIGALRM, SIGABRT}) std::signal(signal, random_test::report_seed);
+  if (mode == "starve") return random_test::starve(std::stoull(argv[2]), std::stoull(argv[3]));
   return random_test::run(mode == "mpi", std::stoull(argv[2]), std::stoull(argv[3]));
 }

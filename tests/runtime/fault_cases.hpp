@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <stdexcept>
 
 #include "runtime/vectors.hpp"
@@ -60,6 +61,133 @@ TEST_CASE("a sender without memory for a message says so in its place", "[distri
     EXPECT_TASK_ERROR("out of memory", ctx.wait());
     EXPECT(x.get({0}) == 0);
   });
+}
+
+TEST_CASE("a receiver without memory for a message fails what needs it", "[distributed]") {
+  // Under MPI the first travels whole and the second in chunks.
+  for (const int size : {100'000, 600'000}) {
+    on_ranks(3, [size](hta::Context& ctx) {
+      Vector x = vector_on(ctx, 1, size, 1);
+      Vector y = vector_on(ctx, 1, size, 0);
+      x = 1.0;
+      ctx.wait();
+      std::size_t& limit = runtime_of(ctx).limits().memory_bytes;
+      if (ctx.rank() == 0) limit = 12 * static_cast<std::size_t>(size);
+      y = x;
+      EXPECT_TASK_ERROR("out of memory: rank 0 cannot receive", y.get({0}));
+      EXPECT_TASK_ERROR("out of memory: rank 0 cannot receive", ctx.wait());
+      // Rank 2 has all that it asked for, and learns of the failure when it next waits.
+      EXPECT_TASK_ERROR("out of memory: rank 0", hta::gather(x), ctx.wait());
+      EXPECT(hta::sum(x).get() == size);
+      ctx.wait();
+      limit = SIZE_MAX;
+      y = x;
+      EXPECT(y.get({size - 1}) == 1);
+    });
+  }
+}
+
+TEST_CASE("a statement that one rank cannot submit throws on all", "[distributed]") {
+  for (const int ranks : {1, 2, 3, 6}) {
+    on_ranks(ranks, [](hta::Context& ctx) {
+      Vector kept = vector_on(ctx, 6, 1, 0, 1);
+      Vector later = vector_on(ctx, 6, 1, 0, 1);
+      count_up(kept);
+      const bool starved = ctx.rank() == ctx.ranks() - 1;
+      const auto attempt = [&] {
+        const auto owner = [&](hta::Index<1>) {
+          if (!starved) return 0;
+          sleep_ms(20);
+          throw std::bad_alloc();
+        };
+        const Vector x(ctx, hta::Tiling<1>::by_size({1}, {1}),
+                       {.distribution = hta::mapped(owner)});
+        later = 1.0;
+        ctx.wait();
+      };
+      EXPECT_TASK_ERROR("out of memory: rank " + std::to_string(ctx.ranks() - 1), attempt());
+      EXPECT(hta::gather(kept) == counted(6));
+      // Ranks that were ahead wrote their parts of `later`. Those must not pass for its values.
+      try {
+        EXPECT(hta::sum(later).get() == 0);
+      } catch (const hta::TaskError&) {
+        EXPECT(ctx.ranks() > 1);
+      }
+      later = kept;
+      EXPECT(hta::gather(later) == counted(6));
+      ctx.wait();
+    });
+  }
+}
+
+/// Statements without messages, until one throws.
+inline void run_on_and_on(Vector& x) {
+  for (int step = 0; step < 20'000; ++step) {
+    x += 1.0;
+    sleep_ms(1);
+  }
+}
+
+TEST_CASE("the others stop at their next statements when a rank leaves or throws",
+          "[distributed]") {
+  for (const int ranks : {2, 6}) {
+    on_ranks(ranks, [](hta::Context& ctx) {
+      const bool culprit = ctx.rank() == ctx.ranks() - 1;
+      Vector x = vector_on(ctx, 6, 1, 0, 1);
+
+      // It catches its own exception, and waits.
+      if (!culprit) EXPECT_TASK_ERROR("diverged", run_on_and_on(x));
+      EXPECT_TASK_ERROR("diverged", ctx.wait());
+
+      // It throws in a containment domain.
+      int attempts = 0;
+      const auto body = [&] {
+        if (++attempts > 1) return;
+        if (culprit) throw std::runtime_error("the culprit's");
+        run_on_and_on(x);
+        EXPECT(false);
+      };
+      x = 5.0;
+      EXPECT_TASK_ERROR("the culprit's",
+                        hta::contain(
+                            ctx, {.retries = 0}, body, [] { return true; }, hta::inout(x)));
+      EXPECT(hta::sum(x).get() == 30);
+
+      if (culprit) return;
+      EXPECT_TASK_ERROR("rank " + std::to_string(ctx.ranks() - 1) + " left", run_on_and_on(x));
+    });
+  }
+}
+
+TEST_CASE("two threads in one context get errors, and may take turns") {
+  hta::Context ctx(hta::serial_executor());
+  Vector x = vector_on(ctx, 4, 2, 0);
+  const auto total = hta::sum(x);
+  run_ahead(x(0), [&](Out) {
+    std::thread([&] {
+      EXPECT_ERROR("another thread", x = 1.0);
+      EXPECT_ERROR("another thread", hta::sum(x));
+      EXPECT_ERROR("another thread", total.get());
+      EXPECT_ERROR("another thread", vector_on(ctx, 1, 1, 0));
+      EXPECT_ERROR("another thread", ctx.wait());
+    }).join();
+  });
+
+  std::atomic<int> done = 0;
+  const auto add = [&] {
+    for (int step = 0; step < 2000; ++step) {
+      try {
+        x += 1.0;
+        ++done;
+      } catch (const hta::Error&) {
+      }
+    }
+  };
+  std::thread other(add);
+  add();
+  other.join();
+  EXPECT(hta::sum(x).get() == 8 * done);
+  check_expectations();
 }
 
 TEST_CASE("when a rank leaves early the others throw", "[distributed]") {

@@ -13,7 +13,7 @@ TEST_CASE("the pool aligns, recycles, zeroes and counts") {
   for (const std::size_t size : {1, 64, 65, 1024, 1025, 100'000, 2'097'152, 3'000'001}) {
     const std::byte* first = nullptr;
     for (int turn = 0; turn < 2; ++turn) {
-      const auto buffer = pool.allocate_zeros(size);
+      const auto buffer = pool.allocate_array(size, true);
       CHECK(reinterpret_cast<std::uintptr_t>(buffer.data()) % 64 == 0);
       CHECK(buffer.data() == (turn == 0 ? first = buffer.data() : first));
       CHECK((buffer.data()[0] | buffer.data()[size - 1]) == std::byte{});

@@ -8,6 +8,7 @@
 #include "hta/array/expression.hpp"
 #include "hta/array/operators.hpp"
 #include "hta/array/rows.hpp"
+#include "hta/array/runtime_in.hpp"
 #include "hta/runtime/for_each_leaf.hpp"
 #include "hta/runtime/gather.hpp"
 
@@ -76,16 +77,19 @@ void assign(const Selection& target, const X& value) {
   static_assert(converts || loses_part,
                 "hta: the right side's values do not convert to the array's elements");
   if constexpr (converts && !Shaped<X>) {
-    assign_node<T, N>(target, node_beside<T>(value));
+    as_call(target.runtime(), "assignment",
+            [&] { assign_node<T, N>(target, node_beside<T>(value)); });
   } else if constexpr (converts) {
     static_assert(X::rank == N, "hta: the two sides have different numbers of dimensions");
     if constexpr (X::rank == N) {
       require_target_shape<N>(target, value);
-      if constexpr (AssignsItself<X, T, N>) {
-        NodeAccess::assign_to(value, View<T, N>(target));
-      } else {
-        assign_node<T, N>(target, as_node(value));
-      }
+      as_call(target.runtime(), "assignment", [&] {
+        if constexpr (AssignsItself<X, T, N>) {
+          NodeAccess::assign_to(value, View<T, N>(target));
+        } else {
+          assign_node<T, N>(target, as_node(value));
+        }
+      });
     }
   }
 }
@@ -97,9 +101,8 @@ Selection allocate_like(const Selection& anchor, bool sparse) {
                      layout_of_view(anchor.store->shared_layout(), anchor.mapping, sparse), false);
 }
 
-/// A new array of `T` with the values of `expression`.
 template <class T, class E>
-Selection evaluate_as(const E& expression) {
+Selection evaluate_into_new(const E& expression) {
   using Node = NodeOf<E>;
   if constexpr (Deferred<E> && std::same_as<T, Value<E>>) {
     return selection_of(NodeAccess::evaluate(expression));
@@ -111,12 +114,19 @@ Selection evaluate_as(const E& expression) {
   } else {
     const Node node = as_node(expression);
     Operands operands;
-    operands.runtime = runtime_hint(node);
+    operands.runtime = &runtime_in(expression);
     auto bind = node.lower(operands);
     Selection result = allocate_like<T>(operands.anchor, false);
     store_all<T>(result, std::move(operands), std::move(bind), Node::pointwise);
     return result;
   }
+}
+
+/// A new array of `T` with the values of `expression`.
+template <class T, class E>
+Selection evaluate_as(const E& expression) {
+  return as_call(runtime_in(expression), "eval()",
+                 [&] { return evaluate_into_new<T>(expression); });
 }
 
 /// The elements where they are, if `value` is an array or a movement of one; else evaluated.
@@ -136,7 +146,8 @@ void update(A&& target, const X& value) {
   const Selection& view = written_selection<A>(target);
   if constexpr (AddsItself<X, T, n> && (std::same_as<Op, Add> || std::same_as<Op, Subtract>)) {
     require_target_shape<n>(view, value);
-    value.add_to(View<T, n>(view), std::same_as<Op, Add> ? 1 : -1);
+    as_call(view.runtime(), "assignment",
+            [&] { value.add_to(View<T, n>(view), std::same_as<Op, Add> ? 1 : -1); });
   } else {
     assign<T, n>(view, binary<Op>(target, value));
   }
@@ -177,17 +188,19 @@ HTA<typename E::value_type, E::rank> eval(const E& expression) {
 template <detail::Shaped E>
 std::vector<typename E::value_type> gather(const E& value) {
   using T = typename E::value_type;
-  const detail::Selection view = detail::readable(value);
-  const auto count = static_cast<std::size_t>(view.box().volume());
-  const auto zero = std::bit_cast<T>(std::array<std::byte, sizeof(T)>{});
-  // A vector<bool> has no bytes to copy into.
-  std::vector<std::conditional_t<std::same_as<T, bool>, char, T>> flat(count, zero);
-  detail::gather_values(view, reinterpret_cast<std::byte*>(flat.data()));
-  if constexpr (std::same_as<T, bool>) {
-    return {flat.begin(), flat.end()};
-  } else {
-    return flat;
-  }
+  return detail::as_call(detail::runtime_in(value), "gather()", [&]() -> std::vector<T> {
+    const detail::Selection view = detail::readable(value);
+    const auto count = static_cast<std::size_t>(view.box().volume());
+    const auto zero = std::bit_cast<T>(std::array<std::byte, sizeof(T)>{});
+    // A vector<bool> has no bytes to copy into.
+    std::vector<std::conditional_t<std::same_as<T, bool>, char, T>> flat(count, zero);
+    detail::gather_values(view, reinterpret_cast<std::byte*>(flat.data()));
+    if constexpr (std::same_as<T, bool>) {
+      return {flat.begin(), flat.end()};
+    } else {
+      return flat;
+    }
+  });
 }
 
 /// Exchanges the values of two arrays or views of one shape.
@@ -195,9 +208,11 @@ template <detail::Array A, detail::Array B>
 void swap_values(A&& a, B&& b) {
   detail::require_same_context(detail::written_selection<A>(a), detail::written_selection<B>(b));
   detail::require_shape(a.shape(), b);
-  const auto old = eval(a);
-  a = b;
-  b = old;
+  detail::as_call(selection_of(a).runtime(), "swap_values()", [&] {
+    const auto old = eval(a);
+    a = b;
+    b = old;
+  });
 }
 
 }  // namespace hta

@@ -87,7 +87,11 @@ void contain(Context& context, const ContainOptions& options, Body&& body, Check
   static_assert(!(std::is_const_v<T> || ...),
                 "hta: name the arrays that contain() preserves with inout()");
   detail::check_retries(options);
-  detail::Domain domain(runtime_of(context), {{arrays.view, arrays.handle}...});
+  detail::Runtime& runtime = runtime_of(context);
+  const detail::Turn turn(runtime, "contain()");
+  detail::Domain domain = detail::as_call(runtime, "contain()", [&] {
+    return detail::Domain(runtime, {{arrays.view, arrays.handle}...});
+  });
   domain.run(options.retries, [&] {
     body();
     if constexpr (detail::is_future<decltype(check())>) {

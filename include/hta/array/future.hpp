@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "hta/array/element.hpp"
+#include "hta/runtime/call.hpp"
 #include "hta/runtime/statement.hpp"
 
 namespace hta {
@@ -56,6 +57,7 @@ class Future {
   /// Waits for this value alone. It starts no communication, so any subset of ranks may call it.
   T get() const {
     if (promise_.runtime) {
+      const detail::Call call(*promise_.runtime, "get()");
       promise_.runtime->require_unfused("get()");
       promise_.runtime->await(promise_.packet->cell);
     }
@@ -126,7 +128,9 @@ auto then(F f, const Future<Values>&... inputs) {
     if (promise->runtime && promise->runtime->open()) runtime = promise->runtime.get();
   }
   if (runtime == nullptr) return Future<Result>(f(inputs.get()...));
-  return submit_then<Result>(*runtime, f, FutureReader<Values>(inputs, runtime)...);
+  return as_call(*runtime, "arithmetic on futures", [&] {
+    return submit_then<Result>(*runtime, f, FutureReader<Values>(inputs, runtime)...);
+  });
 }
 
 }  // namespace detail

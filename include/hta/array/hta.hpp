@@ -66,14 +66,11 @@ class HTA : public detail::ArrayBase<T, N> {
  public:
   /// Zeros.
   HTA(Context& context, const Tiling<N>& tiling, const Options<N>& options = {})
-      : HTA(context, detail::TilingAccess::axes(tiling), options, nullptr) {}
+      : Base(construct(context, &detail::TilingAccess::axes(tiling), {}, options)) {}
 
   /// Zeros, in leaves that depend on the shape and on `T` alone.
   HTA(Context& context, const Index<N>& shape, const Options<N>& options = {})
-      : HTA(context,
-            detail::default_axes(detail::to_point(shape), N, sizeof(T), context.ranks(),
-                                 detail::layout_options(options), bool{options.present}),
-            options, nullptr) {}
+      : Base(construct(context, nullptr, shape, options)) {}
 
   /// The values of a view or an expression, laid out as `eval` does.
   template <detail::Shaped E>
@@ -144,9 +141,19 @@ class HTA : public detail::ArrayBase<T, N> {
   void set(const Index<N>& index, const T& value) { View<T, N>(this->element(index)) = value; }
 
  private:
-  HTA(Context& context, const detail::Axes& axes, const Options<N>& options, std::nullptr_t)
-      : Base(detail::allocate<T>(runtime_of(context),
-                                 detail::make_layout(axes, context.ranks(), options), true, true)) {
+  /// Without `axes`, with the default tiling of `shape`.
+  [[gnu::cold]] static detail::Selection construct(Context& context, const detail::Axes* axes,
+                                                   const Index<N>& shape,
+                                                   const Options<N>& options) {
+    return detail::as_call(runtime_of(context), "construction", [&] {
+      const auto layout = detail::make_layout(
+          axes != nullptr
+              ? *axes
+              : detail::default_axes(detail::to_point(shape), N, sizeof(T), context.ranks(),
+                                     detail::layout_options(options), bool{options.present}),
+          context.ranks(), options);
+      return detail::allocate<T>(runtime_of(context), layout, true, true);
+    });
   }
 
   template <class Value>
@@ -191,9 +198,11 @@ template <class U = void, detail::Array A>
 auto like(const A& model) {
   using T = std::conditional_t<std::is_void_v<U>, typename A::value_type, U>;
   const detail::Selection& view = selection_of(model);
-  return HTA<T, A::rank>(detail::allocate<T>(
-      view.runtime(), detail::layout_of_view(view.store->shared_layout(), view.mapping, true),
-      true));
+  return HTA<T, A::rank>(detail::as_call(view.runtime(), "like()", [&] {
+    return detail::allocate<T>(
+        view.runtime(), detail::layout_of_view(view.store->shared_layout(), view.mapping, true),
+        true);
+  }));
 }
 
 }  // namespace hta

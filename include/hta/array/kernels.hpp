@@ -190,25 +190,28 @@ void generate(A&& target, F f, const Operands&... operands) {
                 "element of each operand");
   if constexpr (callable) {
     const detail::Selection& view = detail::written_selection<A>(target);
-    detail::require_shape(target.shape(), detail::node_beside<bool>(operands)...);
-    detail::Operands lowered;
-    lowered.runtime = &view.runtime();
-    auto binds = detail::lower_all(lowered, detail::node_beside<bool>(operands)...);
-    detail::LeafStatement statement =
-        statement_over("generate", view, detail::Access::overwrite, std::move(lowered), false);
-    statement.absent = detail::LeafStatement::Absent::skip;
-    statement.wait = !detail::runs_ahead<F>;
-    Index<n> steps;
-    for (int d = 0; d < n; ++d) steps[d] = view.mapping.leaf_step(d);
-    for_each_leaf(std::move(statement), [f = std::move(f), binds, steps](const detail::Leaf& leaf) {
-      const auto bind = [&](const detail::Binding& binding) {
-        return std::apply(
-            [&](const auto&... each) {
-              return detail::generated_rows(f, binding, steps, each(binding)...);
-            },
-            binds);
-      };
-      detail::store_leaf<T>(leaf, bind, false);
+    detail::as_call(view.runtime(), "generate", [&] {
+      detail::require_shape(target.shape(), detail::node_beside<bool>(operands)...);
+      detail::Operands lowered;
+      lowered.runtime = &view.runtime();
+      auto binds = detail::lower_all(lowered, detail::node_beside<bool>(operands)...);
+      detail::LeafStatement statement =
+          statement_over("generate", view, detail::Access::overwrite, std::move(lowered), false);
+      statement.absent = detail::LeafStatement::Absent::skip;
+      statement.wait = !detail::runs_ahead<F>;
+      Index<n> steps;
+      for (int d = 0; d < n; ++d) steps[d] = view.mapping.leaf_step(d);
+      for_each_leaf(std::move(statement),
+                    [f = std::move(f), binds, steps](const detail::Leaf& leaf) {
+                      const auto bind = [&](const detail::Binding& binding) {
+                        return std::apply(
+                            [&](const auto&... each) {
+                              return detail::generated_rows(f, binding, steps, each(binding)...);
+                            },
+                            binds);
+                      };
+                      detail::store_leaf<T>(leaf, bind, false);
+                    });
     });
   }
 }
@@ -220,17 +223,19 @@ void hmap(F kernel, detail::Typed<T, N>... operands) {
   static_assert(sizeof...(N) > 0 && std::min({N...}) == std::max({N...}),
                 "hta: hmap takes operands that have one number of dimensions");
   if constexpr (detail::check_kernel<F, Tile<T, N>...>()) {
-    auto body = [kernel = std::move(kernel),
-                 ... makers = detail::TileMaker<T, N>(operands)](const detail::Leaf& leaf) {
-      detail::call_with_tiles(kernel, leaf.frame, 1, makers...);
-    };
     detail::Argument* const arguments[]{&operands...};
-    detail::StandIns stand_ins;
-    detail::LeafStatement statement = detail::leafwise("hmap", arguments, stand_ins);
-    statement.absent = detail::LeafStatement::Absent::skip;
-    statement.wait = !detail::runs_ahead<F>;
-    for_each_leaf(std::move(statement), std::move(body));
-    stand_ins.write_back();
+    detail::as_call(arguments[0]->view.runtime(), "hmap", [&] {
+      auto body = [kernel = std::move(kernel),
+                   ... makers = detail::TileMaker<T, N>(operands)](const detail::Leaf& leaf) {
+        detail::call_with_tiles(kernel, leaf.frame, 1, makers...);
+      };
+      detail::StandIns stand_ins;
+      detail::LeafStatement statement = detail::leafwise("hmap", arguments, stand_ins);
+      statement.absent = detail::LeafStatement::Absent::skip;
+      statement.wait = !detail::runs_ahead<F>;
+      for_each_leaf(std::move(statement), std::move(body));
+      stand_ins.write_back();
+    });
   }
 }
 
@@ -242,9 +247,11 @@ void execute(F kernel, detail::Typed<T, N>... operands) {
     auto body = [kernel = std::move(kernel), ... makers = detail::TileMaker<T, N>(operands)](
                     detail::Frame& frame) { detail::call_with_tiles(kernel, frame, 0, makers...); };
     detail::Argument* const arguments[]{&operands...};
-    detail::Execution execution(arguments, detail::type_hash<F>);
-    if (detail::TaskBuilder* task = execution.task()) task->submit(std::move(body));
-    execution.finish(!detail::runs_ahead<F>);
+    detail::as_call(arguments[0]->view.runtime(), "execute", [&] {
+      detail::Execution execution(arguments, detail::type_hash<F>);
+      if (detail::TaskBuilder* task = execution.task()) task->submit(std::move(body));
+      execution.finish(!detail::runs_ahead<F>);
+    });
   }
 }
 

@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "hta/array/expression.hpp"
+#include "hta/array/runtime_in.hpp"
 
 // Expressions that move elements. They change only the mappings of their arrays, so they cost no
 // pass of their own.
@@ -12,13 +13,15 @@ namespace detail {
 
 template <Shaped E>
 auto remapped(const E& value, const Remap& how) {
-  if constexpr (NodeOf<E>::pointwise) {
-    auto node = as_node(value);
-    node.remap(how);
-    return node;
-  } else {
-    return Materialized<E>{{}, value, {how}};
-  }
+  return as_quiet_call(runtime_in(value), [&] {
+    if constexpr (NodeOf<E>::pointwise) {
+      auto node = as_node(value);
+      node.remap(how);
+      return node;
+    } else {
+      return Materialized<E>{{}, value, {how}};
+    }
+  });
 }
 
 }  // namespace detail

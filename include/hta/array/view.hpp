@@ -43,6 +43,13 @@ inline Point top_tile(const Selection& view, const Point& tile) {
   return top;
 }
 
+[[gnu::noinline]] inline void narrow(Selection& view, bool by_tiles, const Subscript* subscripts) {
+  as_quiet_call(view.runtime(), [&] {
+    by_tiles ? select_tiles(view.layout(), view.mapping, subscripts)
+             : select_elements(view.mapping, subscripts);
+  });
+}
+
 /// What arrays and views have in common. `T` is not const.
 template <class T, int N>
 class ArrayBase {
@@ -82,7 +89,7 @@ class ArrayBase {
   /// One element, on every rank. Collective.
   T get(const Index<N>& index) const {
     std::byte value[sizeof(T)]{};
-    fetch_element(element(index), value);
+    as_call(selected().runtime(), "get()", [&] { fetch_element(element(index), value); });
     return load<T>(value);
   }
 
@@ -112,8 +119,7 @@ class ArrayBase {
                   (std::convertible_to<Subscripts, Subscript> && ...)) {
       const Subscript list[]{subscripts...};
       Selection& narrowed = result.selection_;
-      by_tiles ? select_tiles(narrowed.layout(), narrowed.mapping, list)
-               : select_elements(narrowed.mapping, list);
+      narrow(narrowed, by_tiles, list);
     }
     return result;
   }
@@ -124,7 +130,7 @@ class ArrayBase {
       if (index[d] < 0 || index[d] >= shape()[d]) {
         fail("the index ", index, " is outside the shape ", shape());
       }
-      one.mapping.narrow(d, index[d], 1);
+      as_quiet_call(one.runtime(), [&] { one.mapping.narrow(d, index[d], 1); });
     }
     return one;
   }

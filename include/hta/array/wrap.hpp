@@ -70,15 +70,17 @@ template <class T, int N>
 HTA<T, N> wrap(Context& context, const Tiling<N>& tiling, T* local,
                const std::type_identity_t<Index<N>>& strides,
                const std::type_identity_t<Options<N>>& options = {}) {
-  const auto layout =
-      detail::make_layout(detail::TilingAccess::axes(tiling), context.ranks(), options);
-  detail::Backing backing{.constants = detail::boundary_constants<T>(*layout, true),
-                          .external = true,
-                          .memory = reinterpret_cast<std::byte*>(local),
-                          .strides = detail::to_point(strides)};
-  detail::adopt_memory(runtime_of(context), *layout, backing);
-  return HTA<T, N>(
-      detail::make_array(runtime_of(context), layout, detail::element_type<T>, std::move(backing)));
+  return detail::as_call(runtime_of(context), "wrap()", [&] {
+    const auto layout =
+        detail::make_layout(detail::TilingAccess::axes(tiling), context.ranks(), options);
+    detail::Backing backing{.constants = detail::boundary_constants<T>(*layout, true),
+                            .external = true,
+                            .memory = reinterpret_cast<std::byte*>(local),
+                            .strides = detail::to_point(strides)};
+    detail::adopt_memory(runtime_of(context), *layout, backing);
+    return HTA<T, N>(detail::make_array(runtime_of(context), layout, detail::element_type<T>,
+                                        std::move(backing)));
+  });
 }
 
 }  // namespace hta

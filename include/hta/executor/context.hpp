@@ -9,6 +9,7 @@
 
 #include "hta/executor/executor.hpp"
 #include "hta/executor/tbb.hpp"
+#include "hta/runtime/call.hpp"
 #include "hta/runtime/limits.hpp"
 #include "hta/runtime/runtime.hpp"
 
@@ -24,7 +25,7 @@ struct Stats {
 };
 
 /// Runs the statements of a program. Construction and destruction are collective. One thread at
-/// a time uses a context and its arrays.
+/// a time uses a context and its arrays; a call that meets another thread's throws.
 class Context {
  public:
   Context() : Context(tbb_executor()) {}
@@ -38,7 +39,10 @@ class Context {
   Context& operator=(const Context&) = delete;
 
   /// Finishes all tasks; reports no failure.
-  ~Context() { runtime_->close(); }
+  ~Context() {
+    // A kernel that calls `exit` destroys a static context, which cannot wait for that kernel.
+    runtime_->scheduler().called_from_task() ? runtime_->keep_for_good() : runtime_->close();
+  }
 
   int rank() const { return runtime_->rank(); }
   int ranks() const { return runtime_->ranks(); }
@@ -53,13 +57,17 @@ class Context {
   /// `report` ends the process. It must not throw.
   void set_timeout(double seconds, std::function<void(const std::string&)> report = {}) {
     if (!(seconds > 0)) detail::fail("a timeout must be a positive number of seconds");
+    const detail::Turn turn(*runtime_, "set_timeout()");
     if (runtime_->network() != nullptr)
       runtime_->network()->set_timeout(seconds, std::move(report));
   }
 
   /// Collective: finishes all tasks of all ranks, then throws the earliest failure since the last
   /// call as a `TaskError`, on every rank.
-  void wait() { runtime_->wait(); }
+  void wait() {
+    const detail::Call call(*runtime_, "wait()");
+    runtime_->wait();
+  }
 
   /// Complete after `wait`.
   Stats stats() const {

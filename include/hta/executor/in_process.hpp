@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <new>
 #include <string>
 #include <thread>
 #include <utility>
@@ -43,7 +44,7 @@ class StdThreadPool final : public ThreadPool {
 
   void post(const Job& job) {
     const std::lock_guard guard(mutex_);
-    jobs_.push_back(job);
+    insist([&] { jobs_.push_back(job); });
     wake_.notify_one();
   }
 
@@ -82,8 +83,10 @@ class ShuffledTransport final : public Transport {
 
   void send(int to, Message message) override {
     const std::lock_guard guard(queues_[to].mutex);
-    queues_[to].letters.emplace_back(
-        rank_, std::string(reinterpret_cast<const char*>(message.data()), message.size()));
+    insist([&] {
+      queues_[to].letters.emplace_back(
+          rank_, std::string(reinterpret_cast<const char*>(message.data()), message.size()));
+    });
   }
 
   void poll(Inbox& inbox) override {
@@ -95,7 +98,12 @@ class ShuffledTransport final : public Transport {
       const std::pair<int, std::string> letter = std::move(letters.back());
       letters.pop_back();
       guard.unlock();
-      Message message = inbox.allocate(letter.second.size());
+      Message message;
+      try {
+        message = inbox.allocate(letter.second.size());
+      } catch (const std::bad_alloc&) {
+        message = inbox.allocate(head_bytes);
+      }
       std::memcpy(message.data(), letter.second.data(), message.size());
       inbox.deliver(letter.first, std::move(message));
     }

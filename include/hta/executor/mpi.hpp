@@ -1,6 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <charconv>
+#include <chrono>
+#include <cstdio>
 #include <cstdlib>
 #include <memory>
 #include <string_view>
@@ -20,10 +23,25 @@ inline bool mpi_started() {
   return started != 0;
 }
 
-inline bool mpi_finished() {
-  int finished = 0;
-  MPI_Finalized(&finished);
-  return finished != 0;
+/// `MPI_Finalize` waits for all ranks, which a rank that exits with an error may never see: it
+/// gives them a few seconds to end as well, and then leaves without, so that the launcher ends the
+/// job. A kernel that calls `exit` leaves at once, since closing its context would wait for itself.
+inline void finish_mpi(int status, void* /*unused*/) {
+  if (mpi_finished() || Scheduler::called_from_any_task()) return;
+  if (status == 0) return void(MPI_Finalize());
+  static std::atomic<bool> finished;
+  try {
+    std::thread([status] {
+      std::this_thread::sleep_for(std::chrono::seconds(3));
+      if (finished) return;
+      std::fflush(nullptr);
+      std::_Exit(status);
+    }).detach();
+  } catch (const std::exception&) {
+    return;
+  }
+  MPI_Finalize();
+  finished = true;
 }
 
 /// Starts MPI if nobody has, and then also ends it when the process exits.
@@ -32,10 +50,7 @@ inline void start_mpi() {
   if (mpi_started()) return;
   int granted = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &granted);
-  const auto finish = [] {
-    if (!mpi_finished()) MPI_Finalize();
-  };
-  if (std::atexit(finish) != 0) fail("cannot arrange to finalise MPI at exit");
+  if (on_exit(&finish_mpi, nullptr) != 0) fail("cannot arrange to finalise MPI at exit");
 }
 
 /// Collective. Ranks that the launcher left unbound share their node's cores.

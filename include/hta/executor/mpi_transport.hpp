@@ -11,20 +11,31 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
+#include <cstring>
 #include <list>
+#include <memory>
 #include <mutex>
+#include <new>
 #include <utility>
 #include <vector>
 
+#include "hta/core/error.hpp"
+#include "hta/core/insist.hpp"
 #include "hta/runtime/spin_lock.hpp"
 #include "hta/runtime/transport.hpp"
 
 namespace hta::detail {
 
+inline bool mpi_finished() {
+  int finished = 0;
+  MPI_Finalized(&finished);
+  return finished != 0;
+}
+
 struct MpiTuning {
-  /// MPI counts are `int`, so a longer message goes as its length and then chunks.
-  std::size_t chunk_bytes = std::size_t{1} << 30;
+  /// A longer message goes as its length and then chunks, because MPI counts are `int`, and so that
+  /// a rank without memory for it can take it in a little at a time. At least `head_bytes`.
+  std::size_t chunk_bytes = std::size_t{4} << 20;
   /// No send finishes before its receive starts, which exposes reliance on buffering.
   bool synchronous = false;
 };
@@ -33,7 +44,8 @@ struct MpiTuning {
 /// so MPI never has to match among many pending receives.
 class MpiTransport final : public Transport {
  public:
-  MpiTransport(MPI_Comm comm, const MpiTuning& tuning) : tuning_(tuning) {
+  MpiTransport(MPI_Comm comm, const MpiTuning& tuning)
+      : tuning_(tuning), sink_(new std::byte[tuning.chunk_bytes]) {
     MPI_Comm_dup(comm, &comm_);
     MPI_Comm_set_errhandler(comm_, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_rank(comm_, &rank_);
@@ -45,6 +57,8 @@ class MpiTransport final : public Transport {
 
   ~MpiTransport() override {
     close_ = nullptr;
+    // An executor that no context has used may outlive MPI, which has then freed the communicator.
+    if (mpi_finished()) return;
     const std::lock_guard guard(turn);
     if (keyval_ != MPI_KEYVAL_INVALID) {
       MPI_Comm_delete_attr(MPI_COMM_SELF, keyval_);
@@ -53,7 +67,11 @@ class MpiTransport final : public Transport {
     MPI_Comm_free(&comm_);
   }
 
-  int rank() const override { return rank_; }
+  /// A new context asks this first.
+  int rank() const override {
+    if (mpi_finished()) fail("MPI has been finalised since this executor was made");
+    return rank_;
+  }
   int ranks() const override { return ranks_; }
   bool any_thread() const override { return any_thread_; }
   bool idle() const override { return sends_ == 0; }
@@ -69,7 +87,7 @@ class MpiTransport final : public Transport {
   void send(int to, Message message) override {
     const std::lock_guard guard(turn);
     ++sends_;
-    waiting_.push_back({std::move(message), to, true});
+    *insist([&] { return waiting_.emplace(waiting_.end()); }) = {std::move(message), to, true};
     admit();
   }
 
@@ -78,7 +96,7 @@ class MpiTransport final : public Transport {
     for (int taken = 0; taken < 32 && take_arrival(inbox);) ++taken;
     if (requests_.empty()) return;
     int count = 0;
-    done_.resize(requests_.size());
+    insist([&] { done_.resize(requests_.size()); });
     MPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count, done_.data(),
                  MPI_STATUSES_IGNORE);
     if (count <= 0) return;
@@ -122,6 +140,10 @@ class MpiTransport final : public Transport {
   }
 
   MPI_Request* new_request(Handle transit) {
+    insist([&] {
+      reserve_one(owners_);
+      reserve_one(requests_);
+    });
     ++transit->requests;
     owners_.push_back(transit);
     return &requests_.emplace_back(MPI_REQUEST_NULL);
@@ -137,8 +159,9 @@ class MpiTransport final : public Transport {
 
   void admit() {
     const auto start = tuning_.synchronous ? &MPI_Issend : &MPI_Isend;
-    for (; !waiting_.empty() && sends_ - waiting_.size() < max_sends; waiting_.pop_front()) {
-      const auto transit = transits_.insert(transits_.end(), std::move(waiting_.front()));
+    while (!waiting_.empty() && sends_ - waiting_.size() < max_sends) {
+      const auto transit = waiting_.begin();
+      transits_.splice(transits_.end(), waiting_, transit);
       transit->length = transit->message.size();
       const bool whole = transit->length <= tuning_.chunk_bytes;
       if (!whole) {
@@ -160,20 +183,46 @@ class MpiTransport final : public Transport {
     MPI_Status status;
     MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm_, &found, &matched, &status);
     if (found == 0) return false;
-    const auto transit = transits_.insert(transits_.end(), {{}, status.MPI_SOURCE});
-    if (status.MPI_TAG == whole_tag) {
-      int count = 0;
-      MPI_Get_count(&status, MPI_BYTE, &count);
-      transit->message = inbox.allocate(count);
+    const int from = status.MPI_SOURCE;
+    const bool whole = status.MPI_TAG == whole_tag;
+    int count = 0;
+    MPI_Get_count(&status, MPI_BYTE, &count);
+    std::uint64_t length = count;
+    if (!whole) MPI_Mrecv(&length, 1, MPI_UINT64_T, &matched, MPI_STATUS_IGNORE);
+    Message message;
+    try {
+      message = inbox.allocate(length);
+    } catch (const std::bad_alloc&) {
+      inbox.deliver(from, take_head(inbox, from, length, whole ? &matched : nullptr));
+      return true;
+    }
+    const auto transit = insist([&] { return transits_.emplace(transits_.end()); });
+    *transit = {std::move(message), from};
+    if (whole) {
       MPI_Imrecv(transit->message.data(), count, MPI_BYTE, &matched, new_request(transit));
       return true;
     }
-    MPI_Mrecv(&transit->length, 1, MPI_UINT64_T, &matched, MPI_STATUS_IGNORE);
-    transit->message = inbox.allocate(transit->length);
-    for_each_chunk(transit->message, [&](std::byte* data, int count) {
-      MPI_Irecv(data, count, MPI_BYTE, transit->peer, chunk_tag, comm_, new_request(transit));
+    for_each_chunk(transit->message, [&](std::byte* data, int size) {
+      MPI_Irecv(data, size, MPI_BYTE, from, chunk_tag, comm_, new_request(transit));
     });
     return true;
+  }
+
+  /// Receives a message for which there is no memory, and keeps only its head. The sender has
+  /// started all its chunks, so this ends as soon as that rank calls MPI.
+  [[gnu::cold]] Message take_head(Inbox& inbox, int from, std::uint64_t length,
+                                  MPI_Message* matched) {
+    Message head = inbox.allocate(head_bytes);
+    const auto size = static_cast<int>(tuning_.chunk_bytes);
+    for (std::uint64_t at = 0; at < length; at += tuning_.chunk_bytes) {
+      if (matched != nullptr) {
+        MPI_Mrecv(sink_.get(), size, MPI_BYTE, matched, MPI_STATUS_IGNORE);
+      } else {
+        MPI_Recv(sink_.get(), size, MPI_BYTE, from, chunk_tag, comm_, MPI_STATUS_IGNORE);
+      }
+      if (at == 0) std::memcpy(head.data(), sink_.get(), head_bytes);
+    }
+    return head;
   }
 
   void finish(Handle transit, Inbox& inbox) {
@@ -191,6 +240,7 @@ class MpiTransport final : public Transport {
   static inline SpinLock turn;
 
   MpiTuning tuning_;
+  std::unique_ptr<std::byte[]> sink_;  ///< Address space for one chunk, untouched until needed.
   MPI_Comm comm_ = MPI_COMM_NULL;
   int rank_ = 0;
   int ranks_ = 1;
@@ -199,7 +249,7 @@ class MpiTransport final : public Transport {
   void (*close_)(void*) = nullptr;
   void* context_ = nullptr;
   std::size_t sends_ = 0;  ///< Unfinished, those in `waiting_` included.
-  std::deque<Transit> waiting_;
+  std::list<Transit> waiting_;
   std::list<Transit> transits_;
   std::vector<MPI_Request> requests_;
   std::vector<Handle> owners_;

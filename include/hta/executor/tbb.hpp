@@ -2,6 +2,7 @@
 
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/task_arena.h>
+#include <oneapi/tbb/task_group.h>
 
 #include <memory>
 #include <optional>
@@ -30,17 +31,29 @@ class TbbPool final : public ThreadPool {
     if (threads > 1) arena_.initialize();
   }
 
+  ~TbbPool() noexcept override {}  // NOLINT(modernize-use-equals-default): a task_group's may throw
+
   int threads() const override { return threads_; }
 
   void spawn(void (*job)(void*), void* argument) override {
     // Isolated, or a kernel that waits in a TBB algorithm could pick up another worker's job.
-    arena_.enqueue([=] { tbb::this_task_arena::isolate([=] { job(argument); }); });
+    arena_.enqueue(jobs_.defer([=] { tbb::this_task_arena::isolate([=] { job(argument); }); }));
+  }
+
+  /// Inside the user's own TBB algorithm, no worker may ever come for them.
+  void run_unstarted_jobs() override {
+    if (threads_ > 1) arena_.execute([&] { jobs_.wait(); });
   }
 
  private:
   int threads_;
   std::optional<tbb::global_control> allowance_;
   tbb::task_arena arena_;
+  /// Isolated, so that cancelling the user's algorithm does not skip a job.
+  tbb::task_group_context group_{
+      tbb::task_group_context::isolated,
+      tbb::task_group_context::fp_settings | tbb::task_group_context::concurrent_wait};
+  tbb::task_group jobs_{group_};
 };
 
 }  // namespace detail

@@ -27,12 +27,14 @@ struct Vote {
   std::uint64_t in_flight = 0;
   std::uint64_t lowest = 0;
   std::uint64_t highest = 0;
+  std::uint64_t abandoned = never;  ///< The first statement given up for lack of memory,
+  std::uint64_t starved = nobody;   ///< and by whom.
   Poison poison{};
 
   [[gnu::cold]] std::string encode() const {
     ByteWriter out;
-    for (const auto value :
-         {rank, hash, statement, stores, dissenter, leaver, stayers, in_flight, lowest, highest}) {
+    for (const auto value : {rank, hash, statement, stores, dissenter, leaver, stayers, in_flight,
+                             lowest, highest, abandoned, starved}) {
       out.number(value);
     }
     if (poison) out.number(poison->statement).text(poison->message);
@@ -41,8 +43,8 @@ struct Vote {
 
   [[gnu::cold]] static Vote decode(const std::string& bytes) {
     ByteReader in(bytes);
-    Vote vote{in.number(), in.number(), in.number(), in.number(), in.number(),
-              in.number(), in.number(), in.number(), in.number(), in.number()};
+    Vote vote{in.number(), in.number(), in.number(), in.number(), in.number(), in.number(),
+              in.number(), in.number(), in.number(), in.number(), in.number(), in.number()};
     if (!in.done()) vote.poison = std::make_shared<const Failure>(Failure{in.number(), in.text()});
     return vote;
   }
@@ -57,30 +59,34 @@ struct Vote {
     in_flight += other.in_flight;
     lowest = std::min(lowest, other.lowest);
     highest = std::max(highest, other.highest);
+    if (other.abandoned < abandoned) {
+      abandoned = other.abandoned;
+      starved = other.starved;
+    }
     keep_earliest(poison, other.poison);
   }
 
   /// What `wait` throws, if anything.
   [[gnu::cold]] Poison verdict() const {
-    std::string message;
-    if (leaver != nobody) {
-      message = text("rank ", leaver, " left the program early");
-    } else if (dissenter != nobody) {
-      message = text("ranks ", rank, " and ", dissenter, " have diverged: since the last wait() ",
+    if (abandoned != never) return out_of_memory(abandoned, static_cast<int>(starved), poison);
+    if (dissenter == nobody && leaver == nobody) return poison;
+    return make_poison(statement, [&] {
+      const std::string cause =
+          leaver != nobody
+              ? text("rank ", leaver, " left the program early")
+              : text("ranks ", rank, " and ", dissenter, " have diverged: since the last wait() ",
                      "they ran different statements, or used different arrays or shapes");
-    } else {
-      return poison;
-    }
-    if (poison) message += text("; the first failure was: ", poison->message);
-    return std::make_shared<const Failure>(Failure{statement, message});
+      return poison ? text(cause, "; the first failure was: ", poison->message) : cause;
+    });
   }
 };
 
 /// Collective: finishes this rank's tasks, passes votes up and down a binomial tree, and starts a
 /// new epoch.
-[[gnu::cold]] inline Vote hold_vote(Runtime& runtime, Mailbox& mailbox, int level) {
+[[gnu::cold]] inline Vote hold_vote(Runtime& runtime, Mailbox& mailbox, int level,
+                                    std::uint64_t abandoned = never) {
   const bool leaving = level == Vote::leaving;
-  mailbox.seal(leaving);
+  mailbox.seal(runtime.position().statement, leaving);
   runtime.drain();
   runtime.work_until([&] { return mailbox.quiet(); });
 
@@ -89,28 +95,32 @@ struct Vote {
   Vote vote{static_cast<std::uint64_t>(me), position.hash, position.statement, position.stores};
   (leaving ? vote.leaver : vote.stayers) = leaving ? vote.rank : 1;
   vote.lowest = vote.highest = level;
+  vote.abandoned = abandoned;
+  vote.starved = vote.rank;
   vote.in_flight = mailbox.balance();
   vote.poison = runtime.failures().take_unreported();
 
   const auto vote_of = [&](int from) {
     std::string bytes;
     runtime.work_until([&] { return mailbox.take_vote(from, bytes); });
-    return Vote::decode(bytes);
+    return insist([&] { return Vote::decode(bytes); });
   };
+  const auto tell = [&](int to) { mailbox.send_vote(to, insist([&] { return vote.encode(); })); };
   int bit = 1;
   for (; bit < runtime.ranks() && (me & bit) == 0; bit *= 2) {
     if (me + bit < runtime.ranks()) vote.add(vote_of(me + bit));
   }
   if (me != 0) {
-    mailbox.send_vote(me - bit, vote.encode());
+    tell(me - bit);
     vote = vote_of(me - bit);
   }
   for (bit /= 2; bit > 0; bit /= 2) {
-    if (me + bit < runtime.ranks()) mailbox.send_vote(me + bit, vote.encode());
+    if (me + bit < runtime.ranks()) tell(me + bit);
   }
 
   position = {vote.statement, 0, vote.stores, position.upsets};
-  mailbox.next_epoch(vote.statement);
+  const Alarm left{vote.statement + 1, static_cast<int>(vote.leaver), Alarm::Cause::left};
+  mailbox.next_epoch(vote.statement, vote.leaver != Vote::nobody ? left : Alarm{});
   runtime.work_until([&] { return mailbox.quiet(); });
   return vote;
 }

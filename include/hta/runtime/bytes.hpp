@@ -43,12 +43,14 @@ class ByteReader {
     return value;
   }
 
-  [[gnu::cold, gnu::noinline]] std::string text() {
+  std::string_view view() {
     const std::size_t size = number();
-    std::string value(rest_.data(), size);
+    const std::string_view value = rest_.substr(0, size);
     rest_.remove_prefix(size);
     return value;
   }
+
+  [[gnu::cold, gnu::noinline]] std::string text() { return std::string(view()); }
 
  private:
   std::string_view rest_;

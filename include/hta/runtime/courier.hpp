@@ -23,7 +23,14 @@ class Courier final : public Network {
   [[gnu::cold]] explicit Courier(Runtime& runtime) : runtime_(runtime), mailbox_(runtime) {
     if (!runtime.transport().any_thread()) return;
     runtime.scheduler().poll_with(&mailbox_);
-    progress_.emplace(runtime, mailbox_);
+    try {
+      progress_.emplace(runtime, mailbox_);
+    } catch (const std::exception&) {
+      // The other ranks have their contexts, so this one must exist to tell them.
+      runtime.failures().raise(0, [&] {
+        return text("out of memory: rank ", runtime.rank(), " cannot start a thread");
+      });
+    }
   }
 
   static std::unique_ptr<Network> connect(Runtime& runtime) {
@@ -44,9 +51,10 @@ class Courier final : public Network {
     const bool reported = stall_seconds_ >= timeout_ && seconds > stall_seconds_;
     stall_seconds_ = seconds;
     if (reported || seconds < timeout_) return;
-    const std::string line =
-        text("rank ", runtime_.rank(), " has waited ", static_cast<index_t>(seconds * 1000),
-             " ms for ", mailbox_.awaited());
+    const std::string line = insist([&] {
+      return text("rank ", runtime_.rank(), " has waited ", static_cast<index_t>(seconds * 1000),
+                  " ms for ", mailbox_.awaited());
+    });
     report_ ? report_(line) : void(std::fprintf(stderr, "hta: %s\n", line.c_str()));
   }
 
@@ -64,16 +72,15 @@ class Courier final : public Network {
 
   void send(Statement& statement, const PacketRef& packet, int to) override {
     TaskBuilder task(runtime_, statement.batch(), Task::Kind::send, send_priority);
-    task.read(packet).submit(
-        [this, label = label(to, packet->expected), source = packet.get()](Frame& frame) {
-          const Poison poison = source->cell.poison;
-          const std::size_t bytes = poison ? 0 : source->size;
-          ByteWriter failures;
-          if (poison) note_failure(failures, whole_packet, *poison);
-          dispatch(frame, label, bytes, failures, [&](std::byte* payload) {
-            if (bytes > 0) std::memcpy(payload, source->data(), bytes);
-          });
-        });
+    task.read(packet);
+    submit_send(task, to, packet->expected,
+                [this, source = packet.get()](Frame& frame, const Label& label) {
+                  if (const Poison poison = source->cell.poison)
+                    return send_failure(label, *poison);
+                  dispatch(frame, label, source->size, {}, [&](std::byte* payload) {
+                    if (source->size > 0) std::memcpy(payload, source->data(), source->size);
+                  });
+                });
   }
 
   PacketRef receive(Statement& statement, int from, std::size_t expected) override {
@@ -124,17 +131,18 @@ class Courier final : public Network {
 
   void forget(const Store& store) override { replicas_.forget(store); }
 
-  [[gnu::cold]] Verdict agree(int level) override {
+  [[gnu::cold]] void announce(const Alarm& alarm) override { mailbox_.announce(alarm); }
+
+  [[gnu::cold]] Verdict agree(int level, std::uint64_t abandoned) override {
+    listed_.clear();
     if (runtime_.dry()) {
-      runtime_.drain();
       replicas_.drop(false);
-      return {nullptr, level, level};
+      return {};
     }
-    const Vote vote = hold_vote(runtime_, mailbox_, level);
-    const bool in_step = vote.dissenter == Vote::nobody && vote.leaver == Vote::nobody;
-    replicas_.drop(!in_step);
-    if (!in_step) ++runtime_.position().upsets;
-    return {vote.verdict(), static_cast<int>(vote.lowest), static_cast<int>(vote.highest)};
+    const Vote vote = hold_vote(runtime_, mailbox_, level, abandoned);
+    const Poison poison = vote.verdict();
+    replicas_.drop(poison != nullptr);
+    return {poison, static_cast<int>(vote.lowest), static_cast<int>(vote.highest), vote.abandoned};
   }
 
   /// A leaver keeps voting, and answering probes, until all leave and no message is under way.
@@ -192,11 +200,24 @@ class Courier final : public Network {
             indices_[route(outgoing, peer)]++};
   }
 
-  Label label(int to, std::size_t expected) {
-    const Label result{next_key(true, to), runtime_.position().hash};
-    runtime_.dry() ? void(bytes_pretended_ += expected) : mailbox_.promise(result.key);
+  /// `body(frame, label)` sends one message. If it throws, that failure is sent in its place.
+  template <class Body>
+  void submit_send(TaskBuilder& task, int to, std::size_t expected, Body body) {
+    const Label label{next_key(true, to), runtime_.position().hash};
+    runtime_.dry() ? void(bytes_pretended_ += expected) : mailbox_.promise(label.key);
+    try {
+      task.submit([this, label, body = std::move(body)](Frame& frame) {
+        try {
+          body(frame, label);
+        } catch (...) {
+          send_failure(label, *runtime_.failures().raise_current(*frame.task().batch));
+        }
+      });
+    } catch (...) {
+      mailbox_.retract(label.key);
+      throw;
+    }
     ++messages_sent_;
-    return result;
   }
 
   void expect(Statement& statement, const PacketRef& packet, int from,
@@ -204,6 +225,7 @@ class Courier final : public Network {
     TaskBuilder builder(runtime_, statement.batch(), Task::Kind::receive, 0);
     builder.write(packet);
     for (Cell& part : packet->parts) builder.use(part, Access::overwrite);
+    const MessageKey key = next_key(false, from);
     runtime_.graph().submit(builder.task());
     if (runtime_.dry()) {
       packet->buffer = runtime_.pool().pretend(packet->expected);
@@ -214,7 +236,7 @@ class Courier final : public Network {
       receive.array = first->store->id();
       receive.tile = {first->box.rank, first->tile};
     }
-    mailbox_.expect(next_key(false, from), receive);
+    mailbox_.expect(key, receive);
   }
 
   void ship(Statement& statement, Parcel& parcel) {
@@ -248,8 +270,9 @@ class Courier final : public Network {
                        listed->replica.offset,
                        task.task().uses.size()});
     }
-    task.submit([this, label = label(to, parcel.bytes), bytes = parcel.bytes,
-                 cargo = std::move(cargo)](Frame& frame) { pack(frame, label, bytes, cargo); });
+    submit_send(task, to, parcel.bytes,
+                [this, bytes = parcel.bytes, cargo = std::move(cargo)](
+                    Frame& frame, const Label& label) { pack(frame, label, bytes, cargo); });
   }
 
   void pack(Frame& frame, const Label& label, std::size_t bytes, const std::vector<Cargo>& cargo) {
@@ -270,24 +293,28 @@ class Courier final : public Network {
     });
   }
 
-  /// Without memory for the message, sends that failure in its place.
+  static Header header_for(const Label& label) {
+    return {Header::Kind::data, label.key.index, label.key.epoch, label.key.statement, label.hash};
+  }
+
+  [[gnu::cold]] void send_failure(const Label& label, const Failure& failure) {
+    const ByteWriter note = insist([&] {
+      ByteWriter out;
+      note_failure(out, whole_packet, failure);
+      return out;
+    });
+    mailbox_.send(label.key, make_message(runtime_.pool(), header_for(label), note.bytes()));
+  }
+
   void dispatch(Frame& frame, const Label& label, std::size_t bytes, const ByteWriter& failures,
                 FunctionRef<void(std::byte*)> fill) {
-    const MessageKey& key = label.key;
-    Header header{Header::Kind::data, key.index, key.epoch, key.statement, label.hash};
-    Buffer message;
-    try {
-      message = frame.pool().allocate(sizeof(Header) + bytes + failures.bytes().size());
-    } catch (const std::bad_alloc&) {
-      ByteWriter failure;
-      note_failure(failure, whole_packet, *runtime_.failures().raise_current(*frame.task().batch));
-      return mailbox_.send(key, make_message(frame.pool(), header, failure.bytes()));
-    }
+    Buffer message = frame.pool().allocate(sizeof(Header) + bytes + failures.bytes().size());
+    Header header = header_for(label);
     header.payload = bytes;
     new (message.data()) Header(header);
     fill(payload_of(message));
     std::memcpy(payload_of(message) + bytes, failures.bytes().data(), failures.bytes().size());
-    mailbox_.send(key, std::move(message));
+    mailbox_.send(label.key, std::move(message));
   }
 
   Runtime& runtime_;

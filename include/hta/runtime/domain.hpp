@@ -19,9 +19,11 @@ class Preserver final : public WriteGuard {
  public:
   explicit Preserver(std::shared_ptr<Store> store)
       : store_(std::move(store)),
-        outer_(std::exchange(store_->guard, this)),
+        outer_(store_->guard),
         version_(store_->version()),
-        is_saved_(store_->block()->cells.size()) {}
+        is_saved_(store_->block()->cells.size()) {
+    store_->guard = this;
+  }
 
   Preserver(const Preserver&) = delete;
   Preserver& operator=(const Preserver&) = delete;
@@ -32,14 +34,17 @@ class Preserver final : public WriteGuard {
   void before_write(Batch& batch, const LocalTile& tile, const Cell& cell) override {
     if (outer_ != nullptr) outer_->before_write(batch, tile, cell);
     const index_t number = &cell - store_->block()->cells.data();
-    if (old_ || std::exchange(is_saved_[number], 1) != 0) return;
-    const Saved& saved = saved_.emplace_back(Saved{&tile, leaf_box(tile, number), make_packet()});
+    if (old_ || is_saved_[number] != 0) return;
+    reserve_one(saved_);
+    Saved saved{&tile, leaf_box(tile, number), make_packet()};
     saved.packet->expected = saved.box.volume() * store_->type().size;
     TaskBuilder task(store_->runtime(), batch, Task::Kind::kernel, 0);
     task.use(*store_, tile, saved.box, Access::read).write(saved.packet);
     task.submit([move = mover(saved)](Frame& frame) {
       move(frame.allocate(*move.packet, move.packet->expected), true);
     });
+    saved_.push_back(std::move(saved));
+    is_saved_[number] = 1;
   }
 
   bool wants_old_memory() const override { return !old_ && store_->version() == version_; }
@@ -149,18 +154,19 @@ class Domain {
       if (&array.view.runtime() != &runtime)
         fail("contain() was given an array of another context");
     }
-    // Not `wait`, which would free the memory that the last domain left for this one.
-    if (const Poison earlier = runtime.agree(plain_wait).poison) throw TaskError(earlier->message);
+    // Not `wait`, which would free the memory that the last domain left for this one. The
+    // preservers come first, so that every rank is inside the domain once the ranks have agreed.
     for (const Contained& array : arrays_)
-      preservers_.push_back(std::make_unique<Preserver>(array.view.store));
-    level_ = ++runtime.attachment<Depth>().value;
+      preservers_.list.push_back(std::make_unique<Preserver>(array.view.store));
+    int& depth = runtime.attachment<Depth>().value;
+    if (const Poison earlier = runtime.agree(plain_wait).poison) throw TaskError(earlier->message);
+    level_ = ++depth;
   }
 
   Domain(const Domain&) = delete;
   Domain& operator=(const Domain&) = delete;
 
   ~Domain() {
-    while (!preservers_.empty()) preservers_.pop_back();
     if (runtime_.open()) --runtime_.attachment<Depth>().value;
   }
 
@@ -175,7 +181,7 @@ class Domain {
       if (!poison) return;
       // Others have left the program or an enclosing domain, so nobody can retry this one.
       if (verdict.lowest < level_) throw TaskError(poison->message);
-      restore();
+      as_call(runtime_, "contain()", [&] { restore(); });
       if (attempts > retries) {
         throw TaskError(text("contain() gave up after ", attempts,
                              attempts == 1 ? " attempt: " : " attempts: ", poison->message));
@@ -188,6 +194,14 @@ class Domain {
     int value = 0;
   };
 
+  /// They end in reverse, since each restores the guard that it found.
+  struct Preservers {
+    ~Preservers() {
+      while (!list.empty()) list.pop_back();
+    }
+    std::vector<std::unique_ptr<Preserver>> list;
+  };
+
   /// Whatever goes wrong on this rank becomes a failure that all ranks will learn of.
   void try_once(FunctionRef<bool()> attempt) {
     Batch here;
@@ -195,13 +209,14 @@ class Domain {
     try {
       if (!attempt() && !runtime_.dry()) fail("the check failed");
     } catch (...) {
-      here.statement = runtime_.position().statement + 1;
+      // An alarm is the effect of another rank's failure, which is the one to report.
+      here.statement = runtime_.stopped() ? never : runtime_.position().statement + 1;
       runtime_.failures().raise_current(here);
     }
   }
 
   void restore() {
-    for (const auto& preserver : preservers_) preserver->restore();
+    for (const auto& preserver : preservers_.list) preserver->restore();
     // Swaps among the named arrays are undone; an array swapped with another gets the values.
     for (const Contained& array : arrays_) {
       for (const Contained& other : arrays_) {
@@ -224,7 +239,7 @@ class Domain {
 
   Runtime& runtime_;
   std::vector<Contained> arrays_;
-  std::vector<std::unique_ptr<Preserver>> preservers_;
+  Preservers preservers_;
   int level_ = 0;
 };
 

@@ -7,9 +7,19 @@
 #include <utility>
 
 #include "hta/core/error.hpp"
+#include "hta/core/function_ref.hpp"
+#include "hta/core/insist.hpp"
 #include "hta/runtime/task.hpp"
 
 namespace hta::detail {
+
+/// Does not throw. A very long message is cut, so that it can travel when memory is short.
+[[gnu::cold]] inline Poison make_poison(std::uint64_t statement,
+                                        FunctionRef<std::string()> message) {
+  return insist([&] {
+    return std::make_shared<const Failure>(Failure{statement, message().substr(0, 32768)});
+  });
+}
 
 /// Turns exceptions into poison, moves poison along dependences, and remembers the failure that
 /// the next `wait` reports. Until something fails, tasks pay one load for all this.
@@ -28,15 +38,15 @@ class Failures {
     keep_earliest(unreported_, poison);
   }
 
-  [[gnu::cold]] Poison raise(std::uint64_t statement, std::string message) {
-    Poison poison = std::make_shared<const Failure>(Failure{statement, std::move(message)});
+  [[gnu::cold]] Poison raise(std::uint64_t statement, FunctionRef<std::string()> message) {
+    Poison poison = make_poison(statement, message);
     report(poison);
     return poison;
   }
 
   /// Call from a handler.
   [[gnu::cold]] Poison raise_current(const Batch& batch) {
-    std::string cause;
+    const char* cause = "an exception that is no std::exception";
     try {
       throw;
     } catch (const std::bad_alloc&) {
@@ -44,9 +54,9 @@ class Failures {
     } catch (const std::exception& error) {
       cause = error.what();
     } catch (...) {
-      cause = "an exception that is no std::exception";
     }
-    return raise(batch.statement, text(cause, " (in ", batch.name, " on rank ", rank_, ")"));
+    return raise(batch.statement,
+                 [&] { return text(cause, " (in ", batch.name, " on rank ", rank_, ")"); });
   }
 
   [[gnu::cold]] Poison take_unreported() {

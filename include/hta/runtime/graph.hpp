@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hta/core/hash.hpp"
+#include "hta/core/insist.hpp"
 #include "hta/runtime/limits.hpp"
 #include "hta/runtime/scheduler.hpp"
 #include "hta/runtime/task.hpp"
@@ -13,10 +14,12 @@
 namespace hta::detail {
 
 /// The program thread's side of the task graph: it derives dependences from what tasks use, and
-/// recycles finished tasks. Records keep their capacity, so the steady state allocates nothing.
+/// recycles finished tasks. Records keep a little capacity, so a steady state of ordinary tasks
+/// allocates nothing.
 class Graph {
  public:
-  Graph(Scheduler& scheduler, const Limits& limits) : scheduler_(scheduler), limits_(limits) {}
+  Graph(Scheduler& scheduler, Pool& pool, const Limits& limits)
+      : scheduler_(scheduler), pool_(pool), limits_(limits) {}
 
   std::size_t pending_tasks() const { return pending_tasks_; }
   std::size_t pending_bytes() const { return pending_bytes_; }
@@ -43,7 +46,7 @@ class Graph {
   [[gnu::noinline]] void close(Batch& batch) {
     if (--batch.pending > 0) return;
     pending_bytes_ -= std::exchange(batch.bytes, 0);
-    batch.kept.clear();
+    empty(batch.kept);
     free_batches_.push_back(&batch);
   }
 
@@ -59,8 +62,9 @@ class Graph {
     task.lane = any_lane;
     task.kind = kind;
     task.slots.clear();
-    task.pieces.clear();
-    task.uses.clear();
+    task.unsubmitted = true;
+    task.crowded = false;
+    ++unsubmitted_;
     return task;
   }
 
@@ -69,7 +73,17 @@ class Graph {
     return std::exchange(next_order_, next_order_ + count);
   }
 
+  /// Changes nothing if it throws.
   [[gnu::noinline]] void submit(Task& task) {
+    predecessors_.clear();
+    for (const Use& use : task.uses) find_predecessors(task, use);
+    task.links.resize(predecessors_.size());
+    if (holding_) reserve_one(held_);
+
+    task.unsubmitted = false;
+    --unsubmitted_;
+    const std::size_t lists = bytes_of(task.uses) + bytes_of(task.pieces) + bytes_of(task.links);
+    if (lists > 4 * kept_bytes) charge(*task.batch, lists);
     task.serial = ++serial_;
     ++pending_tasks_;
     ++task.batch->pending;
@@ -78,13 +92,11 @@ class Graph {
       ++kernels_submitted_;
     }
     if (limits_.shuffle != 0) shuffle(task);
-    predecessors_.clear();
     for (const Use& use : task.uses) record(task, use);
     if (task.kind == Task::Kind::receive) return;
 
     const int count = static_cast<int>(predecessors_.size());
     task.blockers.store(count + 1, std::memory_order_relaxed);
-    if (task.links.size() < predecessors_.size()) task.links.resize(predecessors_.size());
     int finished = 0;
     for (int k = 0; k < count; ++k)
       finished += link(*predecessors_[k], task, task.links[k]) ? 0 : 1;
@@ -110,12 +122,20 @@ class Graph {
 
   /// Starts the held tasks up to `serial`. The others stay, with `delay` added to their order keys.
   void release_through(std::uint64_t serial, std::uint64_t delay) {
-    std::vector<Task*> later;
-    for (; !held_.empty() && held_.back()->serial > serial; held_.pop_back()) {
-      later.emplace_back(held_.back())->order += delay;
+    auto later = held_.end();
+    for (; later != held_.begin() && later[-1]->serial > serial; --later) later[-1]->order += delay;
+    for (auto at = later; at != held_.begin();) scheduler_.unblock(**--at, 0);
+    held_.erase(held_.begin(), later);
+  }
+
+  /// Takes back the tasks that an exception left half built.
+  [[gnu::cold]] void discard_unsubmitted() {
+    for (std::size_t k = 0; unsubmitted_ > 0; ++k) {
+      Task& task = task_storage_[k / tasks_at_once][k % tasks_at_once];
+      if (!std::exchange(task.unsubmitted, false)) continue;
+      --unsubmitted_;
+      free(task);
     }
-    release();
-    held_.assign(later.rbegin(), later.rend());
   }
 
   /// Recycles finished tasks, and with them frees what they kept. Destructors may call back in.
@@ -132,23 +152,51 @@ class Graph {
   }
 
  private:
-  void record(Task& task, const Use& use) {
+  static constexpr std::size_t tasks_at_once = 32;
+  /// The room that a list may keep for its next use.
+  static constexpr std::size_t kept_bytes = 1024;
+
+  template <class T>
+  static std::size_t bytes_of(const std::vector<T>& list) {
+    return list.capacity() * sizeof(T);
+  }
+
+  /// Otherwise every record would in time grow as large as the largest task.
+  template <class T>
+  static void empty(std::vector<T>& list) {
+    bytes_of(list) > kept_bytes ? std::vector<T>().swap(list) : list.clear();
+  }
+
+  static bool shares(Access access) {
+    return access == Access::read || access == Access::contribute;
+  }
+
+  /// Also makes the room that `record` needs.
+  void find_predecessors(Task& task, const Use& use) {
     Cell& cell = *use.cell;
-    depend(task, cell.writer);
-    if (use.access == Access::read || use.access == Access::contribute) {
-      if (!cell.readers.empty() && cell.readers.back().serial == task.serial) return;
+    depend(cell.writer);
+    if (shares(use.access)) {
       if (cell.readers.size() == cell.readers.capacity()) make_room(cell.readers);
-      cell.readers.push_back({&task, task.serial});
+      if (bytes_of(cell.readers) > kept_bytes / 4) task.crowded = true;
     } else {
-      for (const TaskRef& reader : cell.readers) depend(task, reader);
+      for (const TaskRef& reader : cell.readers) depend(reader);
+    }
+  }
+
+  static void record(Task& task, const Use& use) {
+    Cell& cell = *use.cell;
+    if (!shares(use.access)) {
       cell.readers.clear();
       cell.writer = {&task, task.serial};
+      cell.written_at = task.batch->statement;
+    } else if (cell.readers.empty() || cell.readers.back().serial != task.serial) {
+      cell.readers.push_back({&task, task.serial});
     }
   }
 
   /// A repeated predecessor is harmless; the check against the last few only saves work.
-  void depend(const Task& task, const TaskRef& other) {
-    if (other.task == &task || !other.pending()) return;
+  void depend(const TaskRef& other) {
+    if (!other.pending()) return;
     const std::size_t count = predecessors_.size();
     for (std::size_t k = count - std::min<std::size_t>(count, 8); k < count; ++k) {
       if (predecessors_[k] == other.task) return;
@@ -183,19 +231,27 @@ class Graph {
     task.serial = 0;
     --pending_tasks_;
     if (task.kind == Task::Kind::kernel) --batch.kernels;
-    if (task.destroy != nullptr) std::exchange(task.destroy, nullptr)(task);
-    if (task.packets.size() > 16) shed_lists(task);
-    task.packets.clear();
-    task.next = std::exchange(free_tasks_, &task);
+    if (task.crowded) free_readers(task);
+    free(task);
     close(batch);
   }
 
-  /// Otherwise every record would in time grow as large as the few tasks that read from many ranks.
-  [[gnu::cold, gnu::noinline]] static void shed_lists(Task& task) {
-    task.pieces = std::vector<Piece>();
-    task.uses = std::vector<Use>();
-    task.links = std::vector<Link>();
-    task.packets = std::vector<PacketRef>();
+  void free(Task& task) {
+    if (task.destroy != nullptr) std::exchange(task.destroy, nullptr)(task);
+    empty(task.pieces);
+    empty(task.uses);
+    empty(task.links);
+    empty(task.packets);
+    task.next = std::exchange(free_tasks_, &task);
+  }
+
+  /// A long list of readers goes with the last of them.
+  [[gnu::noinline]] static void free_readers(const Task& task) {
+    for (const Use& use : task.uses) {
+      std::vector<TaskRef>& readers = use.cell->readers;
+      while (!readers.empty() && !readers.back().pending()) readers.pop_back();
+      if (readers.empty() && bytes_of(readers) > kept_bytes / 4) readers = std::vector<TaskRef>();
+    }
   }
 
   [[gnu::cold]] void shuffle(Task& task) const {
@@ -204,16 +260,21 @@ class Graph {
   }
 
   [[gnu::cold, gnu::noinline]] void grow_tasks() {
-    constexpr int count = 32;
-    Task* tasks = task_storage_.emplace_back(std::make_unique<Task[]>(count)).get();
-    for (int k = count - 1; k >= 0; --k) tasks[k].next = std::exchange(free_tasks_, &tasks[k]);
+    pool_.require_room(tasks_at_once * (sizeof(Task) + kept_bytes), Pool::headroom / 2);
+    Task* tasks = task_storage_.emplace_back(std::make_unique<Task[]>(tasks_at_once)).get();
+    for (std::size_t k = tasks_at_once; k-- > 0;)
+      tasks[k].next = std::exchange(free_tasks_, &tasks[k]);
   }
 
+  /// `close` must not fail, so the free list has room for all.
   [[gnu::cold, gnu::noinline]] void grow_batches() {
+    reserve_one(batch_storage_);
+    free_batches_.reserve(batch_storage_.capacity());
     free_batches_.push_back(batch_storage_.emplace_back(std::make_unique<Batch>()).get());
   }
 
   Scheduler& scheduler_;
+  Pool& pool_;
   const Limits& limits_;
   std::vector<std::unique_ptr<Task[]>> task_storage_;
   std::vector<std::unique_ptr<Batch>> batch_storage_;
@@ -227,6 +288,7 @@ class Graph {
   std::uint64_t next_order_ = 0;
   std::uint64_t kernels_submitted_ = 0;
   std::size_t pending_tasks_ = 0;
+  std::size_t unsubmitted_ = 0;
   std::size_t pending_bytes_ = 0;
 };
 

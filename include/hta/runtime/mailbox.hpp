@@ -20,7 +20,7 @@ namespace hta::detail {
 /// Matches messages with receives, whichever comes first, and keeps two ranks honest with each
 /// other. Credit bounds what a fast sender can pile up at a slow receiver. A rank that waits long
 /// probes its peers, and learns of messages that will never come because the peer has left or
-/// runs another program.
+/// runs another program. Alarms spread along the edges of a binomial tree.
 class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
  public:
   /// The message will go into `packet` and finish `task`.
@@ -46,7 +46,18 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
   /// At submission: a task will call `send` with this key.
   [[gnu::noinline]] void promise(const MessageKey& key) {
     const std::lock_guard guard(mutex_);
-    unsent_[key];
+    insist([&] { unsent_[key]; });
+  }
+
+  /// The task could not be submitted after all.
+  [[gnu::cold]] void retract(const MessageKey& key) {
+    const std::lock_guard guard(mutex_);
+    unsent_.erase(key);
+  }
+
+  [[gnu::cold]] void announce(const Alarm& alarm) {
+    const std::lock_guard guard(mutex_);
+    spread(alarm);
   }
 
   [[gnu::noinline]] void send(const MessageKey& key, Buffer message) {
@@ -54,14 +65,14 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
     observe(true, key, header_of(message).payload);
     const std::lock_guard guard(mutex_);
     unsent_.erase(key);
-    Peer& peer = peers_[key.peer];
+    Peer& peer = peer_at(key.peer);
     account(peer, peer.charged + charge(message), peer.credited);
     post(key.peer, peer, std::move(message));
   }
 
   [[gnu::noinline]] void expect(const MessageKey& key, const Receive& receive) {
     const std::lock_guard guard(mutex_);
-    const auto found = matches_.try_emplace(key).first;
+    const auto found = match_at(key);
     static_cast<Receive&>(found->second) = receive;
     if (found->second.message.size() > 0) complete(found);
   }
@@ -89,26 +100,34 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
   [[gnu::cold]] void probe() {
     const std::lock_guard guard(mutex_);
     drop_orphans();
+    if (sealed_at_ != never) spread({sealed_at_ + 1, runtime_.rank(), Alarm::Cause::diverged});
     for (const auto& [key, match] : matches_) {
-      Peer& peer = peers_[key.peer];
+      Peer& peer = peer_at(key.peer);
       if (match.task == nullptr || std::exchange(peer.probed, true)) continue;
       ++probes_;
       post(key.peer, peer, control({.kind = Header::Kind::probe, .epoch = epoch_}));
     }
   }
 
-  /// This rank will submit nothing more in this epoch.
-  [[gnu::cold]] void seal(bool leaving) {
+  /// This rank will submit nothing after `statement` in this epoch. Should it then have to wait,
+  /// it tells the others, in case they are running on without it.
+  [[gnu::cold]] void seal(std::uint64_t statement, bool leaving) {
     const std::lock_guard guard(mutex_);
     leaving_ = leaving;
-    planned(UINT64_MAX);
+    sealed_at_ = statement;
+    if (leaving) spread({statement + 1, runtime_.rank(), Alarm::Cause::left});
+    planned(never);
     drop_orphans();
   }
 
-  [[gnu::cold]] void next_epoch(std::uint64_t statement) {
+  /// `lasting` is the alarm that the agreement leaves in force, if any.
+  [[gnu::cold]] void next_epoch(std::uint64_t statement, const Alarm& lasting) {
     const std::lock_guard guard(mutex_);
     ++epoch_;
-    planned(leaving_ ? UINT64_MAX : statement);
+    sealed_at_ = never;
+    runtime_.alarms().reset(lasting);
+    spread(std::exchange(early_alarm_, {}));
+    planned(leaving_ ? never : statement);
     drop_orphans();
   }
 
@@ -142,34 +161,44 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
     voter_ = found == votes_.end() ? from : -1;
     if (found == votes_.end()) return false;
     const Buffer& message = found->second.message;
-    vote.assign(reinterpret_cast<const char*>(payload_of(message)),
-                message.size() - sizeof(Header));
+    insist([&] {
+      vote.assign(reinterpret_cast<const char*>(payload_of(message)),
+                  message.size() - sizeof(Header));
+    });
     votes_.erase(found);
     return true;
   }
 
-  Buffer allocate(std::size_t bytes) override { return runtime_.pool().allocate_vital(bytes); }
+  Buffer allocate(std::size_t bytes) override {
+    Pool& pool = runtime_.pool();
+    if (bytes > Pool::vital_bytes) return pool.allocate(bytes);
+    return insist([&] { return pool.allocate_vital(bytes); });
+  }
 
   void deliver(int from, Buffer message) override {
     const Header header = header_of(message);
     const std::lock_guard guard(mutex_);
     if (header.kind == Header::Kind::vote) {
-      votes_[{header.epoch, 0, from}].message = std::move(message);
+      insist([&]() -> Match& {
+        return votes_[{header.epoch, 0, from}];
+      }).message = std::move(message);
       return;
     }
-    Peer& peer = peers_[from];
+    Peer& peer = peer_at(from);
     peer.count_arrival(header.serial);
     --balance_;
+    if (header.alarm.raised() && header.epoch == epoch_) spread(header.alarm);
+    if (header.epoch > epoch_ && header.alarm.precedes(early_alarm_)) early_alarm_ = header.alarm;
     if (header.kind == Header::Kind::data) {
       const MessageKey key{header.epoch, header.statement, from, header.index};
-      const auto found = matches_.try_emplace(key).first;
+      const auto found = match_at(key);
       found->second.message = std::move(message);
       if (found->second.task != nullptr || orphan(key)) complete(found);
     } else if (header.kind == Header::Kind::credit) {
       account(peer, peer.charged, std::max(peer.credited, header.payload));
     } else if (header.kind == Header::Kind::probe) {
       send_status(from, peer, header.epoch);
-    } else {
+    } else if (header.kind == Header::Kind::status) {
       peer.status = std::move(message);
     }
     // A status speaks for all that its sender sent before it.
@@ -185,7 +214,29 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
 
   using Matches = std::map<MessageKey, Match>;
 
-  static std::uint64_t charge(const Buffer& message) { return message.size() + 4096; }
+  static std::uint64_t charge(const Buffer& message) { return header_of(message).payload + 4096; }
+
+  Peer& peer_at(int rank) {
+    return *insist([&] { return &peers_[rank]; });
+  }
+
+  Matches::iterator match_at(const MessageKey& key) {
+    return insist([&] { return matches_.try_emplace(key).first; });
+  }
+
+  /// Raises an alarm here and, if that is news, passes it to this rank's parent and children.
+  [[gnu::cold]] void spread(const Alarm& alarm) {
+    if (!runtime_.alarms().raise(alarm) || runtime_.dry()) return;
+    const auto tell = [&](int to) {
+      post(to, peer_at(to), control({.kind = Header::Kind::alarm, .epoch = epoch_}));
+    };
+    const int me = runtime_.rank();
+    int bit = 1;
+    for (; bit < runtime_.ranks() && (me & bit) == 0; bit *= 2) {
+      if (me + bit < runtime_.ranks()) tell(me + bit);
+    }
+    if (me != 0) tell(me - bit);
+  }
 
   void observe(bool sent, const MessageKey& key, std::size_t bytes) const {
     Observer* observer = runtime_.scheduler().observer();
@@ -201,7 +252,9 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
 
   [[gnu::noinline]] void post(int to, Peer& peer, Buffer message) {
     if (silent_) return;
-    header_of(message).serial = ++peer.sent;
+    Header& header = header_of(message);
+    header.serial = ++peer.sent;
+    if (header.epoch == epoch_) header.alarm = runtime_.alarms().earliest();
     ++balance_;
     wire_.post(to, std::move(message));
   }
@@ -231,19 +284,24 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
   [[gnu::noinline]] void complete(Matches::iterator found) {
     const MessageKey& key = found->first;
     Match& match = found->second;
-    Peer& peer = peers_[key.peer];
+    Peer& peer = peer_at(key.peer);
     peer.taken += charge(match.message);
     if (peer.taken - peer.reported > credit_ / 4) {
       peer.reported = peer.taken;
       post(key.peer, peer, control({.kind = Header::Kind::credit, .payload = peer.taken}));
     }
     if (match.task != nullptr) {
-      if (header_of(match.message).hash != match.hash) {
-        return refuse(found, diverged(key.peer, key.statement));
+      const Header& header = header_of(match.message);
+      if (header.hash != match.hash) return refuse(found, Alarm::Cause::diverged);
+      if (match.message.size() < sizeof(Header) + header.payload) {
+        return fail_receive(found, [&] {
+          return text("out of memory: rank ", runtime_.rank(), " cannot receive ", header.payload,
+                      " bytes from rank ", key.peer, " (in ", match.task->batch->name, ")");
+        });
       }
       Packet& packet = *match.packet;
       packet.offset = sizeof(Header);
-      packet.size = header_of(match.message).payload;
+      packet.size = header.payload;
       packet.buffer = std::move(match.message);
       observe(false, key, packet.size);
       if (packet.buffer.size() > packet.offset + packet.size) {
@@ -255,24 +313,37 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
     matches_.erase(found);
   }
 
-  [[gnu::cold]] std::string diverged(int peer, std::uint64_t statement) const {
-    return text("ranks ", std::min(peer, runtime_.rank()), " and ", std::max(peer, runtime_.rank()),
-                " have diverged: by statement ", statement,
-                " they had run different statements, or used different arrays or shapes");
+  /// The peer will never send what a receive waits for.
+  [[gnu::cold]] void refuse(Matches::iterator found, Alarm::Cause cause) {
+    const Alarm seen{found->first.statement, found->first.peer, cause};
+    spread(seen);
+    const Alarm known = runtime_.alarms().earliest();
+    const Alarm& reason = known.cause == Alarm::Cause::diverged ? seen : known;
+    fail_receive(found, [&] { return reason.describe(runtime_.rank()); });
   }
 
-  [[gnu::cold]] void refuse(Matches::iterator found, const std::string& why) {
+  [[gnu::cold]] void fail_receive(Matches::iterator found, FunctionRef<std::string()> why) {
     poison_all(*found->second.packet, runtime_.failures().raise(found->first.statement, why));
     runtime_.scheduler().finish(*found->second.task, 0);
     matches_.erase(found);
   }
 
+  /// A status must be short enough to arrive when memory is, so it may stop at an earlier
+  /// statement.
   [[gnu::cold]] void send_status(int to, Peer& peer, std::uint64_t epoch) {
-    const std::uint64_t planned = epoch == epoch_ ? planned_.load(std::memory_order_acquire) : 0;
-    ByteWriter unsent;
-    for (const auto& [key, unused] : unsent_) {
-      if (key.peer == to) unsent.number(key.statement).number(key.index);
-    }
+    std::uint64_t planned = epoch == epoch_ ? planned_.load(std::memory_order_acquire) : 0;
+    const ByteWriter unsent = insist([&] {
+      ByteWriter list;
+      for (const auto& [key, unused] : unsent_) {
+        if (key.peer != to) continue;
+        if (list.bytes().size() >= Pool::vital_bytes / 2) {
+          planned = std::min(planned, key.statement - 1);
+          break;
+        }
+        list.number(key.statement).number(key.index);
+      }
+      return list;
+    });
     post(to, peer,
          control({Header::Kind::status, leaving_ ? 1U : 0U, epoch, planned}, unsent.bytes()));
   }
@@ -285,7 +356,9 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
     Matches coming;
     for (ByteReader unsent(payload_of(status), status.size() - sizeof(Header)); !unsent.done();) {
       const std::uint64_t statement = unsent.number();
-      coming[{header.epoch, statement, from, static_cast<std::uint32_t>(unsent.number())}];
+      const MessageKey key{header.epoch, statement, from,
+                           static_cast<std::uint32_t>(unsent.number())};
+      insist([&] { coming[key]; });
     }
     for (auto at = matches_.begin(); at != matches_.end();) {
       const auto match = at++;
@@ -294,11 +367,7 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
           match->second.task == nullptr || coming.count(key) > 0) {
         continue;
       }
-      refuse(match, header.index != 0 ? text("rank ", from,
-                                             " left the program early, before "
-                                             "statement ",
-                                             key.statement)
-                                      : diverged(from, key.statement));
+      refuse(match, header.index != 0 ? Alarm::Cause::left : Alarm::Cause::diverged);
     }
   }
 
@@ -311,6 +380,8 @@ class Mailbox final : public Transport::Inbox, public Scheduler::Poller {
 
   std::mutex mutex_;  ///< Guards the rest.
   std::uint64_t epoch_ = 0;
+  std::uint64_t sealed_at_ = never;
+  Alarm early_alarm_;  ///< From a rank that is already in the next epoch.
   Matches matches_;
   Matches unsent_;
   Matches votes_;

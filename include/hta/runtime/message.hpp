@@ -5,9 +5,11 @@
 #include <cstring>
 #include <string_view>
 
+#include "hta/runtime/alarm.hpp"
 #include "hta/runtime/bytes.hpp"
 #include "hta/runtime/pool.hpp"
 #include "hta/runtime/task.hpp"
+#include "hta/runtime/transport.hpp"
 
 // What travels between ranks.
 
@@ -31,6 +33,7 @@ struct alignas(Pool::alignment) Header {
     probe,   ///< Asks for a status.
     status,  ///< What the sender will still send of its statements up to `statement`.
     vote,    ///< A step of an agreement.
+    alarm,   ///< Only its `alarm`.
   };
 
   Kind kind = Kind::data;
@@ -40,7 +43,11 @@ struct alignas(Pool::alignment) Header {
   std::uint64_t hash = 0;       ///< Of all statements since the last agreement.
   std::uint64_t serial = 0;     ///< Among all messages from this rank to that one.
   std::uint64_t payload = 0;    ///< Bytes.
+  /// The sender's, in this epoch. Every message carries it, so that it arrives before its effects.
+  Alarm alarm{};
 };
+
+static_assert(sizeof(Header) == Transport::head_bytes);
 
 inline Header& header_of(const Buffer& message) {
   return *reinterpret_cast<Header*>(message.data());
@@ -50,7 +57,7 @@ inline std::byte* payload_of(const Buffer& message) { return message.data() + si
 
 [[gnu::cold, gnu::noinline]] inline Buffer make_message(Pool& pool, const Header& header,
                                                         std::string_view rest = {}) {
-  Buffer message = pool.allocate_vital(sizeof(Header) + rest.size());
+  Buffer message = insist([&] { return pool.allocate_vital(sizeof(Header) + rest.size()); });
   new (message.data()) Header(header);
   if (!rest.empty()) std::memcpy(payload_of(message), rest.data(), rest.size());
   return message;
@@ -76,7 +83,8 @@ inline void poison_all(Packet& packet, const Poison& poison) {
   while (!reader.done()) {
     const std::uint64_t part = reader.number();
     const std::uint64_t statement = reader.number();
-    const Poison poison = std::make_shared<const Failure>(Failure{statement, reader.text()});
+    const std::string_view message = reader.view();
+    const Poison poison = make_poison(statement, [&] { return std::string(message); });
     if (part < packet.parts.size()) {
       packet.parts[part].poison = poison;
     } else {

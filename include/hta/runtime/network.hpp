@@ -8,6 +8,7 @@
 
 #include "hta/core/function_ref.hpp"
 #include "hta/core/region.hpp"
+#include "hta/runtime/alarm.hpp"
 #include "hta/runtime/task.hpp"
 #include "hta/runtime/thread_pool.hpp"
 #include "hta/runtime/transport.hpp"
@@ -43,6 +44,8 @@ struct Verdict {
   /// they are ending, or `plain_wait`.
   int lowest = 0;
   int highest = 0;
+  /// The first statement that a rank gave up for lack of memory.
+  std::uint64_t abandoned = never;
 };
 
 inline constexpr int plain_wait = 1 << 30;
@@ -82,8 +85,10 @@ class Network {
   virtual void invalidate(const Store& store, const Region& written) = 0;
   virtual void forget(const Store& store) = 0;
 
-  /// Collective: finishes all work of all ranks.
-  virtual Verdict agree(int level) = 0;
+  /// Raises an alarm on all ranks.
+  virtual void announce(const Alarm& alarm) = 0;
+  /// Collective: finishes all work of all ranks. `abandoned` is as in the verdict, for this rank.
+  virtual Verdict agree(int level, std::uint64_t abandoned) = 0;
   /// Returns once every rank has called it.
   virtual void leave() = 0;
 

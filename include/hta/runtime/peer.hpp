@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "hta/core/insist.hpp"
 #include "hta/runtime/pool.hpp"
 
 namespace hta::detail {
@@ -20,7 +21,7 @@ struct Peer {
   Buffer status;  ///< Its answer to the probe, until all that it sent before has arrived.
 
   void count_arrival(std::uint64_t serial) {
-    ahead.push_back(serial);
+    insist([&] { ahead.push_back(serial); });
     if (serial != received + 1) return;
     for (std::size_t k = 0; k < ahead.size();) {
       if (ahead[k++] != received + 1) continue;

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -63,12 +64,39 @@ class Pool {
   Pool& operator=(const Pool&) = delete;
   ~Pool() { trim(0); }
 
-  /// Throws `std::bad_alloc`.
-  Buffer allocate(std::size_t bytes) { return take(bytes, false, limits_.memory_bytes); }
-  Buffer allocate_zeros(std::size_t bytes) { return take(bytes, true, limits_.memory_bytes); }
+  /// Under a limit on the process's memory, the pool fails before anything else does: it leaves
+  /// this much for malloc, MPI and the stacks of threads. Arrays leave more, so that those which
+  /// exist can still be computed with.
+  static constexpr std::size_t headroom = std::size_t{16} << 20;
+  static constexpr std::size_t array_headroom = std::size_t{40} << 20;
+  /// Up to this size, what is vital may come out of the headroom.
+  static constexpr std::size_t vital_bytes = std::size_t{128} << 10;
 
-  /// For what the runtime needs in order to report a failure: ignores `Limits::memory_bytes`.
-  Buffer allocate_vital(std::size_t bytes) { return take(bytes, false, SIZE_MAX); }
+  /// These throw `std::bad_alloc`.
+  Buffer allocate(std::size_t bytes) { return take(bytes, false, headroom); }
+  Buffer allocate_array(std::size_t bytes, bool zeros) {
+    return take(bytes, zeros, array_headroom);
+  }
+  /// For what the runtime needs in order to report a failure.
+  Buffer allocate_vital(std::size_t bytes) {
+    return take(bytes, false, bytes <= vital_bytes ? 0 : headroom);
+  }
+
+  /// Call before taking `bytes` from the system. Throws `std::bad_alloc` unless that leaves `room`.
+  /// Small requests are added up, and ask the system once in a MiB.
+  [[gnu::cold]] void require_room(std::size_t bytes, std::size_t room = headroom) {
+    if (unchecked_.fetch_add(bytes, std::memory_order_relaxed) + bytes < std::size_t{1} << 20)
+      return;
+    if (!has_room(bytes + room)) {
+      trim(0);
+      if (!has_room(bytes + room)) {
+        // A refused request leaves the next small one to ask for itself.
+        unchecked_.store(std::size_t{1} << 20, std::memory_order_relaxed);
+        throw std::bad_alloc();
+      }
+    }
+    unchecked_.store(0, std::memory_order_relaxed);
+  }
 
   /// For a dry run: counts as memory in use, but has no data.
   [[gnu::cold]] Buffer pretend(std::size_t bytes) {
@@ -150,7 +178,7 @@ class Pool {
     return block;
   }
 
-  [[gnu::noinline]] Buffer take(std::size_t bytes, bool zeros, std::size_t limit) {
+  [[gnu::noinline]] Buffer take(std::size_t bytes, bool zeros, std::size_t room) {
     Buffer buffer;
     if (bytes == 0) return buffer;
     if (bytes > capacity(classes - 1)) throw std::bad_alloc();
@@ -159,7 +187,7 @@ class Pool {
     std::size_t turn = 0;
     {
       const std::lock_guard guard(lock_);
-      if (used_ + bytes > limit) throw std::bad_alloc();
+      if (room > 0 && used_ + bytes > limits_.memory_bytes) throw std::bad_alloc();
       size_class = buffer.size_class_ = stocked_class(size_class);
       if (free_[size_class] != nullptr) {
         buffer.data_ = reinterpret_cast<std::byte*>(pop(size_class));
@@ -171,6 +199,7 @@ class Pool {
     }
     if (buffer.data_ == nullptr) {
       trim(keep);
+      if (room > 0) require_room(capacity(size_class), room);
       buffer.data_ = obtain(capacity(size_class), turn);
       buffer.zeroed_ = capacity(size_class) >= mapped_from;
       const std::lock_guard guard(lock_);
@@ -195,10 +224,19 @@ class Pool {
     cached_ += capacity(size_class);
   }
 
+  static void* try_map(std::size_t bytes) {
+    return mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  }
+
   static std::byte* map(std::size_t bytes) {
-    void* mapped = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void* mapped = try_map(bytes);
     if (mapped == MAP_FAILED) throw std::bad_alloc();
     return static_cast<std::byte*>(mapped);
+  }
+
+  static bool has_room(std::size_t bytes) {
+    void* mapped = try_map(bytes);
+    return mapped != MAP_FAILED && munmap(mapped, bytes) == 0;
   }
 
   /// Mapped blocks are fresh zero pages. Large ones start within a huge page of their own.
@@ -233,6 +271,7 @@ class Pool {
   std::size_t cached_ = 0;
   std::size_t peak_ = 0;
   std::size_t turn_ = 0;
+  std::atomic<std::size_t> unchecked_{0};
 };
 
 inline Buffer::~Buffer() {

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <vector>
 
+#include "hta/core/insist.hpp"
 #include "hta/runtime/spin_lock.hpp"
 #include "hta/runtime/task.hpp"
 
@@ -24,6 +25,7 @@ class ReadyQueue {
   [[gnu::noinline]] void push(Task& task, int lane) {
     Lane& target = lanes_[lane];
     const std::lock_guard guard(target.lock);
+    insist([&] { reserve_one(target.heap); });
     target.heap.push_back({task.priority, task.order, &task});
     std::push_heap(target.heap.begin(), target.heap.end());
     publish(target);

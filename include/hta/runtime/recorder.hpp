@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <mutex>
+#include <new>
 #include <thread>
 #include <vector>
 
@@ -87,11 +88,11 @@ class Recorder final : public Observer {
   }
 
   static void add(Track& track, const Event& event) {
-    if (track.events.size() < max_events) {
-      track.events.push_back(event);
-    } else {
-      ++track.dropped;
+    try {
+      if (track.events.size() < max_events) return track.events.push_back(event);
+    } catch (const std::bad_alloc&) {
     }
+    ++track.dropped;
   }
 
   std::vector<Track> tracks_;

@@ -5,6 +5,7 @@
 #include <list>
 #include <map>
 
+#include "hta/layout/box_index.hpp"
 #include "hta/runtime/network.hpp"
 #include "hta/runtime/store.hpp"
 
@@ -59,13 +60,27 @@ class Replicas {
     return nullptr;
   }
 
+  /// Changes nothing if it throws.
   [[gnu::noinline]] void insert(const Transfer& transfer, const Replica& replica) {
     Ledger& ledger = ledger_of(transfer.outgoing, transfer.peer);
+    Ages age(1);
     const auto at = entries_.try_emplace(TransferKey::of(transfer)).first;
-    const std::size_t bytes = transfer.box.volume() * transfer.store->type().size + 1024;
-    at->second = {replica, bytes, transfer.store->external(), &ledger,
-                  ledger.ages.insert(ledger.ages.end(), &at->first)};
-    ledger.bytes += bytes;
+    Entry& entry = at->second;
+    try {
+      entry.place = places_.insert(static_cast<index_t>(at->first.store), transfer.box, &at->first);
+    } catch (...) {
+      entries_.erase(at);
+      throw;
+    }
+    entry.replica = replica;
+    entry.bytes = transfer.box.volume() * transfer.store->type().size + 1024;
+    entry.external = transfer.store->external();
+    entry.ledger = &ledger;
+    entry.age = age.begin();
+    age.front() = &at->first;
+    ledger.ages.splice(ledger.ages.end(), age);
+    ledger.bytes += entry.bytes;
+    externals_ += entry.external ? 1 : 0;
   }
 
   /// Drops the least recently used boxes of one direction of one pair, but never the last.
@@ -78,15 +93,9 @@ class Replicas {
 
   [[gnu::noinline]] void invalidate(const Store& store, const Region& written) {
     if (entries_.empty() || written.empty()) return;
-    const Layout& layout = store.layout();
-    Point last = written.end;
-    for (int d = 0; d < layout.rank; ++d) --last[d];
-    auto at = entries_.lower_bound({store.id(), layout.number(layout.tile_at(written.begin)), -1});
-    const index_t last_tile = layout.number(layout.tile_at(last));
-    while (at != entries_.end() && at->first.store == store.id() && at->first.tile <= last_tile) {
-      const auto entry = at++;
-      if (entry->first.box.overlaps(written)) erase(entry);
-    }
+    places_.for_each_near(static_cast<index_t>(store.id()), written, [&](const TransferKey* key) {
+      if (key->box.overlaps(written)) erase(entries_.find(*key));
+    });
   }
 
   /// Ranks may destroy an array at different times, so its entries stay, without their memory.
@@ -99,15 +108,18 @@ class Replicas {
 
   /// Drops the boxes of wrapped arrays, or all.
   [[gnu::cold]] void drop(bool all) {
-    for (auto at = entries_.begin(); at != entries_.end();) {
+    for (auto at = entries_.begin(); at != entries_.end() && (all || externals_ > 0);) {
       const auto entry = at++;
       if (all || entry->second.external) erase(entry);
     }
   }
 
  private:
+  using Ages = std::list<const TransferKey*>;
+  using Places = BoxIndex<const TransferKey*>;
+
   struct Ledger {
-    std::list<const TransferKey*> ages;
+    Ages ages;
     std::size_t bytes = 0;
   };
 
@@ -116,7 +128,8 @@ class Replicas {
     std::size_t bytes = 0;
     bool external = false;
     Ledger* ledger = nullptr;
-    std::list<const TransferKey*>::iterator age;
+    Ages::iterator age;
+    Places::Handle place;
   };
 
   using Entries = std::map<TransferKey, Entry>;
@@ -128,10 +141,14 @@ class Replicas {
   [[gnu::noinline]] void erase(Entries::iterator at) {
     at->second.ledger->bytes -= at->second.bytes;
     at->second.ledger->ages.erase(at->second.age);
+    places_.erase(at->second.place);
+    externals_ -= at->second.external ? 1 : 0;
     entries_.erase(at);
   }
 
   Entries entries_;
+  Places places_;
+  std::size_t externals_ = 0;
   std::map<int, Ledger> ledgers_;
 };
 

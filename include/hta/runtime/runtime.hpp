@@ -10,6 +10,7 @@
 #include "hta/core/error.hpp"
 #include "hta/core/function_ref.hpp"
 #include "hta/core/hash.hpp"
+#include "hta/runtime/alarm.hpp"
 #include "hta/runtime/failures.hpp"
 #include "hta/runtime/graph.hpp"
 #include "hta/runtime/limits.hpp"
@@ -18,6 +19,7 @@
 #include "hta/runtime/scheduler.hpp"
 #include "hta/runtime/thread_pool.hpp"
 #include "hta/runtime/transport.hpp"
+#include "hta/runtime/user_lock.hpp"
 
 namespace hta {
 
@@ -39,12 +41,24 @@ class Fusion {
   ~Fusion() = default;
 };
 
+/// Values that statements write.
+class Poisonable {
+ public:
+  /// Poisons what was written from that statement on. No task is pending.
+  virtual void poison_since(std::uint64_t statement, const Poison& poison) = 0;
+
+ protected:
+  ~Poisonable() = default;
+};
+
 /// Where this rank is in the program. The same on all ranks at the same statement.
 struct Position {
   std::uint64_t statement = 0;
   std::uint64_t hash = 0;    ///< Of the statements since the last agreement.
   std::uint64_t stores = 0;  ///< How many arrays have been made.
-  std::uint64_t upsets = 0;  ///< Agreements that found the ranks out of step.
+  /// Agreements that found a failure. What ranks have cached since the last may differ or be
+  /// poison.
+  std::uint64_t upsets = 0;
 };
 
 /// One rank's state. A `Context` closes it; arrays and futures may keep the closed shell alive.
@@ -61,7 +75,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
         ranks_(transport_ ? transport_->ranks() : 1),
         failures_(rank_),
         scheduler_(threads_.get(), pool_, failures_, parts.dry),
-        graph_(scheduler_, limits_) {
+        graph_(scheduler_, pool_, limits_) {
     if (ranks_ > 1) network_ = parts.connect(*this);
     if (transport_) {
       transport_->on_shutdown([](void* self) { static_cast<Runtime*>(self)->close(); }, this);
@@ -88,6 +102,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   Graph& graph() { return graph_; }
   Transport& transport() { return *transport_; }
   Position& position() { return position_; }
+  Alarms& alarms() { return alarms_; }
+  UserLock& user() { return user_; }
   /// Null on a single rank, and once closed.
   Network* network() const { return network_.get(); }
 
@@ -122,6 +138,36 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
     }
   }
 
+  /// For `poison_since`, after a call that was cut short.
+  [[gnu::cold]] void track(const std::shared_ptr<Poisonable>& values) {
+    if (tracked_.size() == tracked_.capacity()) {
+      std::erase_if(tracked_, [](const auto& each) { return each.expired(); });
+      tracked_.reserve(2 * tracked_.size() + 16);
+    }
+    tracked_.push_back(values);
+  }
+
+  /// See `Call`. False within another.
+  bool begin_call() {
+    if (in_call()) return false;
+    call_start_ = position_.statement + 1;
+    return true;
+  }
+  void end_call() { call_start_ = never; }
+  bool in_call() const { return call_start_ != never; }
+
+  /// Gives up the current call for lack of memory. The other ranks stop where it began, or at once
+  /// if they are past that, and all agree and throw.
+  [[noreturn, gnu::cold]] void abandon_call() {
+    pool_.trim(0);
+    const Alarm alarm{call_start_, rank_, Alarm::Cause::out_of_memory};
+    if (network_) network_->announce(alarm);
+    throw_failure(settle(plain_wait, call_start_).poison);
+  }
+
+  /// Whether an alarm forbids the next statement.
+  bool stopped() const { return alarms_.stop(position_.statement + 1); }
+
   /// Counts a new array against the window of the next statement.
   void allocated(std::size_t bytes) { unclaimed_bytes_ += bytes; }
 
@@ -135,11 +181,13 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
     if (full(0)) {
       work_until([this] { return !full(limits_.window_tasks / 8); });
     }
+    if (collective && stopped()) interrupt();
+    Batch& batch = graph_.open(name, position_.statement + (collective ? 1 : 0));
     if (collective) {
       ++position_.statement;
       position_.hash = mix(position_.hash, signature);
     }
-    return graph_.open(name, position_.statement);
+    return batch;
   }
 
   [[gnu::noinline]] void end(Batch& batch) {
@@ -182,7 +230,17 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   /// Waits for the value of `cell`, and throws if it has none.
   [[gnu::noinline]] void await(const Cell& cell) {
     if (cell.writer.pending()) work_until([&] { return !cell.writer.pending(); });
-    if (cell.poison) throw TaskError(cell.poison->message);
+    if (!cell.poison) return;
+    const Alarm alarm = alarms_.earliest();
+    if (alarm.cause == Alarm::Cause::out_of_memory && alarm.statement <= cell.poison->statement) {
+      interrupt();
+    }
+    // A lack of memory while the value was being delivered may have hit only some ranks.
+    if (network_ && in_call() && cell.poison->statement == cell.written_at &&
+        cell.written_at > settled_at_ && cell.poison->message.starts_with("out of memory")) {
+      abandon_call();
+    }
+    throw_failure(cell.poison);
   }
 
   void drain() {
@@ -193,31 +251,34 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   [[gnu::cold]] Verdict agree(int level) {
     require_open();
     require_unfused("wait()");
-    if (!network_) drain();
-    Verdict verdict =
-        network_ ? network_->agree(level) : Verdict{failures_.take_unreported(), level, level};
-    unclaimed_bytes_ = 0;
-    return verdict;
+    return settle(level, never);
   }
 
   /// Collective.
   [[gnu::cold]] void wait() {
     const Poison poison = agree(plain_wait).poison;
     pool_.trim(8 * limits_.spare_bytes);
-    if (poison) throw TaskError(poison->message);
+    if (poison) throw_failure(poison);
   }
 
   [[gnu::cold]] void close() {
-    if (!open()) return;
-    network_ ? network_->leave() : drain();
-    scheduler_.stop();
-    context_ = nullptr;
-    attachments_.clear();
-    network_.reset();
-    transport_.reset();
-    threads_.reset();
-    pool_.trim(0);
+    user_.enter();
+    if (open()) {
+      network_ ? network_->leave() : drain();
+      graph_.discard_unsubmitted();
+      scheduler_.stop();
+      context_ = nullptr;
+      attachments_.clear();
+      network_.reset();
+      transport_.reset();
+      threads_.reset();
+      pool_.trim(0);
+    }
+    user_.leave();
   }
+
+  /// For a process that is ending while tasks run.
+  void keep_for_good() { self_ = shared_from_this(); }
 
   /// Changes while the program thread is in the library, unless one task keeps it.
   std::uint64_t heartbeat() const { return heartbeat_.load(std::memory_order_relaxed); }
@@ -227,6 +288,46 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   static constexpr std::chrono::milliseconds first_patience{50};
 
   void beat() { heartbeat_.store(heartbeat() + 1, std::memory_order_relaxed); }
+
+  [[noreturn, gnu::cold]] static void throw_failure(const Poison& poison) {
+    throw insist([&] { return TaskError(poison->message); });
+  }
+
+  /// Throws for the alarm. A rank without memory waits in an agreement, which this one joins, so
+  /// that all go on in step. Diverged ranks are put in step by their next `wait`.
+  [[noreturn, gnu::cold]] void interrupt() {
+    const Alarm alarm = alarms_.earliest();
+    if (call_start_ <= position_.statement) cut_short_ = std::min(cut_short_, call_start_);
+    const Poison agreed =
+        alarm.cause == Alarm::Cause::out_of_memory ? settle(plain_wait, never).poison : nullptr;
+    throw_failure(agreed ? agreed : make_poison(0, [&] { return alarm.describe(rank_); }));
+  }
+
+  /// An agreement. What a call that was cut short has written becomes poison, and so does what
+  /// ranks that were ahead of it wrote later, since other ranks never wrote their parts.
+  [[gnu::cold]] Verdict settle(int level, std::uint64_t abandoned) {
+    Verdict verdict;
+    if (network_ && !dry()) {
+      verdict = network_->agree(level, abandoned);
+    } else {
+      drain();
+      if (network_) network_->agree(level, abandoned);
+      verdict = {failures_.take_unreported(), level, level, abandoned};
+      if (abandoned != never) verdict.poison = out_of_memory(abandoned, rank_, verdict.poison);
+      alarms_.reset();
+    }
+    graph_.discard_unsubmitted();
+    unclaimed_bytes_ = 0;
+    settled_at_ = position_.statement;
+    if (verdict.poison) ++position_.upsets;
+    const std::uint64_t since = std::min(verdict.abandoned, std::exchange(cut_short_, never));
+    if (since == never || !verdict.poison) return verdict;
+    failures_.expect_poison();
+    for (const auto& each : tracked_) {
+      if (const auto values = each.lock()) values->poison_since(since, verdict.poison);
+    }
+    return verdict;
+  }
 
   /// Held tasks have a window of their own, eight times as large.
   bool full(std::size_t margin) const {
@@ -260,6 +361,12 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   alignas(64) Scheduler scheduler_;
   alignas(64) Graph graph_;
   Position position_;
+  Alarms alarms_;
+  UserLock user_;
+  std::uint64_t call_start_ = never;  ///< The first statement of the user's call in progress.
+  std::uint64_t cut_short_ = never;   ///< That of a call which an alarm has ended halfway.
+  std::uint64_t settled_at_ = 0;      ///< The last statement before the last agreement.
+  std::vector<std::weak_ptr<Poisonable>> tracked_;
   Fusion* fusion_ = nullptr;
   std::size_t unclaimed_bytes_ = 0;
   unsigned since_retire_ = 0;
@@ -267,6 +374,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   std::atomic<bool> waiting_{false};
   std::vector<std::pair<std::uint64_t, std::shared_ptr<void>>> attachments_;
   std::unique_ptr<Network> network_;
+  std::shared_ptr<Runtime> self_;
 };
 
 }  // namespace detail

@@ -74,6 +74,7 @@ class Scheduler {
 
   int lanes() const { return lanes_; }
   bool called_from_task() const { return running_here() == this; }
+  static bool called_from_any_task() { return running_here() != nullptr; }
   bool dry() const { return dry_; }
   Observer* observer() const { return observer_.load(std::memory_order_acquire); }
   /// While no task is pending.
@@ -131,13 +132,18 @@ class Scheduler {
   /// Waits until the pool has all its threads back. No task is pending.
   [[gnu::cold]] void stop() {
     stopping_.store(true);
+    if (borrowed_.load() > 0) threads_->run_unstarted_jobs();
     for (Backoff backoff; borrowed_.load() > 0;) backoff.pause();
   }
 
  private:
+  /// What a new thread may need for its stack and its allocator.
+  static constexpr std::size_t thread_bytes = std::size_t{12} << 20;
+
   struct alignas(64) Worker {
     std::atomic<Task*> finished{nullptr};
     std::atomic<bool> awake{false};
+    bool started = false;
     Scheduler* scheduler = nullptr;
   };
 
@@ -184,12 +190,21 @@ class Scheduler {
     for (int lane = 1; lane < lanes_; ++lane) {
       if (!claim(workers_[lane])) continue;
       borrowed_.fetch_add(1);
+      return spawn(workers_[lane]);
+    }
+  }
+
+  /// A worker for which the system has no thread stays claimed, and the others do its work.
+  void spawn(Worker& worker) {
+    try {
+      if (!std::exchange(worker.started, true)) pool_.require_room(thread_bytes, 0);
       threads_->spawn(
-          [](void* worker) {
-            static_cast<Worker*>(worker)->scheduler->work(*static_cast<Worker*>(worker));
+          [](void* self) {
+            static_cast<Worker*>(self)->scheduler->work(*static_cast<Worker*>(self));
           },
-          &workers_[lane]);
-      return;
+          &worker);
+    } catch (...) {
+      borrowed_.fetch_sub(1);
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <memory>
 
 #include "hta/core/hash.hpp"
@@ -28,7 +29,11 @@ class Statement {
 
   Statement(const Statement&) = delete;
   Statement& operator=(const Statement&) = delete;
-  ~Statement() { runtime_.end(batch_); }
+  /// After an exception, what its kernels refer to may be about to go, so it waits for them.
+  [[gnu::noinline]] ~Statement() {
+    if (batch_.kernels > 0 && std::uncaught_exceptions() > exceptions_) finish_kernels();
+    runtime_.end(batch_);
+  }
 
   Runtime& runtime() const { return runtime_; }
   Batch& batch() const { return batch_; }
@@ -79,6 +84,7 @@ class Statement {
 
   Runtime& runtime_;
   Batch& batch_;
+  int exceptions_ = std::uncaught_exceptions();
 };
 
 /// Brings boxes of arrays to the ranks that read them. The reader and the owners make the same

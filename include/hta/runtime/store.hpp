@@ -10,6 +10,7 @@
 #include "hta/core/strided.hpp"
 #include "hta/layout/layout.hpp"
 #include "hta/layout/mapping.hpp"
+#include "hta/runtime/call.hpp"
 #include "hta/runtime/local_tiles.hpp"
 #include "hta/runtime/runtime.hpp"
 #include "hta/runtime/task.hpp"
@@ -31,6 +32,8 @@ struct Block {
   std::vector<Cell> cells;
   Cell holes;           ///< Stands for all absent tiles; poisoned by a non-zero written to one.
   bool failed = false;  ///< There was no memory, so every leaf stays poisoned.
+  /// The statement that made it without values, for a later one to write; otherwise 0.
+  std::uint64_t undefined_at = 0;
   /// A zero, then the value past a fixed boundary of each axis.
   std::vector<std::byte> constants;
 };
@@ -75,7 +78,7 @@ struct Backing {
 };
 
 /// One array's storage on one rank. Constructing one is a statement.
-class Store {
+class Store final : public Poisonable {
  public:
   [[gnu::cold]] Store(Runtime& runtime, std::shared_ptr<const Layout> layout, ElementType type,
                       Backing backing = {})
@@ -86,12 +89,14 @@ class Store {
         tiles_(*layout_, runtime.rank(), type.size,
                backing.only != nullptr ? *backing.only : layout_->whole(),
                external_ ? &backing.strides : nullptr) {
-    Batch& batch = runtime.begin("construction", true, mix(layout_->hash, type.hash));
-    id_ = ++runtime.position().stores;
     block_ = std::make_shared<Block>();
     block_->constants = std::move(backing.constants);
     block_->constants.resize((layout_->rank + 1) * type.size);
+    runtime.pool().require_room(tiles().size() * sizeof(LocalTile) + tiles_.cells() * sizeof(Cell),
+                                Pool::headroom / 2);
     block_->cells = std::vector<Cell>(tiles_.cells());
+    Batch& batch = runtime.begin("construction", true, mix(layout_->hash, type.hash));
+    id_ = ++runtime.position().stores;
     allocate(backing, tiles_.bytes(), batch);
     runtime.end(batch);
   }
@@ -99,8 +104,11 @@ class Store {
   Store(const Store&) = delete;
   Store& operator=(const Store&) = delete;
 
+  /// If another thread is using the context, the replicas stay until they are evicted.
   [[gnu::cold]] ~Store() {
+    if (runtime_->ranks() == 1 || !runtime_->user().try_enter()) return;
     if (runtime_->network() != nullptr) runtime_->network()->forget(*this);
+    runtime_->user().leave();
   }
 
   Runtime& runtime() const { return *runtime_; }
@@ -152,14 +160,30 @@ class Store {
     fresh.swap(other.fresh);
   }
 
+  [[gnu::cold]] void poison_since(std::uint64_t statement, const Poison& poison) override {
+    for (Cell& cell : block_->cells) {
+      if (cell.written_at >= statement) cell.poison = poison;
+    }
+    if (block_->undefined_at < statement) return;
+    for (const LocalTile& tile : tiles()) {
+      insist([&] {
+        std::vector<Use> leaves;
+        collect(tile, tile.box, Access::read, leaves);
+        for (const Use& leaf : leaves) leaf.cell->poison = poison;
+      });
+    }
+  }
+
   /// Waits until no task uses this rank's tiles.
   [[gnu::cold]] void quiesce() const {
+    runtime_->user().enter();
     for (const Cell& cell : block_->cells) {
       for (std::size_t k = 0; k <= cell.readers.size(); ++k) {
         const TaskRef user = k < cell.readers.size() ? cell.readers[k] : cell.writer;
         if (user.pending()) runtime_->work_until([&] { return !user.pending(); });
       }
     }
+    runtime_->user().leave();
   }
 
   /// The ghosts that are up to date, the same on all ranks, and cached ways to refresh others.
@@ -195,16 +219,16 @@ class Store {
   [[gnu::cold]] void allocate(const Backing& backing, index_t bytes, const Batch& batch) {
     block_->data = backing.memory;
     if (external_) return;
+    if (!backing.zeros) block_->undefined_at = batch.statement;
     try {
       Pool& pool = runtime_->pool();
-      block_->buffer = runtime_->dry() ? pool.pretend(bytes)
-                       : backing.zeros ? pool.allocate_zeros(bytes)
-                                       : pool.allocate(bytes);
+      block_->buffer =
+          runtime_->dry() ? pool.pretend(bytes) : pool.allocate_array(bytes, backing.zeros);
     } catch (const std::bad_alloc&) {
-      const Poison poison = runtime_->failures().raise(
-          batch.statement,
-          text("out of memory: rank ", runtime_->rank(), " cannot allocate ", bytes,
-               " bytes for an array of shape ", show(layout_->shape, layout_->rank)));
+      const Poison poison = runtime_->failures().raise(batch.statement, [&] {
+        return text("out of memory: rank ", runtime_->rank(), " cannot allocate ", bytes,
+                    " bytes for an array of shape ", show(layout_->shape, layout_->rank));
+      });
       for (Cell& cell : block_->cells) cell.poison = poison;
       block_->failed = true;
       return;
@@ -278,7 +302,9 @@ struct Selection {
 [[gnu::cold]] inline Selection make_array(Runtime& runtime, std::shared_ptr<const Layout> layout,
                                           const ElementType& type, Backing backing = {}) {
   const Mapping whole(layout->shape, layout->rank);
-  return {std::make_shared<Store>(runtime, std::move(layout), type, std::move(backing)), whole};
+  auto store = std::make_shared<Store>(runtime, std::move(layout), type, std::move(backing));
+  runtime.track(store);
+  return {std::move(store), whole};
 }
 
 /// Another array with the layout, type and boundaries of `model`.

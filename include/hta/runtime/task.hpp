@@ -47,6 +47,7 @@ struct TaskRef {
 struct Cell {
   TaskRef writer;
   std::vector<TaskRef> readers;
+  std::uint64_t written_at = 0;  ///< The statement of the last writer.
   Poison poison;  ///< Belongs to the running tasks, in the order of their dependences.
 };
 
@@ -177,6 +178,8 @@ struct alignas(64) Task {
   void (*destroy)(Task&) = nullptr;
   std::vector<Link> links;  ///< Its entries in its predecessors' lists.
   std::vector<PacketRef> packets;
+  bool unsubmitted = false;
+  bool crowded = false;  ///< It reads a cell that has many readers.
 };
 
 /// Starts fetching what passes between the thread that makes a task and the one that runs it.

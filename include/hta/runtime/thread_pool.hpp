@@ -17,6 +17,10 @@ class ThreadPool {
   /// this, with at most `threads() - 1` jobs outstanding. A job throws nothing and returns when
   /// it finds no more work.
   virtual void spawn(void (*job)(void*), void* argument) = 0;
+
+  /// A closing context calls this, and then waits for its jobs to return. A pool whose threads may
+  /// all be busy until then must run the jobs that have not started, on the calling thread.
+  virtual void run_unstarted_jobs() {}
 };
 
 }  // namespace hta

@@ -13,9 +13,13 @@ class Transport {
   /// Move-only bytes with `data()` and `size()`; never empty. Destroying one frees it.
   using Message = detail::Buffer;
 
+  static constexpr std::size_t head_bytes = 64;
+
   /// Where `poll` puts what has arrived.
   class Inbox {
    public:
+    /// For a long message it may throw `std::bad_alloc`. Then deliver only the first `head_bytes`
+    /// of that message, and whatever needs the rest fails on all ranks.
     virtual Message allocate(std::size_t bytes) = 0;
     /// `message` came from `allocate`.
     virtual void deliver(int from, Message message) = 0;

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "hta/core/insist.hpp"
 #include "hta/runtime/pool.hpp"
 #include "hta/runtime/spin_lock.hpp"
 #include "hta/runtime/transport.hpp"
@@ -19,6 +20,7 @@ class Wire {
   /// The message leaves at the next `poll`.
   [[gnu::noinline]] void post(int to, Buffer message) {
     const std::lock_guard guard(outbox_lock_);
+    insist([&] { reserve_one(outbox_); });
     outbox_.emplace_back(to, std::move(message));
     queued_.store(true, std::memory_order_release);
   }

@@ -161,13 +161,14 @@ class Wavefront final : public Fusion {
 
 [[gnu::noinline]] inline void run_fused(Runtime& runtime, FunctionRef<void()> block) {
   runtime.require_open();
+  const Turn turn(runtime, "fuse()");
   if (runtime.fusion() != nullptr) return block();
   {
     const Wavefront wavefront(runtime);
     block();
   }
   // Its end starts the transfers that were held, and on the serial executor all the work.
-  const Statement last(runtime, "fuse", Statement::Local{});
+  as_call(runtime, "fuse()", [&] { const Statement last(runtime, "fuse", Statement::Local{}); });
 }
 
 }  // namespace detail

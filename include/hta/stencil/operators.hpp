@@ -106,6 +106,8 @@ class Stencil : public Expression {
   }
 
  private:
+  friend Runtime& runtime_of(const Stencil& node) { return node.view_.runtime(); }
+
   Selection view_;
   std::array<T, N + 1> weights_;
 };
