@@ -210,7 +210,11 @@ class Courier final : public Network {
         try {
           body(frame, label);
         } catch (...) {
-          send_failure(label, *runtime_.failures().raise_current(*frame.task().batch));
+          const Task& failed = frame.task();
+          Poison poison = runtime_.failures().raise_current(*failed.batch);
+          keep_earliest(poison,
+                        runtime_.failures().inherited(failed.uses.data(), failed.uses.size()));
+          send_failure(label, *poison);
         }
       });
     } catch (...) {
