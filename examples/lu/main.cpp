@@ -1,19 +1,17 @@
 #include <cmath>
 #include <complex>
 #include <hta/linalg.hpp>
-#include <limits>
 #include <optional>
 
 #include "common/digest.hpp"
 #include "common/program.hpp"
 #include "lu/problem.hpp"
 #include "lu/tiled_lu.hpp"
+#include "lu/verify.hpp"
 
 namespace lu {
 namespace {
 
-constexpr double epsilon = std::numeric_limits<double>::epsilon() / 2;
-constexpr double largest_residual = 16;
 /// A tile's own records, and those of its task in one step.
 constexpr double bytes_per_tile = 2048;
 
@@ -40,58 +38,26 @@ Outcome solve(example::Program& program, const Settings& settings, hta::HTA<T, 2
     if (!solution->fallback.empty()) program.report("fallback", solution->fallback);
     return {seconds, solution->rcond()};
   }
+  const auto scaling = settings.cholesky ? hta::equilibrate_symmetric(A) : hta::equilibrate(A);
   const double norm = hta::matrix_norm1(A).get();
+  hta::scale_rows(X, scaling.rows);
+  Outcome outcome;
   if (settings.cholesky) {
-    const double seconds = program.timed([&] { hta::cholesky(A, on_columns); });
+    outcome.seconds = program.timed([&] { hta::cholesky(A, on_columns); });
     hta::cholesky_solve(A, X);
-    return {seconds, hta::cholesky_rcond(A, norm)};
-  }
-  if (settings.no_pivot) {
+  } else if (settings.no_pivot) {
     const auto on_step = [&](index_t steps) { progress(steps, A.tiles()[0]); };
-    const double seconds = program.timed([&] { tiled_lu(A, on_step); });
+    outcome.seconds = program.timed([&] { tiled_lu(A, on_step); });
     X = hta::mldivide(A.lt(), X);
     X = hta::mldivide(A.ut(), X);
-    return {seconds, hta::lu_rcond(A, norm)};
+  } else {
+    std::optional<hta::HTA<index_t, 1>> pivots;
+    outcome.seconds = program.timed([&] { pivots = hta::lu_factor(A, on_columns); });
+    hta::lu_solve(A, *pivots, X);
   }
-  std::optional<hta::HTA<index_t, 1>> pivots;
-  const double seconds = program.timed([&] { pivots = hta::lu_factor(A, on_columns); });
-  hta::lu_solve(A, *pivots, X);
-  return {seconds, hta::lu_rcond(A, norm)};
-}
-
-/// HPL's |A x - b| / (epsilon (|A| |x| + |b|) n) in the infinity norm, for the worst column. It
-/// is divided through by |A|, lest the denominator overflow and hide the error.
-template <class T>
-double scaled_residual(const hta::HTA<T, 2>& A, const hta::HTA<T, 2>& X, const hta::HTA<T, 2>& B) {
-  if (B.size() == 0) return 0;
-  const double norm = hta::matrix_norm_inf(A).get();
-  if (!std::isfinite(norm)) return std::numeric_limits<double>::quiet_NaN();
-  const auto columns = [](const hta::HTA<T, 2>& M) { return hta::max(hta::abs(M), 0); };
-  hta::HTA<T, 2> R = B;
-  R -= hta::matmul(A, X);
-  const auto scale = columns(X) + columns(B) / norm + std::numeric_limits<double>::denorm_min();
-  return hta::max(columns(R) / norm / scale).get() / (epsilon * static_cast<double>(A.shape()[0]));
-}
-
-void require_trust(const Settings& settings, double residual, double rcond) {
-  if (std::isnan(residual)) {
-    throw example::Unverified(
-        "the residual is not a number: the system or its solution holds a "
-        "NaN, or overflows");
-  }
-  if (residual >= largest_residual) {
-    const char* hint = settings.cholesky   ? "; --cholesky needs a symmetric or Hermitian matrix"
-                       : settings.no_pivot ? "; try without --no-pivot"
-                                           : "";
-    throw example::Unverified(example::format("the scaled residual %.3g is not below %g%s",
-                                              residual, largest_residual, hint));
-  }
-  if (rcond < epsilon) {
-    throw example::Unverified(example::format(
-        "warning: the matrix is singular to working precision (rcond %.3g), so the solution "
-        "cannot be trusted",
-        rcond));
-  }
+  hta::scale_rows(X, scaling.columns);
+  outcome.rcond = settings.cholesky ? hta::cholesky_rcond(A, norm) : hta::lu_rcond(A, norm);
+  return outcome;
 }
 
 template <class T>
@@ -114,28 +80,23 @@ void run(example::Program& program, hta::Context& ctx, const Settings& settings,
   auto B = matrix(dimensions.right_sides);
   auto X = hta::like(B);
   load_matrix(settings, A);
-  if (settings.rhs_file.empty()) {
-    X = 1;
-    B = hta::matmul(A, X);
-  } else {
-    hta::read_matrix_market(settings.rhs_file, B);
-  }
+  load_right_sides(settings, dimensions, A, B);
   program.report("size", n);
   program.report("tile", tile);
 
   X = B;
   const auto [seconds, rcond] = solve(program, settings, A, X);
   load_matrix(settings, A);
-  const double residual = scaled_residual(A, X, B);
+  const Errors errors = measure_errors(A, X, B, rcond);
   const double operations = (settings.cholesky ? 1 : 2) * (dimensions.complex ? 4 : 1) / 3.0;
   program.report("gflops", operations * size * size * size / seconds / 1e9);
-  program.report("residual", residual);
+  program.report("residual", errors.residual);
   program.report("rcond", rcond);
   if (settings.rhs_file.empty() && n > 0) {
     program.report("forward_error", hta::max(hta::abs(X - 1)).get());
   }
   program.report("digest", example::digest(X));
-  require_trust(settings, residual, rcond);
+  require_trust(settings, errors, rcond);
   if (!settings.output_file.empty()) hta::write_matrix_market(settings.output_file, X);
 }
 

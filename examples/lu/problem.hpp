@@ -29,6 +29,8 @@ struct Dimensions {
   index_t size = 0;
   index_t right_sides = 1;
   bool complex = false;
+  /// Whether the one right side is a row in its file.
+  bool row_side = false;
 };
 
 /// Reads only the files' headers, and refuses what cannot be solved or saved before any work.
@@ -47,12 +49,13 @@ inline Dimensions inspect(hta::Context& ctx, const Settings& settings) {
   }
   if (!settings.rhs_file.empty()) {
     const auto [shape, is_complex] = hta::matrix_market_info(ctx, settings.rhs_file);
-    if (shape[0] != found.size) {
+    found.row_side = found.size != 1 && shape == hta::Index<2>{1, found.size};
+    if (shape[0] != found.size && !found.row_side) {
       throw std::invalid_argument(example::format("%s has %" PRId64
                                                   " rows, and the matrix has %" PRId64,
                                                   settings.rhs_file.c_str(), shape[0], found.size));
     }
-    found.right_sides = shape[1];
+    found.right_sides = found.row_side ? 1 : shape[1];
     found.complex = found.complex || is_complex;
   }
   if (!settings.output_file.empty()) hta::detail::require_writable(ctx, settings.output_file);
@@ -81,6 +84,23 @@ void load_matrix(const Settings& settings, hta::HTA<T, 2>& A) {
     if (i[0] == i[1]) return T(diagonal + random_entry(i[0], i[1]));
     return T(symmetric && i[0] < i[1] ? random_entry(i[1], i[0]) : random_entry(i[0], i[1]));
   });
+}
+
+/// Without a file, those of a solution of ones.
+template <class T>
+void load_right_sides(const Settings& settings, const Dimensions& dimensions,
+                      const hta::HTA<T, 2>& A, hta::HTA<T, 2>& B) {
+  if (settings.rhs_file.empty()) {
+    auto ones = hta::like(B);
+    ones = 1;
+    B = hta::matmul(A, ones);
+  } else if (dimensions.row_side) {
+    hta::HTA<T, 2> row(B.context(), {1, dimensions.size});
+    hta::read_matrix_market(settings.rhs_file, row);
+    B = hta::transpose(row);
+  } else {
+    hta::read_matrix_market(settings.rhs_file, B);
+  }
 }
 
 }  // namespace lu

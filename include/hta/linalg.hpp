@@ -5,6 +5,7 @@
 #include "hta/hta.hpp"
 #include "hta/linalg/cholesky.hpp"
 #include "hta/linalg/condition.hpp"
+#include "hta/linalg/equilibrate.hpp"
 #include "hta/linalg/lu.hpp"
 #include "hta/linalg/matmul.hpp"
 #include "hta/linalg/mixed.hpp"

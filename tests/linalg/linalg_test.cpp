@@ -3,4 +3,5 @@
 #include "factor_cases.hpp"
 #include "kernel_cases.hpp"
 #include "product_cases.hpp"
+#include "scaling_cases.hpp"
 #include "solve_cases.hpp"

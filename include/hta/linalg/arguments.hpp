@@ -115,4 +115,12 @@ Axis axis_of(const std::vector<Tile>& tiles) {
   return make_layout(std::move(axes), runtime.ranks(), {{.cyclic = cyclic}, false, {}, {}});
 }
 
+/// Zeros, cut like the rows of `matrix`.
+template <class T>
+HTA<T, 1> vector_beside(const MatrixView& matrix) {
+  Runtime& runtime = matrix.runtime();
+  return HTA<T, 1>(
+      allocate<T>(runtime, plain_layout({axis_of(matrix.leaves(0))}, runtime, true), true));
+}
+
 }  // namespace hta::detail

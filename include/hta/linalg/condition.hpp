@@ -13,14 +13,6 @@
 namespace hta {
 namespace detail {
 
-/// Zeros, cut like the rows of `matrix`.
-template <class T>
-HTA<T, 1> vector_beside(const MatrixView& matrix) {
-  Runtime& runtime = matrix.runtime();
-  return HTA<T, 1>(
-      allocate<T>(runtime, plain_layout({axis_of(matrix.leaves(0))}, runtime, true), true));
-}
-
 /// The largest element of |A| times ones; zero for an empty matrix.
 template <BlasScalar T>
 Future<RealPart<T>> largest_row_sum(const MatrixView& A) {

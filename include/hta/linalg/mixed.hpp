@@ -4,12 +4,15 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "hta/array/along_axis.hpp"
 #include "hta/core/hash.hpp"
 #include "hta/linalg/condition.hpp"
+#include "hta/linalg/equilibrate.hpp"
 #include "hta/linalg/matmul.hpp"
 #include "hta/linalg/solve.hpp"
 
@@ -22,7 +25,8 @@ struct MixedSolution {
   int iterations = 0;
   /// Why the matrix was factored again in double precision; empty if it was not.
   std::string fallback{};
-  /// As `lu_rcond`, from the factors that gave X, which it keeps alive. Collective.
+  /// As `lu_rcond` of the equilibrated matrix, from the factors that gave X, which it keeps alive.
+  /// Collective.
   std::function<double()> rcond{};
 };
 
@@ -43,11 +47,11 @@ void assign_columns(const View<T, M>& target, const View<const T, N>& source) {
   }
 }
 
+/// For a matrix that is about to be factored in place.
 template <class T>
-std::function<double()> deferred_rcond(const View<const T, 2>& A, auto factors) {
-  return [factors, norm = matrix_norm1(A)] {
-    return lu_rcond(factors, static_cast<RealPart<Value<decltype(factors)>>>(norm.get()));
-  };
+std::function<double()> deferred_rcond(const HTA<T, 2>& LU) {
+  return
+      [factors = LU(all, all), norm = matrix_norm1(LU)] { return lu_rcond(factors, norm.get()); };
 }
 
 /// Iterative refinement: X += LU \ (B - A X) until the backward error of every column is that of
@@ -78,17 +82,31 @@ bool refine_solution(const View<const T, 2>& A, double norm, const HTA<Single<T>
   }
 }
 
-/// Fills in `solution`, or returns the reason why single precision will not do.
+/// Refinement makes the errors of a column of Y small beside its largest element. The `factors`
+/// that turn Y into the solution must not raise them far above that solution's.
+template <class T>
+bool keeps_accuracy(const HTA<T, 2>& Y, const std::vector<double>& factors) {
+  constexpr double most_growth = 64;
+  if (all_ones(factors)) return true;
+  HTA<T, 2> X = Y;
+  scale_rows(X, factors);
+  const double largest = std::ranges::max(factors) / most_growth;
+  return max(largest * max(abs(Y), 0) - max(abs(X), 0)).get() <= 0;
+}
+
+/// Fills in `solution` for the equilibrated A, or returns the reason why single precision will not
+/// do.
 template <class T, int N>
-std::string solve_in_single(const View<const T, 2>& A, MixedSolution<T, N>& solution,
-                            const ColumnProgress& progress) {
+std::string solve_in_single(const View<const T, 2>& A, const std::vector<double>& column_factors,
+                            MixedSolution<T, N>& solution, const ColumnProgress& progress) {
   const index_t n = A.shape()[0];
   const index_t count = solution.X.size() / n;
   Runtime& runtime = selection_of(A).runtime();
   auto LU = system_array<Single<T>>(runtime, n, n);
   LU = A;
-  const double norm = matrix_norm_inf(A).get();
-  if (!(norm <= std::numeric_limits<float>::max())) return "the matrix overflows single precision";
+  const double norm = matrix_norm_inf(LU).get();
+  if (!std::isfinite(norm)) return "the matrix overflows single precision";
+  const auto rcond = deferred_rcond(LU);
   const HTA<index_t, 1> pivots = lu_factor(LU, progress);
   try {
     A.context().wait();
@@ -103,8 +121,10 @@ std::string solve_in_single(const View<const T, 2>& A, MixedSolution<T, N>& solu
   assign_columns<T, 2, N>(B.slice(all, range(0, count)), solution.X);
   auto X = like(B);
   if (!refine_solution(A, norm, LU, pivots, B, X, solution.iterations)) return "refinement stalled";
-  assign_columns<T, N, 2>(solution.X, X.slice(all, range(0, count)));
-  solution.rcond = deferred_rcond(A, LU(all, all));
+  const HTA<T, 2> wanted = X.slice(all, range(0, count));
+  if (!keeps_accuracy(wanted, column_factors)) return "the unknowns are scaled too unevenly";
+  assign_columns<T, N, 2>(solution.X, wanted);
+  solution.rcond = rcond;
   return {};
 }
 
@@ -125,14 +145,30 @@ auto solve_mixed(const Matrix& A, const Sides& B, const detail::ColumnProgress& 
   detail::require_same_context(selection_of(matrix), selection_of(solution.X));
   // Earlier failures are the caller's; those after this are ours to answer with double precision.
   matrix.context().wait();
-  if (solution.X.size() > 0) {
-    solution.fallback = detail::solve_in_single(matrix, solution, progress);
-    if (solution.fallback.empty()) return solution;
+
+  // Only a badly scaled matrix is copied before it must be.
+  std::optional<HTA<T, 2>> copy;
+  const auto make_copy = [&] {
+    const index_t n = A.shape()[0];
+    copy.emplace(detail::system_array<T>(selection_of(matrix).runtime(), n, n)) = matrix;
+  };
+  const auto scaling =
+      detail::powers_of_two<T>(detail::general_scales<T>(detail::matrix_of(matrix)));
+  if (!scaling.is_identity()) {
+    make_copy();
+    detail::apply_equilibration(*copy, scaling);
   }
-  auto LU = detail::system_array<T>(selection_of(matrix).runtime(), A.shape()[0], A.shape()[0]);
-  LU = matrix;
-  lu_solve(LU, lu_factor(LU, progress), solution.X);
-  solution.rcond = detail::deferred_rcond(matrix, LU(all, all));
+  scale_rows(solution.X, scaling.rows);
+  if (solution.X.size() > 0) {
+    const View<const T, 2> scaled = copy ? std::as_const(*copy)(all, all) : matrix;
+    solution.fallback = detail::solve_in_single(scaled, scaling.columns, solution, progress);
+  }
+  if (!solution.rcond) {
+    if (!copy) make_copy();
+    solution.rcond = detail::deferred_rcond(*copy);
+    lu_solve(*copy, lu_factor(*copy, progress), solution.X);
+  }
+  scale_rows(solution.X, scaling.columns);
   return solution;
 }
 

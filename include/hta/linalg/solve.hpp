@@ -1,5 +1,6 @@
 #pragma once
 
+#include "hta/linalg/equilibrate.hpp"
 #include "hta/linalg/lu.hpp"
 
 namespace hta {
@@ -19,7 +20,7 @@ HTA<T, 2> system_array(Runtime& runtime, index_t n, index_t columns) {
 
 }  // namespace detail
 
-/// The X for which A X = B, laid out like B. It factors a copy of A.
+/// The X for which A X = B, laid out like B. It equilibrates and factors a copy of A. Collective.
 template <detail::Shaped Matrix, detail::Shaped Sides>
 auto solve(const Matrix& A, const Sides& B) {
   using T = detail::Value<Matrix>;
@@ -28,7 +29,10 @@ auto solve(const Matrix& A, const Sides& B) {
   HTA<T, Sides::rank> X(detail::dense_copy<T>(detail::readable(B)));
   auto LU = detail::system_array<T>(selection_of(X).runtime(), A.shape()[0], A.shape()[0]);
   LU = A;
+  const auto scaling = equilibrate(LU);
+  scale_rows(X, scaling.rows);
   lu_solve(LU, lu_factor(LU), X);
+  scale_rows(X, scaling.columns);
   return X;
 }
 
