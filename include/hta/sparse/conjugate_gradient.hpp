@@ -6,17 +6,19 @@
 #include <functional>
 #include <limits>
 #include <optional>
-#include <string>
 #include <type_traits>
+#include <utility>
 
 #include "hta/array/assign.hpp"
 #include "hta/array/reductions.hpp"
+#include "hta/sparse/cg_boundary.hpp"
+#include "hta/sparse/cg_scaling.hpp"
 #include "hta/sparse/matmul.hpp"
 
 namespace hta {
 
 struct CgOptions {
-  /// On |b - A x| / |b|.
+  /// On |b - A x| / |b|, and for a matrix on the same with its rows scaled to one size.
   double tolerance = 1e-8;
   /// By default ten for each unknown, and at least a thousand.
   std::optional<index_t> max_iterations{};
@@ -37,7 +39,7 @@ enum class CgStatus {
 struct CgResult {
   CgStatus status = CgStatus::converged;
   index_t iterations = 0;
-  /// |b - A x| / |b|, computed from the final x.
+  /// |b - A x| / |b|, computed from the final x. Here b includes what the boundary of x adds.
   double residual = 0;
 };
 
@@ -58,13 +60,18 @@ auto apply_operator(const Operator& A, const Vector& x) {
 /// preconditioner that of r.z; either sign will do. A dry run has no values, and never stops early.
 class CgTest {
  public:
-  CgTest(const CgOptions& options, double floor, bool dry)
-      : options_(options), floor_(floor), dry_(dry) {}
+  CgTest(const CgOptions& options, double floor, double least_rho, bool dry)
+      : options_(options),
+        enough_(std::max(options.tolerance, floor)),
+        least_rho_(least_rho),
+        dry_(dry) {}
 
-  std::optional<CgStatus> operator()(index_t iteration, double residual, double rho,
-                                     double curvature) {
+  /// The `scaled` residual costs a reduction, so it is asked for only once the other is small.
+  std::optional<CgStatus> operator()(index_t iteration, double residual,
+                                     FunctionRef<double()> scaled, double rho, double curvature) {
     if (dry_) return std::nullopt;
-    if (residual <= std::max(options_.tolerance, floor_)) return CgStatus::converged;
+    if (residual <= enough_) residual = std::max(scaled(), residual);
+    if (residual <= enough_ || std::abs(rho) < least_rho_) return CgStatus::converged;
     if (!std::isfinite(residual + rho + curvature)) return CgStatus::not_finite;
     if (!keeps_sign(rho, rho_sign_) || !keeps_sign(curvature, curvature_sign_)) {
       return CgStatus::indefinite;
@@ -80,41 +87,95 @@ class CgTest {
   }
 
   const CgOptions& options_;
-  double floor_;  ///< Below this residual the dot products would underflow.
+  // Below the floor of the residual, or below `least_rho_`, the dot products would underflow.
+  double enough_;
+  double least_rho_;
   bool dry_;
   double rho_sign_ = 0;
   double curvature_sign_ = 0;
 };
 
-/// The recurrence, from the residual r = (b - A x) / scale. Counts its steps in `iteration`.
-template <class Operator, class Preconditioner, class Solution, class Vector, class Real>
-CgStatus cg_recurrence(const Operator& A, const Preconditioner& M, Solution& x, Vector& r,
-                       Real scale, CgTest& test, index_t& iteration, index_t limit) {
-  constexpr bool plain = std::is_same_v<Preconditioner, NoPreconditioner>;
+/// The system as the recurrence sees it: linear, whatever lies around x.
+template <class Vector>
+struct CgSystem {
+  using R = Real<Value<Vector>>;
+  using Apply = FunctionRef<void(Vector& result, const Vector& operand)>;
+
+  Apply multiply;
+  std::optional<Apply> precondition{};
+  std::optional<RowSizes<R, Vector::rank>> rows{};
+  /// The residual of x = 0, and the same divided by the rows' sizes.
+  double norm = 1;
+  double scaled_norm = 1;
+
+  double scaled_residual(const Vector& r, double unit) const {
+    return rows ? norm2(r / rows->sizes).get() * (unit / scaled_norm) : 0;
+  }
+};
+
+/// The recurrence, from the residual r = b - A x. Counts its steps in `iteration`.
+template <class Solution, class Vector>
+CgStatus cg_recurrence(const CgSystem<Vector>& system, Solution& x, Vector& r, CgTest& test,
+                       index_t& iteration, index_t limit) {
+  // Counting r in this unit keeps the dot products within range.
+  const auto& rows = system.rows;
+  const auto unit = static_cast<typename CgSystem<Vector>::R>(
+      rows && rows->extreme() ? norm2(r / rows->sizes).get() * rows->middle() : system.norm);
+  r = r / unit;
+  const auto scaled = [&] { return system.scaled_residual(r, unit); };
+
+  const auto& precondition = system.precondition;
   auto p = like(r);
   auto q = like(r);
-  const Vector& z = plain ? r : q;  // q is free between its use and the next product
+  const Vector& z = precondition ? q : r;  // q is free between its use and the next product
 
-  if constexpr (!plain) q = apply_operator(M, r);
+  if (precondition) (*precondition)(q, r);
   p = z;
   auto rho = dot(r, z);
   for (; iteration < limit; ++iteration) {
-    const auto r_squared = plain ? rho : dot(r, r);
-    q = apply_operator(A, p);
+    const auto r_norm = precondition ? std::optional(norm2(r)) : std::nullopt;
+    system.multiply(q, p);
     const auto curvature = dot(p, q);
-    const auto verdict = test(iteration, std::sqrt(std::real(r_squared.get())),
-                              std::real(rho.get()), std::real(curvature.get()));
+    const double size = r_norm ? r_norm->get() : std::sqrt(std::real(rho.get()));
+    const auto verdict = test(iteration, size * (unit / system.norm), scaled, std::real(rho.get()),
+                              std::real(curvature.get()));
     if (verdict) return *verdict;
 
     const auto alpha = rho / curvature;
     r -= alpha * q;
-    if constexpr (!plain) q = apply_operator(M, r);
+    if (precondition) (*precondition)(q, r);
     const auto next_rho = dot(r, z);
-    x += (alpha * scale) * p;
+    x += (alpha * unit) * p;
     p = z + (next_rho / rho) * p;
     rho = next_rho;
   }
   return CgStatus::iteration_limit;
+}
+
+/// Runs the recurrence from x, and again for as long as the true residual, which `renew` puts in
+/// `r`, is too large and still falling. From a cold start, `r` holds it already.
+template <class Solution, class Vector>
+CgResult cg_restarts(const CgSystem<Vector>& system, Solution& x, Vector& r,
+                     FunctionRef<void()> renew, const CgOptions& options, index_t limit) {
+  using Range = std::numeric_limits<typename CgSystem<Vector>::R>;
+  const double floor = std::sqrt(Range::min()) / Range::epsilon();
+  const bool extreme = system.rows && system.rows->extreme();
+  CgTest test(options, floor, extreme ? floor * floor : 0, x.context().is_dry_run());
+
+  CgResult result{.residual = 1};
+  const auto measure = [&] {
+    renew();
+    result.residual = norm2(r).get() / system.norm;
+    return std::max(result.residual, system.scaled_residual(r, 1));
+  };
+  for (double error = options.warm_start ? measure() : 1; !(error <= options.tolerance);) {
+    const CgStatus status = cg_recurrence(system, x, r, test, result.iterations, limit);
+    const double before = std::exchange(error, measure());
+    if (error <= options.tolerance) break;
+    if (status != CgStatus::converged) return {status, result.iterations, result.residual};
+    if (!(error < before)) return {CgStatus::stagnated, result.iterations, result.residual};
+  }
+  return result;
 }
 
 inline index_t cg_iteration_limit(const CgOptions& options, index_t unknowns) {
@@ -128,46 +189,65 @@ inline index_t cg_iteration_limit(const CgOptions& options, index_t unknowns) {
 
 /// Solves A x = b for a symmetric or Hermitian definite A. Collective.
 ///
-/// `A`, and `M` which approximates its inverse, are each a matrix or a function from an array like
-/// x to an expression. The recurrence's residual drifts from the true one, so the iteration starts
-/// again from x for as long as the true one is too large and still falling.
+/// `A`, and `M` which approximates its inverse, are each a sparse matrix or a function from an
+/// array like x to an expression. What a stencil reads past the edge of x is held fixed, as a
+/// Dirichlet boundary. With a matrix, the residual must be small with each row scaled to one size
+/// too.
 template <class Operator, class Right, class Solution,
           class Preconditioner = detail::NoPreconditioner>
 CgResult conjugate_gradient(const Operator& A, const Right& b, Solution&& x,
                             const CgOptions& options = {}, const Preconditioner& M = {}) {
+  using T = detail::Value<std::remove_cvref_t<Solution>>;
+  constexpr int n = std::remove_cvref_t<Solution>::rank;
+  using Vector = HTA<T, n>;
+  constexpr bool is_function = std::is_invocable_v<const Operator&, const Vector&>;
+  constexpr bool is_view = !std::is_same_v<std::remove_cvref_t<Solution>, Vector>;
   const index_t limit = detail::cg_iteration_limit(options, detail::volume(x.shape()));
-  // Copying b first lets x be b. Dividing by |b| keeps the dot products within range.
-  auto right = like(x);
+  const bool surrounded = is_function && detail::has_surroundings(selection_of(x));
+
+  // Copying b first lets x be b. Nothing writes x until the shapes have proved right.
+  Vector right(detail::homogeneous_like<T>(selection_of(x)));
   right = b;
-  const bool dry = x.context().is_dry_run();
-  const auto scale = norm2(right).get() + (dry ? 1 : 0);
-  using Real = std::remove_const_t<decltype(scale)>;
-  using Limits = std::numeric_limits<Real>;
-  detail::CgTest test(options, std::sqrt(Limits::min()) / Limits::epsilon(), dry);
-
-  auto r = like(x);
-  const auto true_residual = [&]() -> double {
-    r = detail::apply_operator(A, x);
-    r = (right - r) / scale;
-    return norm2(r).get();
+  auto r = like(right);
+  static_cast<void>(detail::apply_operator(A, r));
+  const auto residual_of = [&](const auto& guess) {
+    r = detail::apply_operator(A, guess);
+    r = right - r;
   };
-  static_cast<void>(detail::apply_operator(A, r));  // a wrong shape throws while x is untouched
-  if (!std::isfinite(scale)) return {CgStatus::not_finite, 0, scale};
-  if (!options.warm_start || scale == 0) x = r;
-  if (scale == 0) return {};
-  r = right / scale;
-
-  CgResult result{.residual = options.warm_start ? true_residual() : 1};
-  while (!(result.residual <= options.tolerance)) {
-    const double before = result.residual;
-    result.status = detail::cg_recurrence(A, M, x, r, scale, test, result.iterations, limit);
-    result.residual = true_residual();
-    if (result.residual <= options.tolerance) break;
-    if (result.status != CgStatus::converged) return result;
-    if (!(result.residual < before))
-      return {CgStatus::stagnated, result.iterations, result.residual};
+  if (surrounded) {
+    residual_of(detail::zeros_in_place_of(x));
+  } else {
+    r = right;
   }
-  return {CgStatus::converged, result.iterations, result.residual};
+
+  std::optional<View<T, n>> frame;
+  const auto multiply = [&](Vector& q, const Vector& p) {
+    if constexpr (is_function && is_view) {
+      if (surrounded && !frame) frame.emplace(detail::amid_zeros(x));
+      if (frame) return void(q = detail::apply_operator(A, *frame = p));
+    }
+    q = detail::apply_operator(A, p);
+  };
+  detail::CgSystem<Vector> system{multiply};
+  system.norm = norm2(r).get() + (x.context().is_dry_run() ? 1 : 0);
+  if (!std::isfinite(system.norm)) return {CgStatus::not_finite, 0, system.norm};
+  if (system.norm > 0 && options.tolerance > 0) system.rows = detail::row_sizes(A, r);
+  if (system.rows) system.scaled_norm = norm2(r / system.rows->sizes).get();
+  if (!(system.scaled_norm > 0 && std::isfinite(system.scaled_norm))) system.rows.reset();
+  if (!options.warm_start || system.norm == 0) x = T{};
+  if (system.norm == 0) return {};
+
+  constexpr bool plain = std::is_same_v<Preconditioner, detail::NoPreconditioner>;
+  const auto precondition = [&](Vector& z, const Vector& residual) {
+    if constexpr (plain) {
+      z = residual / system.rows->sizes;
+    } else {
+      z = detail::apply_operator(M, residual);
+    }
+  };
+  if (!plain || (system.rows && system.rows->extreme())) system.precondition.emplace(precondition);
+  return detail::cg_restarts(
+      system, x, r, [&] { residual_of(x); }, options, limit);
 }
 
 }  // namespace hta

@@ -54,7 +54,8 @@ class SparseHTA : public Expression {
     HTA<T, 1> ones(context(), tiling().axis(1));
     HTA<T, 1> sums(context(), tiling().axis(0));
     ones = T{1};
-    detail::SparseProduct<T>::submit(diagonal_part(), selection_of(ones), selection_of(sums));
+    if (!diagonal_) diagonal_ = diagonal_part();
+    detail::SparseProduct<T>::submit(diagonal_, selection_of(ones), selection_of(sums));
     if (shape()[0] <= shape()[1]) return sums;
     ones = sums.slice(range(0, shape()[1]));
     return ones;
@@ -121,6 +122,8 @@ class SparseHTA : public Expression {
   }
 
   std::shared_ptr<const Store> store_;
+  /// Kept, since every solve asks for it and finding it reads whole leaves.
+  mutable std::shared_ptr<const Store> diagonal_;
   index_t entries_;
 };
 

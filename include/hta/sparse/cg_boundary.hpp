@@ -1,0 +1,62 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+
+#include "hta/array/assign.hpp"
+
+// A stencil reads past the edge of x: a fixed boundary, or the rest of the array around a view.
+// Those values belong to the problem's right side, and the search directions must not see them.
+
+namespace hta::detail {
+
+inline bool has_fixed_values(const Layout& layout) {
+  return std::ranges::any_of(layout.boundaries, [](const Boundary& boundary) {
+    return edge_value(boundary).real != 0 || edge_value(boundary).imaginary != 0;
+  });
+}
+
+/// Whether a stencil may meet other values than zeros and the view's own.
+inline bool has_surroundings(const Selection& view) {
+  return view.layout().overlap != Point{} && (!view.is_whole() || has_fixed_values(view.layout()));
+}
+
+/// All of the array that `view` is a part of.
+inline Selection whole_array(const Selection& view) {
+  return {view.store, Mapping(view.layout().shape, view.layout().rank)};
+}
+
+/// As `like`, with zeros past the fixed boundaries too.
+template <class T>
+[[gnu::cold]] Selection homogeneous_like(const Selection& view) {
+  auto layout = layout_of_view(view.store->shared_layout(), view.mapping, true);
+  if (has_fixed_values(*layout)) {
+    const auto copy = std::make_shared<Layout>(*layout);
+    for (Boundary& boundary : copy->boundaries) boundary = Boundary(edge_of(boundary));
+    layout = copy;
+  }
+  return allocate<T>(view.runtime(), layout, true);
+}
+
+/// The same view of an array of zeros.
+template <class T, int N>
+View<T, N> amid_zeros(const View<T, N>& view) {
+  const Selection& part = selection_of(view);
+  return View<T, N>({homogeneous_like<T>(whole_array(part)).store, part.mapping});
+}
+
+/// Zeros in the surroundings of `x`.
+template <class T, int N>
+HTA<T, N> zeros_in_place_of(const HTA<T, N>& x) {
+  return like(x);
+}
+
+template <class T, int N>
+View<T, N> zeros_in_place_of(const View<T, N>& x) {
+  const Selection& part = selection_of(x);
+  const View<T, N> zeros({evaluate_as<T>(View<T, N>(whole_array(part))).store, part.mapping});
+  zeros = T{};
+  return zeros;
+}
+
+}  // namespace hta::detail
