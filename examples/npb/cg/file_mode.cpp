@@ -104,10 +104,13 @@ class FileMode::Solver {
     program_.report("entries", matrix_.entries());
     program_.report("iterations", result.iterations);
     program_.report("residual", result.residual);
+    const double scaled = fault ? 1 : scaled_residual(b, x);
+    program_.report("scaled_residual", scaled);
     if (result.status != hta::CgStatus::converged) {
       throw example::Unverified(fault.value_or(explain(result.status)) +
-                                example::format(" (iteration %" PRId64 ", relative residual %.3g)",
-                                                result.iterations, result.residual));
+                                example::format(" (iteration %" PRId64
+                                                ", relative residual %.3g, scaled %.3g)",
+                                                result.iterations, result.residual, scaled));
     }
     program_.report("digest", example::digest(x));
     if (!mode_.output_.empty()) hta::write_matrix_market(mode_.output_, x);
@@ -117,7 +120,7 @@ class FileMode::Solver {
  private:
   hta::SparseHTA<T> read(hta::Context& ctx, MatrixMarketReader& file) const {
     const hta::index_t n = file.shape()[0];
-    constexpr double vectors = 10;
+    constexpr double vectors = 14;
     const double entries = file.is_array() ? 0 : static_cast<double>(file.listed_entries());
     program_.require_memory(vectors * n * sizeof(T) + entries * (sizeof(T) + 8), mode_.path_);
     const hta::index_t tile = program_.tile(/*otherwise=*/0);
@@ -139,6 +142,12 @@ class FileMode::Solver {
     return hta::conjugate_gradient(matrix_, b, x, options, jacobi);
   }
 
+  /// |b - A x| / |b| with each row divided by its diagonal entry.
+  double scaled_residual(const Vector<T>& b, const Vector<T>& x) const {
+    const double error = hta::norm2((b - hta::matmul(matrix_, x)) / diagonal_).get();
+    return error == 0 ? 0 : error / hta::norm2(b / diagonal_).get();
+  }
+
   const FileMode& mode_;
   example::Program& program_;
   hta::SparseHTA<T> matrix_;
@@ -149,7 +158,8 @@ FileMode::FileMode(example::Program& program) : program_(program) {
   program.option("FILE", path_, "A symmetric definite matrix, in Matrix Market's format");
   program.option("--rhs", rhs_, "The right side's file; by default, made from a random solution");
   program.option("--output", output_, "Where to write the solution");
-  program.option("--tolerance", tolerance_, "The largest accepted |b - A x| / |b|");
+  program.option("--tolerance", tolerance_,
+                 "The largest accepted |b - A x| / |b|, also with the rows scaled");
   program.option("--max-iterations", max_iterations_,
                  "By default ten for each unknown, and at least 1000", /*least=*/0);
   for (const char* name : {"FILE", "--rhs", "--output", "--tolerance", "--max-iterations"}) {

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <hta/sparse.hpp>
+#include <optional>
 #include <string>
-#include <utility>
 
 #include "common/digest.hpp"
 #include "common/program.hpp"
@@ -9,21 +9,10 @@
 #include "npb/cg/classes.hpp"
 #include "npb/cg/file_mode.hpp"
 #include "npb/cg/matrix.hpp"
+#include "npb/cg/placement.hpp"
 #include "npb/common/result.hpp"
 
 namespace {
-
-/// Of the matrix and of the vectors. A few ranks get rows of tiles. Many form a square, and the
-/// ranks of each of its rows share that row's part of the vectors.
-std::pair<hta::index_t, hta::index_t> tile_sizes(const example::Program& program,
-                                                 const cg::Class& problem) {
-  const hta::index_t tile = program.tile(/*otherwise=*/(problem.n - 1) / problem.tiles + 1);
-  if (program.tile(0) > 0 || program.ranks() <= 12) return {tile, tile};
-  hta::index_t side = 1;
-  while (side * side < program.ranks()) side *= 2;
-  const hta::index_t share = (problem.n - 1) / (side * side) + 1;
-  return {share * side, share};
-}
 
 bool run_benchmark(example::Program& program, hta::Context& ctx, const std::string& name) {
   const cg::Class& problem = cg::classes.at(name);
@@ -31,17 +20,26 @@ bool run_benchmark(example::Program& program, hta::Context& ctx, const std::stri
   const double entries = 1.0 * n * problem.nonzeros * (problem.nonzeros + 1);
   program.require_memory(12 * entries, "class " + name);
 
-  const auto [tile, vector_tile] = tile_sizes(program, problem);
-  const auto A = cg::matrix(ctx, problem, tile);
-  hta::HTA<double, 1> x(ctx, hta::Tiling<1>::by_size({n}, {vector_tile}));
+  const hta::Tiling<2> tiling = cg::matrix_tiling(problem, program.tile(0));
+  const bool many = ctx.ranks() > cg::few_ranks && program.tile(0) == 0;
+  const auto A = cg::matrix(ctx, problem, tiling,
+                            {many ? cg::down_columns(tiling.tiles(), ctx.ranks()) : hta::block()});
+  cg::Vector x(ctx, tiling.axis(0),
+               {many ? cg::evenly_apart(tiling.tiles()[0], ctx.ranks()) : hta::block()});
+  const bool in_pieces = many && x(0).size() >= cg::long_leaf;
+  const auto spread = in_pieces ? std::optional(cg::through_pieces(A, x)) : std::nullopt;
+  const auto step = [&] {
+    return spread ? cg::inverse_iteration(*spread, problem.shift, x)
+                  : cg::inverse_iteration(A, problem.shift, x);
+  };
   x = 1.0;
-  cg::Estimate last = cg::inverse_iteration(A, problem.shift, x);  // the untimed warm-up
+  cg::Estimate last = step();  // the untimed warm-up
   x = 1.0;
 
   program.print("   iteration           ||r||                 zeta");
   const double seconds = program.timed([&] {
     for (int i = 1; i <= problem.iterations; ++i) {
-      last = cg::inverse_iteration(A, problem.shift, x);
+      last = step();
       program.print(example::format("%9d %26.14E %19.13f", i, last.residual, last.zeta));
     }
   });

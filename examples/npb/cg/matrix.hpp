@@ -87,13 +87,13 @@ class MatrixEntries {
 };
 
 /// A rank with few tiles draws the vectors again for each, and so holds only its share of them.
-inline hta::SparseHTA<double> matrix(hta::Context& ctx, const Class& problem, hta::index_t tile) {
-  const auto tiling = hta::Tiling<2>::by_size({problem.n, problem.n}, {tile, tile});
-  if (tiling.tiles()[0] * tiling.tiles()[1] > hta::index_t{4} * ctx.ranks()) {
-    return hta::assemble<double>(ctx, tiling, MatrixEntries(problem));
+inline hta::SparseHTA<double> matrix(hta::Context& ctx, const Class& problem,
+                                     const hta::Tiling<2>& tiling, const hta::Options<2>& options) {
+  if (tiling.tiles()[0] * tiling.tiles()[1] > hta::index_t{16} * ctx.ranks()) {
+    return hta::assemble<double>(ctx, tiling, MatrixEntries(problem), options);
   }
   const auto entries = [&](hta::Box<2> leaf) { return MatrixEntries(problem, leaf)(leaf); };
-  return hta::assemble<double>(ctx, tiling, entries);
+  return hta::assemble<double>(ctx, tiling, entries, options);
 }
 
 }  // namespace cg

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <complex>
-#include <functional>
+#include <cstdint>
 #include <hta/fft.hpp>
 #include <numbers>
 #include <vector>
@@ -58,20 +59,26 @@ inline void evolve(Field& X, const Field& V, int t) {
 }
 
 /// The sum of X(5q, 3q, q) for q from 1 to 1024, with periodic indices. NPB divides its sum by the
-/// number of points, which `ifft` has done already.
-inline hta::Future<Complex> checksum(const Field& X) {
-  const auto per_leaf = [n = X.shape()](hta::Tile<const Complex, 3> x) {
-    Complex sum;
+/// number of points, which `ifft` has done already. The terms lie between 0 and 1 and are added as
+/// whole multiples of 2^-52, so the sum is the same for any leaves.
+inline Complex checksum(const Field& X) {
+  using Units = std::array<std::uint64_t, 2>;
+  const auto add = [](const Units& a, const Units& b) { return Units{a[0] + b[0], a[1] + b[1]}; };
+  const auto per_leaf = [add, n = X.shape()](hta::Tile<const Complex, 3> x) {
+    const auto units = [](double part) -> std::uint64_t { return std::llround(part * 0x1p52); };
+    Units sum{};
     for (index_t q = 1; q <= 1024; ++q) {
       const index_t k = 5 * q % n[0] - x.origin()[0];
       const index_t j = 3 * q % n[1] - x.origin()[1];
       const index_t i = q % n[2] - x.origin()[2];
       const bool inside = k < x.extent(0) && j < x.extent(1) && i < x.extent(2);
-      if (inside && k >= 0 && j >= 0 && i >= 0) sum += x(k, j, i);
+      if (!inside || k < 0 || j < 0 || i < 0) continue;
+      sum = add(sum, {units(x(k, j, i).real()), units(x(k, j, i).imag())});
     }
     return sum;
   };
-  return hta::map_reduce(Complex(), std::plus<>(), hta::async(per_leaf), hta::in(X));
+  const Units sum = hta::map_reduce(Units{}, add, hta::async(per_leaf), hta::in(X)).get();
+  return Complex(static_cast<double>(sum[0]), static_cast<double>(sum[1])) * 0x1p-52;
 }
 
 }  // namespace ft

@@ -51,7 +51,7 @@ bool run(example::Program& program, hta::Context& ctx, const std::string& name) 
     ft::start(V, X);
     for (int t = 1; t <= steps; ++t) {
       ft::evolve(X, V, t);
-      const ft::Complex sum = ft::checksum(X).get();
+      const ft::Complex sum = ft::checksum(X);
       const ft::Complex reference = problem.checksums[t - 1];
       verified = verified && std::abs(sum - reference) <= 1e-12 * std::abs(reference);
       program.print(

@@ -55,12 +55,22 @@ bool run(example::Program& program, hta::Context& ctx, const std::string& name) 
     program.progress("cycles", 1.0 * cycle / problem.cycles);
   };
   double norm = 0;
-  const double seconds = program.timed([&] {
-    norm = mg::solve(levels, v, problem.smoother, problem.cycles, progress) / std::sqrt(points);
-  });
+  const double seconds = program.timed(
+      [&] { norm = mg::solve(levels, v, problem.smoother, problem.cycles, progress); });
+  const std::string digest = example::digest(levels.u.back());
+
+  // A sum's last bits follow the leaves, and only those of slabs ignore the number of ranks.
+  if (const auto slabs = example::slabs<3>(ctx, n, program.tile(0));
+      slabs != levels.r.back().tiling()) {
+    levels.u.clear();
+    mg::Grid residual(ctx, slabs);
+    residual = levels.r.back();
+    norm = hta::norm2(residual).get();
+  }
+  norm /= std::sqrt(points);
 
   program.report("norm", norm);
-  program.report("digest", example::digest(levels.u.back()));
+  program.report("digest", digest);
   const bool verified = std::abs(norm - problem.norm) <= 1e-8 * problem.norm;
   const double operations = 58 * points * problem.cycles;
   return npb::report(program,

@@ -1,0 +1,16 @@
+# The program writes a column within 1e-6 of the positive whole numbers in SOLUTION.
+cmake_minimum_required(VERSION 3.25)
+include("${CMAKE_CURRENT_LIST_DIR}/../../cmake/checks/RunProgram.cmake")
+
+file(REMOVE ${NAME}.mtx)
+run_program(tbb --output ${NAME}.mtx)
+if(NOT status EQUAL 0)
+  message(FATAL_ERROR "the program failed${transcript}")
+endif()
+file(STRINGS ${NAME}.mtx values REGEX "^[^% ]+$")
+foreach(value wanted IN ZIP_LISTS values SOLUTION)
+  math(EXPR below "${wanted} - 1")
+  if(NOT (value GREATER "${below}.999999" AND value LESS "${wanted}.000001"))
+    message(FATAL_ERROR "the solution is ${values}, not ${SOLUTION}${transcript}")
+  endif()
+endforeach()
