@@ -40,6 +40,16 @@ inline void shadows(hta::Context& ctx) {
   CHECK(hta::gather(V) == std::vector<double>{0, 5, 0, 5});
 }
 
+inline void fluxes(hta::Context& ctx) {
+  Vector u(ctx, hta::Tiling<1>::by_size({4}, {2}), {.overlap = 1, .boundary = hta::fixed(2.0)});
+  u = 2.0;
+  auto change = hta::like(u);
+  hta::HTA<double, 1> flux(ctx, u.tiling(), {.overlap = 1, .boundary = hta::fixed(2.0 * 2.0)});
+  flux = u * u;
+  change = flux - hta::neighbor(flux, {-1});
+  CHECK(largest(change) == 0);
+}
+
 inline void transforms(hta::Context& ctx) {
   hta::HTA<std::complex<double>, 3> X(ctx, hta::Tiling<3>::by_size({4, 3, 5}, {2, 3, 5}));
   auto Y = hta::like(X);

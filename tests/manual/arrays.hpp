@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <hta/hta.hpp>
 #include <sstream>
 #include <vector>
@@ -81,6 +82,22 @@ inline void kernels(hta::Context& ctx) {
   hta::hmap(add_corner, hta::inout(C), hta::in(A));
   hta::execute(add_corner, hta::inout(C(0, 1)), hta::in(A(1, 0)));
   CHECK(hta::gather(C.slice(range(0, 4, 2), range(0, 4, 2))) == std::vector<double>{0, 4, 4, 8});
+}
+
+inline void unequal_cuts(hta::Context& ctx) {
+  Vector A(ctx, hta::Tiling<1>::by_count({10}, {3}));
+  Vector B(ctx, hta::Tiling<1>::by_size({10}, {4}));
+  hta::generate(B, [](hta::Index<1> i) { return 1.0 * i[0]; });
+  const auto kernel = [](hta::Tile<double, 1> a, hta::Tile<const double, 1> b) {
+    for (hta::index_t i = 0; i < std::min(a.extent(0), b.extent(0)); ++i) a(i) = b(i);
+  };
+  hta::hmap(kernel, hta::inout(A), hta::in(B));
+  CHECK(hta::gather(A) == std::vector<double>{0, 1, 2, 3, 4, 5, 6, 8, 9, 0});
+
+  auto C = hta::like(A);
+  C = B;
+  hta::hmap(kernel, hta::inout(A), hta::in(C));
+  CHECK(hta::gather(A) == hta::gather(B));
 }
 
 }  // namespace manual

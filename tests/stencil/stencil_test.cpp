@@ -1,3 +1,4 @@
+#include "edge_cases.hpp"
 #include "fuse_cases.hpp"
 #include "operator_cases.hpp"
 #include "row_cases.hpp"

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "hta/array/assign.hpp"
+#include "hta/array/line_sums.hpp"
 #include "hta/array/reductions.hpp"
 
 // Reductions and scans along one axis. Each leaf first reduces its own stretch of the axis where it
@@ -64,11 +65,7 @@ namespace detail {
 template <class Out, class In, class Step>
 void for_each_pair(const Strided& out, const Strided& in, const Slot& slot, int axis, Step step) {
   Point starts = slot.shape();
-  // The order of memory, unless its rows are too short to pay for starting one.
-  int inner = slot.inner;
-  for (int d = 0; d < slot.rank; ++d) {
-    if (starts[inner] < 8 && starts[d] > starts[inner]) inner = d;
-  }
+  const int inner = loop_axis(slot);
   const index_t length = std::exchange(starts[inner], 1);
   const index_t to_stride = out.stride[inner];
   const index_t from_stride = in.stride[inner];
@@ -81,40 +78,78 @@ void for_each_pair(const Strided& out, const Strided& in, const Slot& slot, int 
   });
 }
 
-/// Reduces the leaf's first source along `axis` into `out`, whose strides are by the source's axes.
-template <class R, class T, class Op>
-void fold_lines(const Leaf& leaf, Strided out, int axis, const Op& op) {
-  out.stride[axis] = 0;
-  for_each_pair<R, T>(out, leaf.source(0, Fit::rows), leaf.frame.slot(1), axis,
-                      [&](R& total, const T& x, index_t position) {
-                        total = position == 0 ? static_cast<R>(x)
-                                              : static_cast<R>(op(total, static_cast<R>(x)));
-                      });
+/// Whether to add in a `RunningSum<R>`.
+template <class R, class Op>
+concept FloatingAddition = Binary64OrLess<R> &&
+    (std::same_as<Op, std::plus<>> || std::same_as<Op, std::plus<R>>);
+
+/// Every line's start, where all have the same.
+template <class T>
+Strided on_all_lines(RunningSum<T>& start) {
+  return {reinterpret_cast<std::byte*>(&start)};
 }
 
-/// An array with each leaf of the whole array `source` reduced along `axis`.
-template <class R, class T, class Op>
+/// Reduces the leaf's first source along `axis` into `out`, whose strides are by the source's axes.
+/// The line's elements are of type `In`, and combine as values of type `R`.
+template <class R, class Out, class In, class Op>
+void fold_lines(const Leaf& leaf, Strided out, int axis, const Op& op,
+                const std::optional<R>& init) {
+  const Slot& slot = leaf.frame.slot(1);
+  const bool empty = slot.axes[axis].size == 0;
+  const Strided in = empty ? Strided{} : leaf.source(0, Fit::rows);
+  out.stride[axis] = 0;
+  if constexpr (FloatingAddition<R, Op>) {
+    RunningSum<R> start;
+    if (init) start.add(*init);
+    LineSums<R, Out, In, false>(out, in, on_all_lines(start), slot, axis).run();
+  } else {
+    if (!empty) {
+      for_each_pair<R, In>(out, in, slot, axis, [&](R& total, const In& x, index_t position) {
+        total = position == 0 ? static_cast<R>(x) : static_cast<R>(op(total, static_cast<R>(x)));
+      });
+    }
+    if (!init) return;
+    Slot lines = slot;
+    lines.axes[axis].size = 1;
+    for_each_pair<R, R>(out, out, lines, axis, [&](R& total, const R&, index_t) {
+      total = empty ? *init : static_cast<R>(op(*init, total));
+    });
+  }
+}
+
+/// What a leaf hands on of a line that it shares with others.
+template <class R, class Op>
+struct Handed {
+  using Type = R;
+};
+template <class R, class Op>
+requires FloatingAddition<R, Op>
+struct Handed<R, Op> {
+  using Type = RunningSum<R>;
+};
+
+inline bool one_leaf_along(const Layout& layout, int axis) {
+  return layout.axes[axis].count(layout.leaf_level()) <= 1;
+}
+
+/// An array of `Total` with each leaf of the whole array `source` reduced along `axis`.
+template <class R, class Total, class T, class Op>
 Selection reduce_leaves(const Selection& source, int axis, const std::shared_ptr<const Op>& op) {
-  Selection totals = allocate<R>(source.runtime(), layout_per_leaf(source.layout(), axis), false);
+  Selection totals =
+      allocate<Total>(source.runtime(), layout_per_leaf(source.layout(), axis), false);
   for_each_leaf(leaf_by_leaf("reduce", totals, Access::overwrite, source, !runs_ahead<Op>),
-                [axis, op](const Leaf& leaf) { fold_lines<R, T>(leaf, leaf.target(), axis, *op); });
+                [axis, op](const Leaf& leaf) {
+                  fold_lines<R, Total, T>(leaf, leaf.target(), axis, *op, {});
+                });
   return totals;
 }
 
-/// Without `init` the axis must have elements.
-template <class R, Shaped E, class Op>
-auto reduce_along(const char* name, const E& value, int axis, const std::optional<R>& init,
-                  Op given) {
-  constexpr int n = E::rank;
-  static_assert(n > 1, "hta: a vector reduces to a future; leave out the axis");
-  check_axis(name, axis, n);
-  if (!init && value.shape()[axis] == 0)
-    fail(name, "() along the empty axis ", axis, " does not exist");
-  Selection source = readable(value);
-  if (!source.is_whole()) source = evaluate_as<Value<E>>(Operand<Value<E>, n>{{}, source});
-  const auto op = std::make_shared<const Op>(std::move(given));
-  const Selection totals = reduce_leaves<R, Value<E>>(source, axis, op);
-
+/// Reduces each line of the whole array `source`, by way of a `Total` for each leaf.
+template <class R, class Total, class T, class Op>
+Selection reduce_lines(const char* name, const Selection& source, int axis,
+                       const std::optional<R>& init, const std::shared_ptr<const Op>& op) {
+  const int n = source.mapping.rank;
+  const Selection totals = reduce_leaves<R, Total, T>(source, axis, op);
   Selection result =
       allocate<R>(source.runtime(), layout_across(source.layout(), axis, false), false);
   LeafStatement statement{.name = name, .target = result, .wait = !runs_ahead<Op>};
@@ -124,16 +159,30 @@ auto reduce_along(const char* name, const E& value, int axis, const std::optiona
   statement.sources.push_back({totals, footprint});
   for_each_leaf(std::move(statement), [axis, init, op](const Leaf& leaf) {
     const Strided out = leaf.target();
-    const bool empty = leaf.frame.slot(1).axes[axis].size == 0;
     Strided lines{out.data};
-    for (int d = 0; d < n - 1; ++d) lines.stride[d + (d >= axis ? 1 : 0)] = out.stride[d];
-    if (!empty) fold_lines<R, R>(leaf, lines, axis, *op);
-    if (!init) return;
-    for_each_pair<R, R>(out, out, leaf.frame.slot(0), 0, [&](R& total, const R&, index_t) {
-      total = empty ? *init : static_cast<R>((*op)(*init, total));
-    });
+    for (int d = 0; d < leaf.rank(); ++d) lines.stride[d + (d >= axis ? 1 : 0)] = out.stride[d];
+    fold_lines<R, R, Total>(leaf, lines, axis, *op, init);
   });
-  return HTA<R, std::max(n - 1, 1)>(std::move(result));
+  return result;
+}
+
+/// Without `init` the axis must have elements.
+template <class R, Shaped E, class Op>
+auto reduce_along(const char* name, const E& value, int axis, const std::optional<R>& init,
+                  Op given) {
+  using T = Value<E>;
+  constexpr int n = E::rank;
+  static_assert(n > 1, "hta: a vector reduces to a future; leave out the axis");
+  check_axis(name, axis, n);
+  if (!init && value.shape()[axis] == 0)
+    fail(name, "() along the empty axis ", axis, " does not exist");
+  Selection source = readable(value);
+  if (!source.is_whole()) source = evaluate_as<T>(Operand<T, n>{{}, source});
+  const auto op = std::make_shared<const Op>(std::move(given));
+  return HTA<R, std::max(n - 1, 1)>(
+      one_leaf_along(source.layout(), axis)
+          ? reduce_lines<R, R, T>(name, source, axis, init, op)
+          : reduce_lines<R, typename Handed<R, Op>::Type, T>(name, source, axis, init, op));
 }
 
 /// The axis is of any type, or `max(A, 0.0)` would quietly mean axis 0.
@@ -148,19 +197,40 @@ auto extreme_along(const char* name, const E& value, const Axis& axis) {
   }
 }
 
-/// Scans each leaf of the whole array on its own.
-template <class R, class Op>
+/// Scans each leaf of the whole array on its own. Its elements are of type `In`.
+template <class R, class In, class Op>
 void scan_leaves(const Selection& array, int axis, const std::shared_ptr<const Op>& op) {
   for_each_leaf(
       {.name = "scan", .target = array, .access = Access::update, .wait = !runs_ahead<Op>},
       [axis, op](const Leaf& leaf) {
         const Strided data = leaf.target();
-        const index_t back = data.stride[axis];
-        for_each_pair<R, R>(data, data, leaf.frame.slot(0), axis,
-                            [&](R& x, const R&, index_t position) {
-                              if (position > 0) x = static_cast<R>((*op)(*(&x - back), x));
-                            });
+        const Slot& slot = leaf.frame.slot(0);
+        if constexpr (FloatingAddition<R, Op>) {
+          RunningSum<R> start;
+          LineSums<R, In, In, true>(data, data, on_all_lines(start), slot, axis).run();
+        } else {
+          const index_t back = data.stride[axis];
+          for_each_pair<R, R>(data, data, slot, axis, [&](R& x, const R&, index_t position) {
+            if (position > 0) x = static_cast<R>((*op)(*(&x - back), x));
+          });
+        }
       });
+}
+
+/// What each leaf but the first starts from: the scan of the leaves' totals, rolled by one.
+template <class R, class Op>
+Selection totals_before(const Selection& array, int axis, const std::shared_ptr<const Op>& op) {
+  using Total = typename Handed<R, Op>::Type;
+  Selection totals = reduce_leaves<R, Total, R>(array, axis, op);
+  Selection lines =
+      allocate<Total>(array.runtime(), layout_across(totals.layout(), axis, true), false);
+  copy_values(lines, totals);
+  scan_leaves<R, Total>(lines, axis, op);
+  Point one;
+  one[axis] = 1;
+  Remap{Remap::Kind::roll, one}.apply(lines.mapping);
+  copy_values(totals, lines);
+  return totals;
 }
 
 template <class R, Shaped E, class Op>
@@ -170,31 +240,30 @@ HTA<R, E::rank> scan_along(const E& value, int axis, Op given) {
   Selection result = allocate_like<R>(source, false);
   assign<R, E::rank>(result, Operand<Value<E>, E::rank>{{}, source});
   const auto op = std::make_shared<const Op>(std::move(given));
-  const Layout& layout = result.layout();
-  if (layout.axes[axis].count(layout.leaf_level()) <= 1) {
-    scan_leaves<R>(result, axis, op);
+  if (one_leaf_along(result.layout(), axis)) {
+    scan_leaves<R, R>(result, axis, op);
     return HTA<R, E::rank>(std::move(result));
   }
-  // The scan of the leaves' totals, rolled by one, is what each leaf but the first starts from.
-  const Selection totals = reduce_leaves<R, R>(result, axis, op);
-  Selection lines =
-      allocate<R>(result.runtime(), layout_across(totals.layout(), axis, true), false);
-  copy_values(lines, totals);
-  scan_leaves<R>(lines, axis, op);
-  Point one;
-  one[axis] = 1;
-  Remap{Remap::Kind::roll, one}.apply(lines.mapping);
-  copy_values(totals, lines);
-  scan_leaves<R>(result, axis, op);
-  for_each_leaf(leaf_by_leaf("scan", result, Access::update, totals, !runs_ahead<Op>),
+  const Selection before = totals_before<R>(result, axis, op);
+  // A sum goes on from the total before it, so that each element is rounded once.
+  if constexpr (!FloatingAddition<R, Op>) scan_leaves<R, R>(result, axis, op);
+  for_each_leaf(leaf_by_leaf("scan", result, Access::update, before, !runs_ahead<Op>),
                 [axis, op](const Leaf& leaf) {
-                  if (leaf.begin[axis] == 0) return;
+                  const Strided data = leaf.target();
+                  const Slot& slot = leaf.frame.slot(0);
+                  const bool first = leaf.begin[axis] == 0;
                   Strided carry = leaf.source(0);
                   carry.stride[axis] = 0;
-                  for_each_pair<R, R>(leaf.target(), carry, leaf.frame.slot(0), axis,
-                                      [&](R& x, const R& before, index_t) {
-                                        x = static_cast<R>((*op)(before, x));
-                                      });
+                  if constexpr (FloatingAddition<R, Op>) {
+                    RunningSum<R> start;
+                    if (first) carry = on_all_lines(start);
+                    LineSums<R, R, R, true>(data, data, carry, slot, axis).run();
+                  } else if (!first) {
+                    for_each_pair<R, R>(data, carry, slot, axis,
+                                        [&](R& x, const R& total, index_t) {
+                                          x = static_cast<R>((*op)(total, x));
+                                        });
+                  }
                 });
   return HTA<R, E::rank>(std::move(result));
 }

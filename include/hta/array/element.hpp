@@ -37,6 +37,11 @@ using Real = typename RealOf<T>::Type;
 template <class T>
 concept Number = std::is_arithmetic_v<T> || is_complex<T>;
 
+/// Not a compiler's own type, such as `__float128`.
+template <class T>
+concept StandardFloat =
+    std::is_same_v<T, float> || std::is_same_v<T, double> || std::is_same_v<T, long double>;
+
 /// Needs no default constructor.
 template <class T>
 T load(const std::byte* data) {

@@ -8,6 +8,7 @@
 
 #include "hta/array/expression.hpp"
 #include "hta/array/future.hpp"
+#include "hta/array/integers.hpp"
 #include "hta/array/map.hpp"
 
 // Elementwise operators and functions. Given an array or an expression they build an expression;
@@ -60,11 +61,18 @@ struct Product {
   }
 };
 
+/// A power of integers may be a fraction or huge, so it is floating-point: a `long double`, which
+/// holds every integer of 64 bits, if an operand is that wide.
 struct Power {
   template <class A, class B>
   auto operator()(const A& a, const B& b) const {
-    using std::pow;
-    return pow(a, b);
+    if constexpr (std::is_integral_v<A> && std::is_integral_v<B>) {
+      using R = std::conditional_t<(sizeof(A) < 8 && sizeof(B) < 8), double, long double>;
+      return static_cast<R>(integer_power(a, b));
+    } else {
+      using std::pow;
+      return pow(a, b);
+    }
   }
 };
 
@@ -102,7 +110,13 @@ struct Better {
   template <class A, class B>
   auto operator()(const A& a, const B& b) const {
     using T = std::common_type_t<A, B>;
-    return beats<Largest, T>(b, a) ? T(b) : T(a);
+    if constexpr (LosesSign<A, B>) {
+      // The larger is not negative, and the smaller is at most the signed one.
+      using R = std::conditional_t<Largest, T, index_t>;
+      return ByValue<std::less<>>{}(a, b) == Largest ? static_cast<R>(b) : static_cast<R>(a);
+    } else {
+      return beats<Largest, T>(b, a) ? T(b) : T(a);
+    }
   }
 };
 
@@ -111,8 +125,8 @@ struct Select {
   static constexpr bool takes_rows = true;
 
   template <class A, class B>
-  using Result = std::common_type_t<decltype(widen<A, B>(std::declval<A>())),
-                                    decltype(widen<A, B>(std::declval<B>()))>;
+  using Result =
+      Either<decltype(widen<A, B>(std::declval<A>())), decltype(widen<A, B>(std::declval<B>()))>;
 
   template <class C, class A, class B>
   requires(!std::is_invocable_v<A, index_t>) Result<A, B>
@@ -218,12 +232,12 @@ HTA_BINARY(operator-, detail::Subtract)
 HTA_BINARY(operator*, detail::Multiply)
 HTA_BINARY(operator/, detail::Mixed<std::divides<>>)
 HTA_BINARY(operator%, std::modulus<>)
-HTA_BINARY(operator==, detail::Mixed<std::equal_to<>>)
-HTA_BINARY(operator!=, detail::Mixed<std::not_equal_to<>>)
-HTA_BINARY(operator<, std::less<>)
-HTA_BINARY(operator<=, std::less_equal<>)
-HTA_BINARY(operator>, std::greater<>)
-HTA_BINARY(operator>=, std::greater_equal<>)
+HTA_BINARY(operator==, detail::Mixed<detail::ByValue<std::equal_to<>>>)
+HTA_BINARY(operator!=, detail::Mixed<detail::ByValue<std::not_equal_to<>>>)
+HTA_BINARY(operator<, detail::ByValue<std::less<>>)
+HTA_BINARY(operator<=, detail::ByValue<std::less_equal<>>)
+HTA_BINARY(operator>, detail::ByValue<std::greater<>>)
+HTA_BINARY(operator>=, detail::ByValue<std::greater_equal<>>)
 HTA_BINARY(operator&&, std::logical_and<>)
 HTA_BINARY(operator||, std::logical_or<>)
 HTA_BINARY(operator&, std::bit_and<>)

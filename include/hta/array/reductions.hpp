@@ -171,11 +171,14 @@ auto sum(const E& value) {
   }
 }
 
-/// The sum of `conj(a) * b`.
+/// The sum of `conj(a) * b`. Integers are multiplied in 64 bits.
 template <detail::Shaped A, detail::Shaped B>
 auto dot(const A& a, const B& b) {
   if constexpr (detail::is_complex<typename A::value_type>) {
     return sum(conj(a) * b);
+  } else if constexpr (std::is_integral_v<typename A::value_type> &&
+                       std::is_integral_v<typename B::value_type>) {
+    return sum(detail::binary<detail::WideProduct>(a, b));
   } else {
     return sum(a * b);
   }
