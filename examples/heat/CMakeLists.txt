@@ -12,6 +12,8 @@ hta_add_program_test(heat.contain PROGRAM hta-heat
 if(HTA_BUILD_TESTS)
   hta_add_test(heat.killed program "${PROJECT_SOURCE_DIR}/tests/faults/kill_and_restart" 3
     $<TARGET_FILE:hta-heat> ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
+  hta_add_test(heat.release program "${PROJECT_SOURCE_DIR}/tests/faults/resume_release"
+    $<TARGET_FILE:hta-heat> ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
 endif()
 hta_add_failure_test(heat.size PROGRAM hta-heat
   ARGS --kernel heat3d --size 10000000 EXIT 2 MESSAGE "--size 10000000" ON tbb)

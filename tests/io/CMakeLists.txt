@@ -1,4 +1,6 @@
 hta_add_unit_test(io SOURCES io_test.cpp DISTRIBUTED)
+# As compilers are by default. The standard's traits then count __float128 and __int128 as numbers.
+set_target_properties(test-io PROPERTIES CXX_EXTENSIONS ON)
 
 hta_add_executable(numpy-round-trip tests/bin SOURCES numpy_round_trip.cpp LIBRARIES hta::mpi)
 target_compile_options(numpy-round-trip PRIVATE -O0)

@@ -1,2 +1,3 @@
 #include "npy_cases.hpp"
 #include "print_cases.hpp"
+#include "writer_cases.hpp"

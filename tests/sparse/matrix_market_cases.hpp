@@ -3,6 +3,7 @@
 #include <catch2/catch.hpp>
 #include <cmath>
 #include <complex>
+#include <cstdint>
 #include <filesystem>
 #include <hta/io/matrix_market_reader.hpp>
 #include <hta/io/matrix_market_writer.hpp>
@@ -18,7 +19,7 @@ std::vector<T> parse_file(const std::string& path) {
   hta::detail::MatrixMarketReader reader(path);
   std::vector<T> dense(hta::detail::volume(reader.shape()));
   reader.for_each<T>([&](index_t row, index_t column, T value) {
-    dense.at(row * reader.shape()[1] + column) += value;
+    reader.add(dense.at(row * reader.shape()[1] + column), value);
   });
   return dense;
 }
@@ -41,6 +42,7 @@ TEST_CASE("Matrix Market: a file reads alike however it was saved") {
       "\xEF\xBB\xBF" + head + "% caf\xE9\r\n\r\n2 3 3\r\n1 1 1.5\r\n2 2 0.1\r\n2 3 -200\r\n",
       "\n  " + head + "  2\t3  3 \r\r\t1 1 1.5 % note\r%\r2 2 0.1\r2 3 -200\r\r",
       head + "+2 +3 +3\n+1 +1 +1.5E0\n2 2 1d-1\n2 3 -2.0D+02\n",
+      head + "2 3 3\n1 1 0.15+001\n2 2 1.-001\n2 3 -.2+003\n",
       head + "2 3 3\n1 1 1.5\n2 2 0.1000000000000000000000000000000000000001\n2 3 -200\n",
       head + "2 3 5\n2 3 -150\n1 1 1.5\n1 2 1e-999\n2 2 0.1\n2 3 -50\n",
       banner("array real general") + "2 3\n1.5\n0\n0\n0.1\n0\n-200\n",
@@ -61,6 +63,10 @@ TEST_CASE("Matrix Market: symmetries mirror without doubling the diagonal") {
   CHECK(parse(banner("array real symmetric") + "3 3\n1\n2\n3\n4\n5\n6") ==
         Reals{1, 2, 3, 2, 4, 5, 3, 5, 6});
   CHECK(parse(banner("array real general") + "0 3\n").empty());
+
+  CHECK(parse(banner("coordinate real skew-symmetric") + "3 3 4\n2 1 1\n1 3 2\n2 1 4\n1 3 1") ==
+        Reals{0, -5, 3, 5, 0, 0, -3, 0, 0});
+  CHECK(!std::signbit(parse(banner("array real skew-symmetric") + "2 2\n0")[1]));
 
   using Complexes = std::vector<Complex>;
   CHECK(parse<Complex>(banner("array complex hermitian") + "2 2\n1 0\n2 3\n4 0") ==
@@ -91,6 +97,10 @@ TEST_CASE("Matrix Market: a fault is named with its line") {
       {head + "2 2 1\n1.5 1 1\n", "line 3: the row index '1.5' is not an integer"},
       {head + "2 2 1\n1 1\n", "line 3: the value is missing"},
       {head + "2 2 1\n1 1 1,5\n", "line 3: the value '1,5' is not a number"},
+      {head + "2 2 1\n1 1 1-2\n", "line 3: the value '1-2' is not a number"},
+      {head + "2 2 1\n1 1 1.5-2.5\n", "line 3: the value '1.5-2.5' is not a number"},
+      {head + "2 2 1\n1 1 1.5-\n", "line 3: the value '1.5-' is not a number"},
+      {head + "2 2 1\n1 1 0.1+999\n", "line 3: the value '0.1+999' is outside the range"},
       {head + "2 2 1\n1 1 +-1\n", "line 3: the value '+-1' is not a number"},
       {head + "2 2 1\n1 1 1e999\n", "line 3: the value '1e999' is outside the range"},
       {head + "2 2 1\n1 1 1 2\n", "line 3: unexpected '2' after the entry"},
@@ -111,6 +121,20 @@ TEST_CASE("Matrix Market: the element type must hold the values") {
                     Catch::Contains("complex"));
   CHECK_THROWS_WITH(parse<float>(banner("array real general") + "1 1\n1e39"),
                     Catch::Contains("line 3: the value is outside the range of single"));
+  const std::string one = banner("array real general") + "1 1\n";
+  CHECK(parse(one + "0.3500000-101")[0] == 3.5e-102);
+  CHECK(std::signbit(parse<float>(one + "-1e-60")[0]));
+  CHECK(parse(one + "0." + std::string(400, '0') + "1")[0] == 0);
+  CHECK_THROWS_WITH(parse(one + std::string(400, '9') + "e-1"), Catch::Contains("outside"));
+
+  CHECK(parse(banner("coordinate unsigned-integer general") + "1 1 1\n1 1 4")[0] == 4);
+  CHECK(parse<std::uint8_t>(one + "2.55e2")[0] == 255);
+  CHECK_THROWS_WITH(parse<std::uint8_t>(one + "2.5"), Catch::Contains("not an integer"));
+  for (const std::string& text :
+       {one + "256", one + "-1", one + "inf", banner("array integer skew-symmetric") + "2 2\n1",
+        banner("coordinate integer general") + "1 1 2\n1 1 200\n1 1 56"}) {
+    CHECK_THROWS_WITH(parse<std::uint8_t>(text), Catch::Contains("outside the range 0 to 255"));
+  }
   CHECK(std::isnan(parse(banner("array real general") + "1 1\nNaN")[0]));
   CHECK_THROWS_WITH(parse_file("no such file.mtx"),
                     Catch::Contains("cannot open no such file.mtx"));

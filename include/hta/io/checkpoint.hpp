@@ -10,6 +10,7 @@
 #include "hta/io/checkpoint_draft.hpp"
 #include "hta/io/checksum.hpp"
 #include "hta/io/file_leaves.hpp"
+#include "hta/io/hdf5_host.hpp"
 #include "hta/io/on_every_rank.hpp"
 
 namespace hta {
@@ -38,7 +39,9 @@ class Checkpoint {
   }
 
   [[gnu::cold]] void save() {
-    require_values();
+    check_call();
+    run_on_every_rank(*context_,
+                      [&] { with_file_name("write", path_, [&] { require_closed(path_); }); });
     for (std::size_t k = 0; k < values_.size(); ++k) datasets_[k].checksum = values_[k].checksum();
     std::optional<CheckpointDraft> draft;
     const std::string draft_path =
@@ -54,9 +57,12 @@ class Checkpoint {
 
   /// Everything is read and checked before anything is changed.
   [[gnu::cold]] void load() {
-    require_values();
+    check_call();
     std::optional<File> file;
-    run_on_every_rank(*context_, [&] { file.emplace(path_, O_RDONLY, path_).size(); });
+    run_on_every_rank(*context_, [&] {
+      file.emplace(path_, O_RDONLY, path_).size();
+      with_file_name("read", path_, [&] { HostFile(path_).flush(); });
+    });
     agree_on_datasets([&] {
       with_file_name("read", path_, [&] {
         const Hdf5File structure(path_, false);
@@ -92,23 +98,28 @@ class Checkpoint {
   };
 
   void add(Dataset dataset, Value value) {
-    if (dataset.name.empty()) fail("a name in the checkpoint ", path_, " is empty");
     datasets_.push_back(std::move(dataset));
     values_.push_back(std::move(value));
   }
 
-  void require_values() const {
+  /// Comes before any statement that depends on the arguments.
+  void check_call() const {
     if (context_->is_dry_run()) fail("a dry run has no values to save or load in ", path_);
     runtime_of(*context_).require_unfused("a checkpoint");
+    require_same_path(*context_, path_);
+    require_same(*context_, text("datasets of ", path_), description());
+    for (const Dataset& each : datasets_) {
+      if (each.name.empty()) fail("a name in the checkpoint ", path_, " is empty");
+    }
   }
 
-  /// Rank 0 alone calls HDF5, in `find`. All ranks get the path that it returns, and the offsets
-  /// and checksums that it has set.
+  /// Rank 0 alone opens the file in HDF5, in `find`. All ranks get the path that it returns, and
+  /// the offsets and checksums that it has set.
   std::string agree_on_datasets(FunctionRef<std::string()> find) {
     const std::string answer = on_every_rank(*context_, [&]() -> std::string {
       if (context_->rank() != 0) return "";
       ByteWriter out;
-      out.text(find()).text(description());
+      out.text(find());
       for (const Dataset& each : datasets_) {
         out.number(each.offset).number(each.checksum.has_value()).number(each.checksum.value_or(0));
       }
@@ -116,9 +127,6 @@ class Checkpoint {
     });
     ByteReader in(answer);
     std::string path = in.text();
-    run_on_every_rank(*context_, [&] {
-      if (in.text() != description()) fail("the ranks name different datasets of ", path_);
-    });
     for (Dataset& each : datasets_) {
       each.offset = static_cast<index_t>(in.number());
       const bool known = in.number() != 0;
@@ -131,7 +139,8 @@ class Checkpoint {
   std::string description() const {
     std::string result;
     for (const Dataset& each : datasets_) {
-      result += text(each.name, ' ', npy_type_name(each.type), npy_shape_text(each.shape));
+      result += text(result.empty() ? "\"" : ", \"", each.name, "\" ", npy_type_name(each.type),
+                     npy_shape_text(each.shape));
     }
     return result;
   }
@@ -187,7 +196,7 @@ template <bool Loading, class Value, class... Rest>
 void add_values(Checkpoint& checkpoint, const std::string& name, Value&& value, Rest&&... rest) {
   using Plain = std::remove_cvref_t<Value>;
   if constexpr (!Shaped<Plain>) {
-    static_assert(npy_kind<Plain> != 'V', "hta: a checkpoint holds arrays and numbers");
+    static_assert(Number<Plain>, "hta: a checkpoint holds arrays and numbers");
     if constexpr (Loading) {
       static_assert(std::is_same_v<Value, Plain&>, "hta: load needs a variable for each number");
       checkpoint.add_number(name, npy_type<Plain>, nullptr, &value);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "hta/core/function_ref.hpp"
+#include "hta/io/draft.hpp"
 #include "hta/io/file.hpp"
 #include "hta/io/hdf5_file.hpp"
 
@@ -74,9 +75,8 @@ class CheckpointDraft {
   /// Each killed save leaves a draft as large as the checkpoint. One that is being written is
   /// locked, or still empty.
   static const std::string& remove_abandoned_drafts(const std::string& path) {
-    std::error_code error;
-    const std::string target = std::filesystem::weakly_canonical(path, error);
-    for (int attempt = 0; !error; ++attempt) {
+    const std::string target = written_file(path);
+    for (int attempt = 0;; ++attempt) {
       const std::string name = text(target, '.', attempt, ".partial");
       const Descriptor draft(name, O_WRONLY);
       if (draft.number < 0) break;

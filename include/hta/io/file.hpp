@@ -6,7 +6,6 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <filesystem>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -27,12 +26,6 @@ struct CloseFile {
   void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
 };
 using FileHandle = std::unique_ptr<std::FILE, CloseFile>;
-
-/// A pipe or a device cannot be replaced, so it is written directly.
-inline bool is_stream(const std::string& path) {
-  std::error_code absent;
-  return std::filesystem::is_other(path, absent);
-}
 
 /// A regular file that any number of threads and ranks read or write at their own offsets.
 class File {
@@ -85,49 +78,6 @@ class File {
 
   std::string name_;
   int descriptor_;
-};
-
-/// An empty file beside `name` that takes its place on `commit` and is otherwise removed, so an
-/// older file stays whole. That file's permissions are kept, and so is a symbolic link to it.
-class Draft {
- public:
-  explicit Draft(std::string name) : name_(std::move(name)), target_(name_) {
-    struct stat older {};
-    const bool replaces = ::stat(name_.c_str(), &older) == 0;
-    if (replaces) {
-      if (!S_ISREG(older.st_mode)) fail("cannot write ", name_, ": not a regular file");
-      if (::access(name_.c_str(), W_OK) != 0) fail_on_file("write", name_);
-      std::error_code error;
-      target_ = std::filesystem::canonical(name_, error);
-      if (error) fail_on_file("write", name_, error.value());
-    }
-    int descriptor = -1;
-    for (int attempt = 0; descriptor < 0; ++attempt) {
-      path_ = text(target_, '.', attempt, ".partial");
-      descriptor = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-      if (descriptor < 0 && errno != EEXIST) fail_on_file("write", name_);
-    }
-    // Some file systems have no permissions to keep.
-    if (replaces) ::fchmod(descriptor, older.st_mode & 0777);
-    ::close(descriptor);
-  }
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() {
-    if (!path_.empty()) ::unlink(path_.c_str());
-  }
-
-  const std::string& path() const { return path_; }
-
-  void commit() {
-    if (std::rename(path_.c_str(), target_.c_str()) != 0) fail_on_file("write", name_);
-    path_.clear();
-  }
-
- private:
-  std::string name_;
-  std::string target_;
-  std::string path_;
 };
 
 }  // namespace hta::detail

@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "hta/io/hdf5_host.hpp"
 #include "hta/io/hdf5_types.hpp"
 
 // The structure of a checkpoint file. HDF5 only lays datasets out and finds them again: each is one
@@ -34,8 +36,7 @@ class Hdf5File {
   static constexpr std::uint64_t version = 1;
 
   [[gnu::cold]] Hdf5File(const std::string& path, bool writable)
-      : links_(H5Pcreate(H5P_DATASET_ACCESS)),
-        file_(H5Fopen(path.c_str(), writable ? H5F_ACC_RDWR : H5F_ACC_RDONLY, file_access())) {
+      : links_(H5Pcreate(H5P_DATASET_ACCESS)), file_(open(path, writable)) {
     // An offset in another file would be of no use, and that file is not ours to change.
     const auto refuse = [](const char*, const char*, const char*, const char*, unsigned*, hid_t,
                            void*) -> herr_t { return -1; };
@@ -110,6 +111,12 @@ class Hdf5File {
     checked_hdf5(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_LATEST));
     checked_hdf5(H5Pset_file_locking(access, false, true));
     return access;
+  }
+
+  static Hdf5Id open(const std::string& path, bool writable) {
+    if (writable) return Hdf5Id(H5Fopen(path.c_str(), H5F_ACC_RDWR, file_access()));
+    if (std::optional<Hdf5Id> shared = HostFile(path).reopen()) return std::move(*shared);
+    return Hdf5Id(H5Fopen(path.c_str(), H5F_ACC_RDONLY, file_access()));
   }
 
   static std::optional<std::uint64_t> attribute(hid_t object, const char* name) {

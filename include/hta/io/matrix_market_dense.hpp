@@ -17,11 +17,12 @@
 namespace hta {
 namespace detail {
 
-/// Collective: if one rank cannot read the header, all throw.
+/// Collective: if one rank cannot read the header, or names another file, all throw.
 [[gnu::cold]] inline MatrixMarketReader open_matrix_market(Context& context,
                                                            const std::string& path) {
   std::optional<MatrixMarketReader> reader;
   run_on_every_rank(context, [&] { reader.emplace(path); });
+  require_same_path(context, path);
   return std::move(*reader);
 }
 
@@ -34,7 +35,7 @@ void add_own_entries(MatrixMarketReader& reader, const Store& store) {
         layout.rank == 1 ? to_point(Index<1>{row + column}) : to_point(Index<2>{row, column});
     const Point tile = layout.tile_at(at);
     if (const LocalTile* own = store.find(tile)) {
-      *reinterpret_cast<T*>(store.address(*own, at)) += value;
+      reader.add(*reinterpret_cast<T*>(store.address(*own, at)), value);
     } else if (value != T{} && !layout.present(tile)) {
       reader.reject("the entry lies in an absent tile");
     }
@@ -123,6 +124,7 @@ void write_matrix_market(const std::string& path, const E& value) {
   static_assert(E::rank <= 2, "hta: a Matrix Market file holds a vector or a matrix");
   using T = typename E::value_type;
   const detail::Selection view = detail::readable(value);
+  detail::require_same_path(view.runtime().context(), path);
   const auto on_first_rank = [&](const auto& action) {
     detail::run_on_every_rank(view.runtime().context(), [&] {
       if (view.runtime().rank() == 0) action();

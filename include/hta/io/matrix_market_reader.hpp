@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <initializer_list>
@@ -8,15 +9,18 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
+#include "hta/array/element.hpp"
 #include "hta/core/error.hpp"
 #include "hta/core/index.hpp"
 #include "hta/io/text_lines.hpp"
 
 namespace hta::detail {
 
-/// Streams the entries of a Matrix Market file in constant memory. The constructor reads the
-/// header; every fault is an `Error` that names the file and the line.
+/// Streams the entries of a Matrix Market file, in constant memory unless it has a symmetry and
+/// lists entries of both triangles. The constructor reads the header; every fault is an `Error`
+/// that names the file and the line.
 class MatrixMarketReader {
  public:
   /// Keeps rows * columns within an index_t.
@@ -40,15 +44,32 @@ class MatrixMarketReader {
   /// entry and for its mirror image. Positions may repeat, and then add. Call it once.
   template <class T, class Visit>
   void for_each(Visit&& visit) {
-    if (std::is_arithmetic_v<T> && is_complex()) {
+    using Plain = Real<T>;
+    static_assert(StandardFloat<Plain> || (std::is_integral_v<Plain> && sizeof(Plain) <= 8),
+                  "hta: a Matrix Market file is read as integers of up to 64 bits, float, double, "
+                  "long double or std::complex");
+    if (!detail::is_complex<T> && is_complex()) {
       fail(path(), " holds complex numbers, and real ones are wanted");
     }
-    Entry entry;
+    // Rounding twice could miss the nearest float. A long double holds any of the integers.
+    Entry<std::conditional_t<std::is_integral_v<Plain>, long double, Plain>> entry;
     while (next(entry)) {
       visit(entry.row, entry.column, convert<T>(entry.value));
       if (symmetry_ != Symmetry::general && entry.row != entry.column) {
         visit(entry.column, entry.row, convert<T>(mirrored(entry.value)));
       }
+    }
+    if (!strays_.empty()) check_pairs();
+  }
+
+  /// Adds the entry being visited to those at its position so far. The first is kept as it is,
+  /// since adding it to zero would lose the sign of -0.
+  template <class T>
+  void add(T& total, const T& value) const {
+    if constexpr (std::is_integral_v<T>) {
+      total = narrow<T>(static_cast<long double>(total) + value);
+    } else {
+      total = total == T{} ? value : total + value;
     }
   }
 
@@ -59,10 +80,18 @@ class MatrixMarketReader {
   enum class Field : char { real, complex, pattern };
   enum class Symmetry : char { general, symmetric, skew, hermitian };
 
+  template <class Plain>
   struct Entry {
     index_t row = 0;
     index_t column = 0;
-    std::complex<double> value;
+    std::complex<Plain> value;
+  };
+
+  struct Listing {
+    index_t position;  ///< In row-major order.
+    index_t line;
+
+    auto operator<=>(const Listing&) const = default;
   };
 
   std::string lower_case_word() {
@@ -99,6 +128,7 @@ class MatrixMarketReader {
     field_ = keyword<Field>("field", {{"real", Field::real},
                                       {"double", Field::real},
                                       {"integer", Field::real},
+                                      {"unsigned-integer", Field::real},
                                       {"complex", Field::complex},
                                       {"pattern", Field::pattern}});
     symmetry_ = keyword<Symmetry>("symmetry", {{"general", Symmetry::general},
@@ -142,75 +172,104 @@ class MatrixMarketReader {
     return symmetry_ == Symmetry::skew ? column + 1 : column;
   }
 
-  void read_position(Entry& entry) {
+  Index<2> read_position() {
     if (coordinate_) {
-      entry.row = read_within("the row index", 1, shape_[0]) - 1;
-      entry.column = read_within("the column index", 1, shape_[1]) - 1;
-      return;
+      const index_t row = read_within("the row index", 1, shape_[0]) - 1;
+      return {row, read_within("the column index", 1, shape_[1]) - 1};
     }
-    entry.row = array_position_[0];
-    entry.column = array_position_[1];
-    if (++array_position_[0] == shape_[0]) {
-      array_position_ = {first_array_row(entry.column + 1), entry.column + 1};
-    }
+    const Index<2> at = array_position_;
+    if (++array_position_[0] == shape_[0])
+      array_position_ = {first_array_row(at[1] + 1), at[1] + 1};
+    return at;
   }
 
-  bool next(Entry& entry) {
+  template <class Plain>
+  bool next(Entry<Plain>& entry) {
     if (!lines_.next_data_line()) {
       if (read_ == listed_) return false;
       lines_.reject("the file ends after ", read_, " of its ", listed_, " entries");
     }
     if (read_ == listed_) lines_.reject("more entries than the ", listed_, " announced");
     ++read_;
-    read_position(entry);
-    entry.value = field_ == Field::pattern ? 1.0 : lines_.real("the value");
-    if (is_complex()) entry.value.imag(lines_.real("the imaginary part"));
+    const Index<2> at = read_position();
+    entry = {at[0], at[1], field_ == Field::pattern ? 1 : lines_.real<Plain>("the value")};
+    if (is_complex()) entry.value.imag(lines_.real<Plain>("the imaginary part"));
     lines_.expect_line_end("the entry");
-    if (symmetry_ != Symmetry::general) check_symmetry(entry);
+    if (symmetry_ == Symmetry::general) return true;
+    if (at[0] == at[1]) {
+      check_diagonal(entry.value);
+    } else {
+      note_side(at);
+    }
     return true;
   }
 
-  /// Either triangle will do, but a file that lists both would be counted twice.
-  void check_symmetry(const Entry& entry) {
-    lower_seen_ |= entry.row > entry.column;
-    upper_seen_ |= entry.row < entry.column;
-    if (lower_seen_ && upper_seen_) {
-      lines_.reject("entries on both sides of the diagonal; list one triangle, or call the matrix ",
-                    "'general' in the banner");
-    }
-    if (entry.row != entry.column) return;
-    if (symmetry_ == Symmetry::skew && entry.value != 0.0) {
+  void check_diagonal(std::complex<long double> value) const {
+    if (symmetry_ == Symmetry::skew && value != 0.0L) {
       lines_.reject("the diagonal of a skew-symmetric matrix must be zero");
     }
     constexpr double rounding = 64 * std::numeric_limits<double>::epsilon();
     if (symmetry_ == Symmetry::hermitian &&
-        std::abs(entry.value.imag()) > rounding * std::abs(entry.value.real())) {
+        std::abs(value.imag()) > rounding * std::abs(value.real())) {
       lines_.reject("the diagonal of a Hermitian matrix must be real");
     }
   }
 
-  std::complex<double> mirrored(std::complex<double> value) const {
-    if (symmetry_ == Symmetry::skew) return -value;
-    return symmetry_ == Symmetry::hermitian ? std::conj(value) : value;
+  void note_side(const Index<2>& at) {
+    const int side = at[0] > at[1] ? 1 : -1;
+    if (first_side_ == 0) first_side_ = side;
+    if (side != first_side_) strays_.push_back({at[0] * shape_[1] + at[1], lines_.line_number()});
   }
 
-  template <class Real>
-  Real narrow(double value) const {
-    static_assert(std::is_floating_point_v<Real>,
-                  "hta: a Matrix Market file is read as floating-point or complex numbers");
-    if (std::isfinite(value) && std::abs(value) > std::numeric_limits<Real>::max()) {
-      lines_.reject("the value is outside the range of single precision");
+  /// An entry may be in either triangle, but one that is in both might mean their sum or either of
+  /// them. Reading the positions again spares an ordinary file from remembering them.
+  [[gnu::cold]] void check_pairs() {
+    if (!lines_.rewind()) {
+      lines_.reject_line(strays_[0].line, "entries on both sides of the diagonal need a second ",
+                         "reading, which a pipe does not allow; give a regular file");
     }
-    return static_cast<Real>(value);
+    std::sort(strays_.begin(), strays_.end());
+    read_banner();
+    read_sizes();
+    while (lines_.next_data_line()) {
+      const Index<2> at = read_position();
+      const Listing mirror{at[1] * shape_[1] + at[0], 0};
+      const auto found = std::lower_bound(strays_.begin(), strays_.end(), mirror);
+      if (found == strays_.end() || found->position != mirror.position) continue;
+      lines_.reject_line(std::max(found->line, lines_.line_number()),
+                         "entries on both sides of the diagonal give the pair ", at[0] + 1, ' ',
+                         at[1] + 1, " twice, here and on line ",
+                         std::min(found->line, lines_.line_number()),
+                         "; list it once, or call the matrix 'general' in the banner");
+    }
   }
 
-  template <class T>
-  T convert(std::complex<double> value) const {
-    if constexpr (std::is_arithmetic_v<T>) {
-      return narrow<T>(value.real());
+  /// Subtracts, since negating would turn a zero into -0.
+  template <class Plain>
+  std::complex<Plain> mirrored(std::complex<Plain> value) const {
+    if (symmetry_ == Symmetry::symmetric) return value;
+    return {symmetry_ == Symmetry::skew ? 0 - value.real() : value.real(), 0 - value.imag()};
+  }
+
+  template <class Plain, class Read>
+  Plain narrow(Read value) const {
+    if constexpr (std::is_integral_v<Plain>) {
+      using Bounds = std::numeric_limits<Plain>;
+      if (value != std::trunc(value)) lines_.reject("the value is not an integer");
+      if (value < Bounds::min() || value > Bounds::max()) {
+        lines_.reject("the value is outside the range ", std::to_string(Bounds::min()), " to ",
+                      std::to_string(Bounds::max()), " of the array's elements");
+      }
+    }
+    return static_cast<Plain>(value);
+  }
+
+  template <class T, class Read>
+  T convert(std::complex<Read> value) const {
+    if constexpr (detail::is_complex<T>) {
+      return {narrow<Real<T>>(value.real()), narrow<Real<T>>(value.imag())};
     } else {
-      using Real = typename T::value_type;
-      return {narrow<Real>(value.real()), narrow<Real>(value.imag())};
+      return narrow<T>(value.real());
     }
   }
 
@@ -222,8 +281,10 @@ class MatrixMarketReader {
   Index<2> array_position_;
   index_t listed_ = 0;
   index_t read_ = 0;
-  bool lower_seen_ = false;
-  bool upper_seen_ = false;
+  /// Of the first entry off the diagonal: 1 below it, -1 above, and 0 until there is one.
+  int first_side_ = 0;
+  /// The entries on the other side.
+  std::vector<Listing> strays_;
 };
 
 }  // namespace hta::detail

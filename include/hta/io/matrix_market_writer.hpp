@@ -2,15 +2,14 @@
 
 #include <array>
 #include <charconv>
-#include <cstdio>
-#include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
 
+#include "hta/array/element.hpp"
 #include "hta/core/error.hpp"
 #include "hta/core/index.hpp"
-#include "hta/io/file.hpp"
+#include "hta/io/draft.hpp"
 
 namespace hta::detail {
 
@@ -21,54 +20,47 @@ template <class T>
 class MatrixMarketWriter {
  public:
   MatrixMarketWriter(std::string path, Index<2> shape)
-      : path_(std::move(path)), missing_(volume(shape)) {
-    open();
-    write(text("%%MatrixMarket matrix array ", std::is_arithmetic_v<T> ? "real" : "complex",
-               " general\n", shape[0], ' ', shape[1], '\n'));
+      : output_(std::move(path)), missing_(volume(shape)) {
+    output_.write(
+        text("%%MatrixMarket matrix array ", field(), " general\n", shape[0], ' ', shape[1], '\n'));
   }
 
   void put(const T& value) {
     --missing_;
-    if constexpr (std::is_arithmetic_v<T>) {
-      write_number(value, '\n');
-    } else {
+    if constexpr (is_complex<T>) {
       write_number(value.real(), ' ');
       write_number(value.imag(), '\n');
+    } else {
+      write_number(value, '\n');
     }
+    output_.check();
   }
 
   void commit() {
-    if (missing_ != 0) fail("cannot write ", path_, ": the values do not fill the matrix");
-    check(std::fclose(file_.release()) == 0);
-    if (draft_) draft_->commit();
+    if (missing_ != 0) fail("cannot write ", output_.path(), ": the values do not fill the matrix");
+    output_.commit();
   }
 
  private:
-  void open() {
-    if (!is_stream(path_)) draft_.emplace(path_);
-    file_.reset(std::fopen((draft_ ? draft_->path() : path_).c_str(), "wb"));
-    check(file_ != nullptr);
+  static_assert(std::is_integral_v<Real<T>> || StandardFloat<Real<T>>,
+                "hta: a Matrix Market file holds integers, float, double, long double or "
+                "std::complex; convert the array, or use write_npy");
+
+  /// Other readers take "integer" to be signed, in at most 64 bits.
+  static const char* field() {
+    if (is_complex<T>) return "complex";
+    if (!std::is_integral_v<T> || sizeof(T) > 8) return "real";
+    return std::is_unsigned_v<T> && sizeof(T) == 8 ? "unsigned-integer" : "integer";
   }
 
-  void check(bool succeeded) const {
-    if (!succeeded) fail_on_file("write", path_);
-  }
-
-  void write(std::string_view part) {
-    check(std::fwrite(part.data(), 1, part.size(), file_.get()) == part.size());
-  }
-
-  template <class Number>
-  void write_number(Number value, char separator) {
+  void write_number(Real<T> value, char separator) {
     std::array<char, 64> digits{};
-    char* end = std::to_chars(digits.data(), &digits.back(), value).ptr;
+    char* end = std::to_chars(digits.data(), &digits.back(), +value).ptr;
     *end++ = separator;
-    write({digits.data(), end});
+    output_.write({digits.data(), end});
   }
 
-  std::string path_;
-  std::optional<Draft> draft_;
-  FileHandle file_;
+  TextOutput output_;
   index_t missing_;
 };
 

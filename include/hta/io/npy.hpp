@@ -9,6 +9,7 @@
 
 #include "hta/array/assign.hpp"
 #include "hta/array/movement.hpp"
+#include "hta/io/draft.hpp"
 #include "hta/io/file.hpp"
 #include "hta/io/file_leaves.hpp"
 #include "hta/io/npy_header.hpp"
@@ -40,6 +41,7 @@ namespace detail {
 /// Collective. Opens a file that holds `rank` dimensions of `type`, whole.
 [[gnu::cold]] inline NpyHeader open_npy(const Context& context, const std::string& path,
                                         NpyType type, int rank, std::optional<File>& file) {
+  require_same_path(context, path);
   NpyHeader header;
   std::string bytes;
   const std::string first_bytes = on_every_rank(context, [&] {
@@ -85,6 +87,7 @@ inline void repair_npy(const NpyHeader& header, std::vector<char>& bytes) {
 [[gnu::cold]] inline void write_npy_file(const std::string& path, NpyType type,
                                          const Selection& view) {
   const Context& context = view.runtime().context();
+  require_same_path(context, path);
   const Region whole = view.box();
   const Point shape = whole.shape();
   const std::string header = format_npy_header(type, {&shape[0], &shape[0] + whole.rank});

@@ -3,6 +3,8 @@
 #include <bit>
 #include <charconv>
 #include <complex>
+#include <concepts>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -21,14 +23,27 @@ struct NpyType {
   friend bool operator==(const NpyType&, const NpyType&) = default;
 };
 
+/// Whether `T` is IEEE's half, single or double precision, or is `long double` in all but name.
+/// Its size does not tell: `__float128` is as large as x86's `long double`.
+template <class T, int Digits = std::numeric_limits<T>::digits>
+inline constexpr bool is_numpy_float = (sizeof(T) == 2 && Digits == 11) ||
+                                       (sizeof(T) == 4 && Digits == 24) ||
+                                       (sizeof(T) == 8 && Digits == 53) ||
+                                       (sizeof(T) == sizeof(long double) &&
+                                        Digits == std::numeric_limits<long double>::digits);
+
+/// What NumPy has no type for is 'V', plain bytes.
 template <class T>
-inline constexpr char npy_kind = std::is_same_v<T, bool>       ? 'b'
-                                 : std::is_floating_point_v<T> ? 'f'
-                                 : std::is_signed_v<T>         ? 'i'
-                                 : std::is_unsigned_v<T>       ? 'u'
-                                                               : 'V';
+inline constexpr char npy_kind = 'V';
+template <std::integral T>
+inline constexpr char npy_kind<T> = std::is_same_v<T, bool> ? 'b'
+                                    : sizeof(T) > 8         ? 'V'
+                                    : std::is_signed_v<T>   ? 'i'
+                                                            : 'u';
+template <std::floating_point T>
+inline constexpr char npy_kind<T> = is_numpy_float<T> ? 'f' : 'V';
 template <class T>
-inline constexpr char npy_kind<std::complex<T>> = 'c';
+inline constexpr char npy_kind<std::complex<T>> = npy_kind<T> == 'f' && sizeof(T) > 2 ? 'c' : 'V';
 
 template <class T>
 inline constexpr NpyType npy_type{npy_kind<T>, sizeof(T)};
@@ -154,6 +169,9 @@ class NpyHeaderParser {
     if (code.find_first_of("biufcV") != 0) return;
     if (std::from_chars(code.data() + 1, code.data() + code.size(), size).ec != std::errc()) return;
     header_.type = {code[0], size};
+    // Older versions of this library gave 128-bit integers a code that NumPy does not have.
+    if ((code[0] == 'i' || code[0] == 'u') && size == 16 && !header_.swapped)
+      header_.type.kind = 'V';
     header_.type_name = npy_type_name(header_.type);
   }
 

@@ -3,11 +3,12 @@
 #include <exception>
 #include <new>
 #include <string>
+#include <string_view>
 
 #include "hta/core/error.hpp"
 #include "hta/core/function_ref.hpp"
 #include "hta/executor/context.hpp"
-#include "hta/io/file.hpp"
+#include "hta/io/draft.hpp"
 #include "hta/runtime/collectives.hpp"
 
 namespace hta::detail {
@@ -38,6 +39,21 @@ namespace hta::detail {
     step();
     return std::string();
   });
+}
+
+/// Collective. Throws on all ranks unless they give the same `names`, which are `what`.
+[[gnu::cold]] inline void require_same(const Context& context, std::string_view what,
+                                       const std::string& names) {
+  const auto all = all_gather(runtime_of(context), names);
+  for (std::size_t rank = 1; rank < all.size(); ++rank) {
+    if (all[rank] == all[0]) continue;
+    fail("the ranks name different ", what, ": ", all[0], " on rank 0, and ", all[rank],
+         " on rank ", rank);
+  }
+}
+
+[[gnu::cold]] inline void require_same_path(const Context& context, const std::string& path) {
+  require_same(context, "files", text('"', path, '"'));
 }
 
 /// Collective. Throws now if a file cannot be written there, before any work is lost on it.

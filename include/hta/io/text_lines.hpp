@@ -1,7 +1,10 @@
 #pragma once
 
 #include <charconv>
+#include <concepts>
 #include <cstdio>
+#include <locale>
+#include <sstream>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -25,6 +28,17 @@ class TextLines {
   }
 
   const std::string& path() const { return path_; }
+
+  /// Counts from 1.
+  index_t line_number() const { return number_; }
+
+  /// Goes back to before the first line; false for a pipe, which cannot.
+  bool rewind() {
+    if (std::fseek(file_.get(), 0, SEEK_SET) != 0) return false;
+    number_ = 0;
+    after_return_ = false;
+    return true;
+  }
 
   /// Moves to the next line that is not blank; false at the end of the file.
   bool next_line() {
@@ -62,23 +76,26 @@ class TextLines {
     return value;
   }
 
-  /// Takes Fortran's D exponents. A value too small for a double is zero.
-  double real(std::string_view what) {
+  /// The nearest `Real`, which is zero for a value too small. Takes Fortran's exponents.
+  template <std::floating_point Real = double>
+  Real real(std::string_view what) {
     const std::string_view found = required_word(what);
-    double value = 0;
+    Real value = 0;
     if (parse(found, value) == std::errc{}) return value;
 
-    std::string spelled(found);
-    for (char& letter : spelled) {
-      if (letter == 'D' || letter == 'd' || letter == 'E') letter = 'e';
-    }
+    const std::string spelled = with_plain_exponent(found);
     const std::errc status = parse(spelled, value);
     if (status == std::errc{}) return value;
     if (status != std::errc::result_out_of_range) {
       reject(what, ' ', quoted(found), " is not a number");
     }
-    if (spelled.find("e-") != std::string::npos) return 0;
-    reject(what, ' ', quoted(found), " is outside the range of a double");
+    // Unlike `from_chars`, a stream tells an underflow from an overflow, and gives its value.
+    std::istringstream in(spelled);
+    in.imbue(std::locale::classic());
+    if (in >> value) return value;
+    if (std::same_as<Real, float>) reject(what, " is outside the range of single precision");
+    reject(what, ' ', quoted(found), " is outside the range of a ",
+           std::same_as<Real, double> ? "double" : "long double");
   }
 
   void expect_line_end(std::string_view after) {
@@ -88,7 +105,12 @@ class TextLines {
   /// Throws an error that names the file and the current line.
   template <class... Parts>
   [[noreturn]] void reject(const Parts&... parts) const {
-    fail(path_, ", line ", number_ == 0 ? 1 : number_, ": ", parts...);
+    reject_line(number_ == 0 ? 1 : number_, parts...);
+  }
+
+  template <class... Parts>
+  [[noreturn]] void reject_line(index_t number, const Parts&... parts) const {
+    fail(path_, ", line ", number, ": ", parts...);
   }
 
   /// A short, printable form of a word that may come from a binary file.
@@ -103,6 +125,18 @@ class TextLines {
 
  private:
   static bool is_space(char letter) { return letter == ' ' || letter == '\t'; }
+
+  /// Fortran writes D for E, and drops the letter before three digits, as in 0.35-101. It always
+  /// writes the point, without which 1-2 is more likely a mistake.
+  static std::string with_plain_exponent(std::string_view found) {
+    std::string spelled(found);
+    const std::size_t at = spelled.find_first_not_of("0123456789.", 1);
+    if (at == std::string::npos) return spelled;
+    if (spelled[at] == 'D' || spelled[at] == 'd') spelled[at] = 'e';
+    if ((spelled[at] == '+' || spelled[at] == '-') && spelled.find('.') < at)
+      spelled.insert(at, 1, 'e');
+    return spelled;
+  }
 
   template <class Number>
   static std::errc parse(std::string_view found, Number& value) {

@@ -2,12 +2,12 @@
 
 #include <chrono>
 #include <cstdio>
-#include <fstream>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "hta/executor/context.hpp"
-#include "hta/io/file.hpp"
+#include "hta/io/draft.hpp"
 #include "hta/io/on_every_rank.hpp"
 #include "hta/runtime/collectives.hpp"
 #include "hta/runtime/recorder.hpp"
@@ -89,9 +89,10 @@ inline double clock_offset(const std::vector<TraceSummary>& everyone, int rank) 
   return last - first < 0.1 ? everyone[rank].origin - first : 0;
 }
 
-/// Rank 0 takes one rank's events at a time.
-inline void collect_events(Runtime& runtime, const std::string& mine, std::ostream& file) {
-  if (runtime.rank() == 0) file << mine;
+/// Rank 0, which alone has a `file`, takes one rank's events at a time.
+inline void collect_events(Runtime& runtime, const std::string& mine,
+                           std::optional<TextOutput>& file) {
+  if (file) file->write(mine);
   for (int rank = 1; rank < runtime.ranks(); ++rank) {
     Statement statement(runtime, "trace");
     if (runtime.rank() == rank) statement.send(make_packet(runtime, mine.data(), mine.size()), 0);
@@ -99,7 +100,7 @@ inline void collect_events(Runtime& runtime, const std::string& mine, std::ostre
     const PacketRef events = statement.receive(rank);
     statement.finish();
     runtime.await(events->cell);
-    file.write(events->as<const char>(), static_cast<std::streamsize>(events->size));
+    file->write({events->as<const char>(), events->size});
   }
 }
 
@@ -142,19 +143,18 @@ inline std::vector<TimeSplit> write_trace(Context& context, const std::string& p
     splits.push_back(everyone.back().split);
   }
 
-  std::ofstream file;
+  require_same_path(context, path);
+  std::optional<TextOutput> file;
   run_on_every_rank(context, [&] {
-    if (runtime.rank() != 0) return;
-    file.open(path);
-    if (!(file << "{\"traceEvents\":[\n")) fail_on_file("write the trace", path);
+    if (runtime.rank() == 0) file.emplace(path).write("{\"traceEvents\":[\n");
   });
   collect_events(
       runtime, trace_events(tracks, runtime.rank(), clock_offset(everyone, runtime.rank())), file);
   run_on_every_rank(context, [&] {
-    if (runtime.rank() != 0) return;
-    file << R"({"ph":"M","name":"process_sort_index","pid":0,"args":{"sort_index":0}}]})" << '\n';
-    file.close();
-    if (!file) fail_on_file("write the trace", path);
+    if (!file) return;
+    file->write(R"({"ph":"M","name":"process_sort_index","pid":0,"args":{"sort_index":0}}]})");
+    file->write("\n");
+    file->commit();
   });
   return splits;
 }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -17,6 +18,8 @@ namespace detail {
 template <class T>
 SparseHTA<T> read_sparse(Context& context, MatrixMarketReader& reader, const Tiling<2>& tiling,
                          const Options<2>& options) {
+  static_assert(!std::is_integral_v<T>,
+                "hta: a sparse matrix has floating-point or complex entries");
   using Leaves = std::map<index_t, std::vector<TileEntry<T>>>;  // leaves by their first column
   const auto layout = sparse_layout(context, tiling, options);
   std::map<index_t, Leaves> strips;
