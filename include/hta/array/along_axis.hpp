@@ -176,13 +176,15 @@ auto reduce_along(const char* name, const E& value, int axis, const std::optiona
   check_axis(name, axis, n);
   if (!init && value.shape()[axis] == 0)
     fail(name, "() along the empty axis ", axis, " does not exist");
-  Selection source = readable(value);
-  if (!source.is_whole()) source = evaluate_as<T>(Operand<T, n>{{}, source});
-  const auto op = std::make_shared<const Op>(std::move(given));
-  return HTA<R, std::max(n - 1, 1)>(
-      one_leaf_along(source.layout(), axis)
-          ? reduce_lines<R, R, T>(name, source, axis, init, op)
-          : reduce_lines<R, typename Handed<R, Op>::Type, T>(name, source, axis, init, op));
+  return as_call(runtime_in(value), name, [&] {
+    Selection source = readable(value);
+    if (!source.is_whole()) source = evaluate_as<T>(Operand<T, n>{{}, source});
+    const auto op = std::make_shared<const Op>(std::move(given));
+    return HTA<R, std::max(n - 1, 1)>(
+        one_leaf_along(source.layout(), axis)
+            ? reduce_lines<R, R, T>(name, source, axis, init, op)
+            : reduce_lines<R, typename Handed<R, Op>::Type, T>(name, source, axis, init, op));
+  });
 }
 
 /// The axis is of any type, or `max(A, 0.0)` would quietly mean axis 0.
@@ -236,36 +238,38 @@ Selection totals_before(const Selection& array, int axis, const std::shared_ptr<
 template <class R, Shaped E, class Op>
 HTA<R, E::rank> scan_along(const E& value, int axis, Op given) {
   check_axis("scan", axis, E::rank);
-  const Selection source = readable(value);
-  Selection result = allocate_like<R>(source, false);
-  assign<R, E::rank>(result, Operand<Value<E>, E::rank>{{}, source});
-  const auto op = std::make_shared<const Op>(std::move(given));
-  if (one_leaf_along(result.layout(), axis)) {
-    scan_leaves<R, R>(result, axis, op);
+  return as_call(runtime_in(value), "scan", [&] {
+    const Selection source = readable(value);
+    Selection result = allocate_like<R>(source, false);
+    assign<R, E::rank>(result, Operand<Value<E>, E::rank>{{}, source});
+    const auto op = std::make_shared<const Op>(std::move(given));
+    if (one_leaf_along(result.layout(), axis)) {
+      scan_leaves<R, R>(result, axis, op);
+      return HTA<R, E::rank>(std::move(result));
+    }
+    const Selection before = totals_before<R>(result, axis, op);
+    // A sum goes on from the total before it, so that each element is rounded once.
+    if constexpr (!FloatingAddition<R, Op>) scan_leaves<R, R>(result, axis, op);
+    for_each_leaf(leaf_by_leaf("scan", result, Access::update, before, !runs_ahead<Op>),
+                  [axis, op](const Leaf& leaf) {
+                    const Strided data = leaf.target();
+                    const Slot& slot = leaf.frame.slot(0);
+                    const bool first = leaf.begin[axis] == 0;
+                    Strided carry = leaf.source(0);
+                    carry.stride[axis] = 0;
+                    if constexpr (FloatingAddition<R, Op>) {
+                      RunningSum<R> start;
+                      if (first) carry = on_all_lines(start);
+                      LineSums<R, R, R, true>(data, data, carry, slot, axis).run();
+                    } else if (!first) {
+                      for_each_pair<R, R>(data, carry, slot, axis,
+                                          [&](R& x, const R& total, index_t) {
+                                            x = static_cast<R>((*op)(total, x));
+                                          });
+                    }
+                  });
     return HTA<R, E::rank>(std::move(result));
-  }
-  const Selection before = totals_before<R>(result, axis, op);
-  // A sum goes on from the total before it, so that each element is rounded once.
-  if constexpr (!FloatingAddition<R, Op>) scan_leaves<R, R>(result, axis, op);
-  for_each_leaf(leaf_by_leaf("scan", result, Access::update, before, !runs_ahead<Op>),
-                [axis, op](const Leaf& leaf) {
-                  const Strided data = leaf.target();
-                  const Slot& slot = leaf.frame.slot(0);
-                  const bool first = leaf.begin[axis] == 0;
-                  Strided carry = leaf.source(0);
-                  carry.stride[axis] = 0;
-                  if constexpr (FloatingAddition<R, Op>) {
-                    RunningSum<R> start;
-                    if (first) carry = on_all_lines(start);
-                    LineSums<R, R, R, true>(data, data, carry, slot, axis).run();
-                  } else if (!first) {
-                    for_each_pair<R, R>(data, carry, slot, axis,
-                                        [&](R& x, const R& total, index_t) {
-                                          x = static_cast<R>((*op)(total, x));
-                                        });
-                  }
-                });
-  return HTA<R, E::rank>(std::move(result));
+  });
 }
 
 }  // namespace detail

@@ -228,19 +228,6 @@ auto as_node(const E& value) {
 template <class E>
 using NodeOf = decltype(as_node(std::declval<const E&>()));
 
-/// The context of an expression's first array, where it can be seen without evaluating anything.
-template <class E>
-const Runtime* runtime_hint(const E& node) {
-  const Runtime* found = nullptr;
-  if constexpr (requires { node.view.runtime(); }) {
-    found = &node.view.runtime();
-  } else if constexpr (requires { node.nodes(); }) {
-    std::apply([&](const auto&... each) { ((found = found ? found : runtime_hint(each)), ...); },
-               node.nodes());
-  }
-  return found;
-}
-
 /// The type that a scalar takes beside elements of type `Partner`: their precision, if they are
 /// floating-point, and otherwise its own.
 template <class S, class Partner>

@@ -71,16 +71,21 @@ std::ostream& operator<<(std::ostream& out, const Tiling<N>& tiling) {
 template <detail::Shaped E>
 std::ostream& operator<<(std::ostream& out, const E& value) {
   using T = typename E::value_type;
-  const detail::Selection whole = detail::readable(value);
-  detail::TextTable table(whole.mapping.shape, E::rank);
-  table.for_each_corner([&](const detail::Region& corner) {
-    detail::Selection part = whole;
-    for (int d = 0; d < E::rank; ++d) part.mapping.narrow(d, corner.begin[d], corner.extent(d));
-    const auto values = gather(View<const T, E::rank>(part));
-    auto next = values.begin();
-    table.fill(corner, [&](const detail::Point&) { return detail::element_text<T>(*next++, out); });
-  });
-  return out << table.str();
+  return out << detail::as_call(detail::runtime_in(value), "printing", [&] {
+           const detail::Selection whole = detail::readable(value);
+           detail::TextTable table(whole.mapping.shape, E::rank);
+           table.for_each_corner([&](const detail::Region& corner) {
+             detail::Selection part = whole;
+             for (int d = 0; d < E::rank; ++d)
+               part.mapping.narrow(d, corner.begin[d], corner.extent(d));
+             const auto values = gather(View<const T, E::rank>(part));
+             auto next = values.begin();
+             table.fill(corner, [&](const detail::Point&) {
+               return detail::element_text<T>(*next++, out);
+             });
+           });
+           return table.str();
+         });
 }
 
 /// Waits for the value, as `get` does. Not collective.

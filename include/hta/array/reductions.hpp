@@ -63,7 +63,7 @@ template <Shaped E>
 auto lower_for_reading(const char* name, const E& value, LeafStatement& statement) {
   const auto node = as_node(value);
   Operands operands;
-  operands.runtime = runtime_hint(node);
+  operands.runtime = &runtime_in(value);
   auto bind = node.lower(operands);
   const Selection anchor = operands.anchor;
   statement = statement_over(name, anchor, Access::none, std::move(operands), NodeOf<E>::pointwise);
@@ -73,11 +73,13 @@ auto lower_for_reading(const char* name, const E& value, LeafStatement& statemen
 
 template <class Reducer, Shaped E>
 auto reduce_exactly(const char* name, const E& value) {
-  LeafStatement statement;
-  auto bind = lower_for_reading(name, value, statement);
-  return start_reduction<decltype(Reducer().result())>(
-      std::move(statement),
-      new ExactReduction<Reducer, decltype(bind)>(std::move(bind), NodeOf<E>::pointwise));
+  return as_call(runtime_in(value), name, [&] {
+    LeafStatement statement;
+    auto bind = lower_for_reading(name, value, statement);
+    return start_reduction<decltype(Reducer().result())>(
+        std::move(statement),
+        new ExactReduction<Reducer, decltype(bind)>(std::move(bind), NodeOf<E>::pointwise));
+  });
 }
 
 template <class Reducer, Shaped E>
@@ -110,26 +112,28 @@ auto reduce(const E& value, const Init& init, Op op) {
       std::is_constructible_v<R, typename E::value_type> && std::is_invocable_v<const Op&, R, R>,
       "hta: reduce needs elements that convert to the initial value's type, and an "
       "operation on two of those");
-  detail::LeafStatement statement;
-  auto bind = detail::lower_for_reading("reduce", value, statement);
-  statement.wait = !detail::runs_ahead<Op>;
-  const auto shared = std::make_shared<const Op>(std::move(op));
-  const auto combine = [shared](const R& a, const R& b) { return (*shared)(a, b); };
-  return detail::reduce_by_tree(
-      std::move(statement), static_cast<R>(init), combine,
-      [bind, combine](const detail::Leaf& leaf) {
-        const detail::Walk walk(leaf, false);
-        auto rows = bind(walk.binding(leaf));
-        auto result = static_cast<R>(rows(detail::Point{})(0));
-        index_t first = 1;
-        walk.for_each_row([&](const detail::Point& at) {
-          const auto row = rows(at);
-          for (index_t i = std::exchange(first, 0); i < walk.length; ++i) {
-            result = static_cast<R>(combine(result, static_cast<R>(row(i))));
-          }
+  return detail::as_call(detail::runtime_in(value), "reduce", [&] {
+    detail::LeafStatement statement;
+    auto bind = detail::lower_for_reading("reduce", value, statement);
+    statement.wait = !detail::runs_ahead<Op>;
+    const auto shared = std::make_shared<const Op>(std::move(op));
+    const auto combine = [shared](const R& a, const R& b) { return (*shared)(a, b); };
+    return detail::reduce_by_tree(
+        std::move(statement), static_cast<R>(init), combine,
+        [bind, combine](const detail::Leaf& leaf) {
+          const detail::Walk walk(leaf, false);
+          auto rows = bind(walk.binding(leaf));
+          auto result = static_cast<R>(rows(detail::Point{})(0));
+          index_t first = 1;
+          walk.for_each_row([&](const detail::Point& at) {
+            const auto row = rows(at);
+            for (index_t i = std::exchange(first, 0); i < walk.length; ++i) {
+              result = static_cast<R>(combine(result, static_cast<R>(row(i))));
+            }
+          });
+          return result;
         });
-        return result;
-      });
+  });
 }
 
 /// `combine(init, all leaves' values combined)`, where `per_leaf` gets the tiles of the `in()`
@@ -148,13 +152,15 @@ auto map_reduce(const Init& init, Combine combine, PerLeaf per_leaf,
       return detail::call_with_tiles(per_leaf, leaf.frame, 1, makers...);
     };
     detail::Argument* const arguments[]{&operands...};
-    detail::StandIns stand_ins;
-    detail::LeafStatement statement = detail::leafwise("map_reduce", arguments, stand_ins);
-    statement.wait = !detail::runs_ahead<Combine> || !detail::runs_ahead<PerLeaf>;
-    auto result = detail::reduce_by_tree(std::move(statement), static_cast<R>(init),
-                                         std::move(combine), std::move(body));
-    stand_ins.write_back();
-    return result;
+    return detail::as_call(arguments[0]->view.runtime(), "map_reduce", [&] {
+      detail::StandIns stand_ins;
+      detail::LeafStatement statement = detail::leafwise("map_reduce", arguments, stand_ins);
+      statement.wait = !detail::runs_ahead<Combine> || !detail::runs_ahead<PerLeaf>;
+      auto result = detail::reduce_by_tree(std::move(statement), static_cast<R>(init),
+                                           std::move(combine), std::move(body));
+      stand_ins.write_back();
+      return result;
+    });
   }
 }
 

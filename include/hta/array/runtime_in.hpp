@@ -7,7 +7,7 @@
 namespace hta::detail {
 
 /// The context of an expression's first array, found without evaluating anything. A node that has
-/// no `view`, `node` or `nodes()` has a friend `runtime_of`.
+/// no `view`, `node` or `nodes()` has a friend `runtime_of`, unless it `has_no_array`.
 template <class E>
 Runtime& runtime_in(const E& value) {
   if constexpr (Array<E>) {
@@ -19,7 +19,8 @@ Runtime& runtime_in(const E& value) {
   } else if constexpr (requires { value.nodes(); }) {
     Runtime* found = nullptr;
     const auto look = [&]<class Node>(const Node& node) {
-      if constexpr (Node::rank > 0) found = found != nullptr ? found : &runtime_in(node);
+      if constexpr (Node::rank > 0 && !requires { Node::has_no_array; })
+        found = found != nullptr ? found : &runtime_in(node);
     };
     std::apply([&](const auto&... each) { (look(each), ...); }, value.nodes());
     return *found;

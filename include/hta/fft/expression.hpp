@@ -106,12 +106,14 @@ class Transform : public Expression {
   }
 
  private:
+  friend Runtime& runtime_of(const Transform& self) { return runtime_in(self.node_); }
+
   static constexpr bool is_array = std::is_same_v<Node, Operand<value_type, rank>>;
 
   /// Returns the array that holds the result: `wanted` if it can be.
   Selection compute(const Selection* wanted) const {
     Operands operands;
-    operands.runtime = wanted != nullptr ? &wanted->runtime() : runtime_hint(node_);
+    operands.runtime = wanted != nullptr ? &wanted->runtime() : &runtime_in(node_);
     const auto bind = node_.lower(operands);
     Input input{operands.sources, operands.packets, lead_source(operands.sources), {}, wait_};
     const Selection& model = wanted != nullptr ? *wanted : input.view();

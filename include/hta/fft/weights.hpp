@@ -14,6 +14,7 @@ struct Weights : Expression {
   using value_type = T;
   static constexpr int rank = N;
   static constexpr bool pointwise = false;
+  static constexpr bool has_no_array = true;
 
   Index<N> extents;
   std::shared_ptr<const F> function;

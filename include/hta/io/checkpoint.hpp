@@ -192,6 +192,15 @@ constexpr void check_names_and_values() {
   static_assert((Shaped<Arguments> || ...), "hta: a checkpoint holds at least one array");
 }
 
+template <class First, class... Rest>
+Runtime& first_runtime(const First& first, const Rest&... rest) {
+  if constexpr (Shaped<First> || sizeof...(Rest) == 0) {
+    return runtime_in(first);
+  } else {
+    return first_runtime(rest...);
+  }
+}
+
 template <bool Loading, class Value, class... Rest>
 void add_values(Checkpoint& checkpoint, const std::string& name, Value&& value, Rest&&... rest) {
   using Plain = std::remove_cvref_t<Value>;
@@ -219,9 +228,11 @@ void add_values(Checkpoint& checkpoint, const std::string& name, Value&& value, 
 template <class... NamesAndValues>
 void save(const std::string& path, const NamesAndValues&... names_and_values) {
   detail::check_names_and_values<NamesAndValues...>();
-  detail::Checkpoint checkpoint(path);
-  detail::add_values<false>(checkpoint, names_and_values...);
-  checkpoint.save();
+  detail::as_call(detail::first_runtime(names_and_values...), "save()", [&] {
+    detail::Checkpoint checkpoint(path);
+    detail::add_values<false>(checkpoint, names_and_values...);
+    checkpoint.save();
+  });
 }
 
 /// `load(path, "u", U, "step", step)` sets arrays, views and numbers, all or none, from datasets of
@@ -229,9 +240,11 @@ void save(const std::string& path, const NamesAndValues&... names_and_values) {
 template <class... NamesAndValues>
 void load(const std::string& path, NamesAndValues&&... names_and_values) {
   detail::check_names_and_values<NamesAndValues...>();
-  detail::Checkpoint checkpoint(path);
-  detail::add_values<true>(checkpoint, std::forward<NamesAndValues>(names_and_values)...);
-  checkpoint.load();
+  detail::as_call(detail::first_runtime(names_and_values...), "load()", [&] {
+    detail::Checkpoint checkpoint(path);
+    detail::add_values<true>(checkpoint, std::forward<NamesAndValues>(names_and_values)...);
+    checkpoint.load();
+  });
 }
 
 }  // namespace hta

@@ -104,17 +104,21 @@ struct MatrixMarketInfo {
 
 /// Reads the header alone, so that a program can make an array to suit it. Collective and blocking.
 inline MatrixMarketInfo matrix_market_info(Context& context, const std::string& path) {
-  const auto reader = detail::open_matrix_market(context, path);
-  return {reader.shape(), reader.is_complex()};
+  return detail::as_call(runtime_of(context), "matrix_market_info()", [&]() -> MatrixMarketInfo {
+    const auto reader = detail::open_matrix_market(context, path);
+    return {reader.shape(), reader.is_complex()};
+  });
 }
 
 /// Sets a dense matrix or vector to the file's, which has its shape. Collective and blocking.
 template <detail::Array A>
 void read_matrix_market(const std::string& path, A&& array) {
-  auto reader = detail::open_matrix_market(array.context(), path);
-  auto values = like(array);
-  detail::read_entries(reader, values);
-  array = values;
+  detail::as_call(detail::runtime_in(array), "read_matrix_market()", [&] {
+    auto reader = detail::open_matrix_market(array.context(), path);
+    auto values = like(array);
+    detail::read_entries(reader, values);
+    array = values;
+  });
 }
 
 /// Writes a dense matrix, or a vector as one column, from rank 0. A failure leaves an older file
@@ -123,22 +127,24 @@ template <detail::Shaped E>
 void write_matrix_market(const std::string& path, const E& value) {
   static_assert(E::rank <= 2, "hta: a Matrix Market file holds a vector or a matrix");
   using T = typename E::value_type;
-  const detail::Selection view = detail::readable(value);
-  detail::require_same_path(view.runtime().context(), path);
-  const auto on_first_rank = [&](const auto& action) {
-    detail::run_on_every_rank(view.runtime().context(), [&] {
-      if (view.runtime().rank() == 0) action();
+  detail::as_call(detail::runtime_in(value), "write_matrix_market()", [&] {
+    const detail::Selection view = detail::readable(value);
+    detail::require_same_path(view.runtime().context(), path);
+    const auto on_first_rank = [&](const auto& action) {
+      detail::run_on_every_rank(view.runtime().context(), [&] {
+        if (view.runtime().rank() == 0) action();
+      });
+    };
+    const Index<2> shape{view.mapping.shape[0], E::rank == 1 ? 1 : view.mapping.shape[1]};
+    std::optional<detail::MatrixMarketWriter<T>> writer;
+    on_first_rank([&] { writer.emplace(path, shape); });
+    detail::gather_by_columns<T, E::rank>(view, [&](const std::vector<T>& values) {
+      on_first_rank([&] {
+        for (const T& element : values) writer->put(element);
+      });
     });
-  };
-  const Index<2> shape{view.mapping.shape[0], E::rank == 1 ? 1 : view.mapping.shape[1]};
-  std::optional<detail::MatrixMarketWriter<T>> writer;
-  on_first_rank([&] { writer.emplace(path, shape); });
-  detail::gather_by_columns<T, E::rank>(view, [&](const std::vector<T>& values) {
-    on_first_rank([&] {
-      for (const T& element : values) writer->put(element);
-    });
+    on_first_rank([&] { writer->commit(); });
   });
-  on_first_rank([&] { writer->commit(); });
 }
 
 }  // namespace hta

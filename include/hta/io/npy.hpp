@@ -118,29 +118,33 @@ inline void repair_npy(const NpyHeader& header, std::vector<char>& bytes) {
 /// memory order and byte order, into the tiles that `HTA<T, N>(context, shape)` would have.
 template <class T, int N>
 HTA<T, N> read_npy(Context& context, const std::string& path) {
-  std::optional<detail::File> file;
-  const detail::NpyHeader header = detail::open_npy(context, path, detail::npy_type<T>, N, file);
-  Index<N> shape;
-  Index<N> stored_shape;  // a column-major file is a row-major file of the transpose
-  for (int d = 0; d < N; ++d) {
-    shape[d] = header.shape[d];
-    stored_shape[header.column_major ? N - 1 - d : d] = header.shape[d];
-  }
+  return detail::as_call(runtime_of(context), "read_npy()", [&] {
+    std::optional<detail::File> file;
+    const detail::NpyHeader header = detail::open_npy(context, path, detail::npy_type<T>, N, file);
+    Index<N> shape;
+    Index<N> stored_shape;  // a column-major file is a row-major file of the transpose
+    for (int d = 0; d < N; ++d) {
+      shape[d] = header.shape[d];
+      stored_shape[header.column_major ? N - 1 - d : d] = header.shape[d];
+    }
 
-  HTA<T, N> stored(context, stored_shape);
-  detail::read_npy_file(*file, path, header, selection_of(stored));
-  if (!header.column_major) return stored;
+    HTA<T, N> stored(context, stored_shape);
+    detail::read_npy_file(*file, path, header, selection_of(stored));
+    if (!header.column_major) return stored;
 
-  HTA<T, N> result(context, shape);
-  result = transpose(stored);
-  return result;
+    HTA<T, N> result(context, shape);
+    result = transpose(stored);
+    return result;
+  });
 }
 
 /// Collective. Writes an array, a view or an expression as a NumPy file, which is complete on
 /// return. If it throws, an older file of that name is untouched.
 template <detail::Shaped E>
 void write_npy(const std::string& path, const E& value) {
-  detail::write_npy_file(path, detail::npy_type<typename E::value_type>, detail::readable(value));
+  detail::as_call(detail::runtime_in(value), "write_npy()", [&] {
+    detail::write_npy_file(path, detail::npy_type<typename E::value_type>, detail::readable(value));
+  });
 }
 
 }  // namespace hta

@@ -104,21 +104,7 @@ inline void collect_events(Runtime& runtime, const std::string& mine,
   }
 }
 
-}  // namespace detail
-
-/// Starts recording every task and message, after a wait. Collective.
-inline void start_trace(Context& context) {
-  detail::Runtime& runtime = runtime_of(context);
-  context.wait();
-  auto& recorder = runtime.attachment<detail::Recorder>();
-  recorder.start(runtime.threads());
-  runtime.scheduler().observe(&recorder);
-}
-
-/// Waits, ends the recording, and has rank 0 write all ranks' events to `path`. Returns each
-/// rank's time. Collective.
-inline std::vector<TimeSplit> write_trace(Context& context, const std::string& path) {
-  using namespace detail;
+inline std::vector<TimeSplit> finish_trace(Context& context, const std::string& path) {
   Runtime& runtime = runtime_of(context);
   if (runtime.scheduler().observer() == nullptr) fail("write_trace() needs start_trace() first");
   context.wait();
@@ -157,6 +143,26 @@ inline std::vector<TimeSplit> write_trace(Context& context, const std::string& p
     file->commit();
   });
   return splits;
+}
+
+}  // namespace detail
+
+/// Starts recording every task and message, after a wait. Collective.
+inline void start_trace(Context& context) {
+  detail::Runtime& runtime = runtime_of(context);
+  detail::as_call(runtime, "start_trace()", [&] {
+    context.wait();
+    auto& recorder = runtime.attachment<detail::Recorder>();
+    recorder.start(runtime.threads());
+    runtime.scheduler().observe(&recorder);
+  });
+}
+
+/// Waits, ends the recording, and has rank 0 write all ranks' events to `path`. Returns each
+/// rank's time. Collective.
+inline std::vector<TimeSplit> write_trace(Context& context, const std::string& path) {
+  return detail::as_call(runtime_of(context), "write_trace()",
+                         [&] { return detail::finish_trace(context, path); });
 }
 
 }  // namespace hta

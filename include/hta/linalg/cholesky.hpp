@@ -35,8 +35,10 @@ void solve_positive_definite(const MatrixView& L, const MatrixView& B) {
 /// A = L L^H in place, from and into the lower triangle. The rest of A keeps its values.
 template <detail::Array Matrix>
 void cholesky(Matrix&& A, const detail::ColumnProgress& progress = {}) {
-  detail::factor_positive_definite<detail::Value<std::remove_cvref_t<Matrix>>>(
-      detail::factored_matrix<Matrix>("cholesky", A, {detail::Mask::Keep::lower}), progress);
+  detail::as_call(detail::runtime_in(A), "cholesky()", [&] {
+    detail::factor_positive_definite<detail::Value<std::remove_cvref_t<Matrix>>>(
+        detail::factored_matrix<Matrix>("cholesky", A, {detail::Mask::Keep::lower}), progress);
+  });
 }
 
 /// Overwrites the vector or matrix B with the solution, given what `cholesky` made.
@@ -45,10 +47,12 @@ void cholesky_solve(const Matrix& L, Sides&& B) {
   using T = detail::Value<Matrix>;
   detail::require_blas_elements<T, detail::Value<std::remove_cvref_t<Sides>>>();
   detail::require_right_sides("cholesky_solve", L.shape(), B.shape());
-  const detail::MatrixView factor(selection_of(L));
-  detail::solve_positive_definite<T>(
-      factor,
-      detail::overwritten_sides("cholesky_solve", factor, detail::written_selection<Sides>(B)));
+  detail::as_call(detail::runtime_in(L), "cholesky_solve()", [&] {
+    const detail::MatrixView factor(selection_of(L));
+    detail::solve_positive_definite<T>(
+        factor,
+        detail::overwritten_sides("cholesky_solve", factor, detail::written_selection<Sides>(B)));
+  });
 }
 
 }  // namespace hta

@@ -66,10 +66,12 @@ RealPart<T> reciprocal_condition(const MatrixView& factors, RealPart<T> norm, Ap
   if (factors.empty()) return 1;
   if (norm < 0) fail("the norm of a matrix cannot be negative");
   if (norm == 0 || !std::isfinite(norm)) return 0;
-  HTA<T, 1> x = vector_beside<T>(factors);
-  // Right sides of size sqrt|A| keep the solutions in range, however large or small A is.
-  const RealPart<T> scale = std::sqrt(norm);
-  return 1 / (scale * estimate_norm(x, scale, solve));
+  return as_call(factors.runtime(), "a condition estimate", [&] {
+    HTA<T, 1> x = vector_beside<T>(factors);
+    // Right sides of size sqrt|A| keep the solutions in range, however large or small A is.
+    const RealPart<T> scale = std::sqrt(norm);
+    return 1 / (scale * estimate_norm(x, scale, solve));
+  });
 }
 
 }  // namespace detail
@@ -77,13 +79,17 @@ RealPart<T> reciprocal_condition(const MatrixView& factors, RealPart<T> norm, Ap
 /// The largest column sum of magnitudes.
 template <detail::Shaped E>
 auto matrix_norm1(const E& A) {
-  return detail::largest_row_sum<detail::Value<E>>(detail::matrix_of(A).transposed());
+  return detail::as_call(detail::runtime_in(A), "matrix_norm1()", [&] {
+    return detail::largest_row_sum<detail::Value<E>>(detail::matrix_of(A).transposed());
+  });
 }
 
 /// The largest row sum of magnitudes.
 template <detail::Shaped E>
 auto matrix_norm_inf(const E& A) {
-  return detail::largest_row_sum<detail::Value<E>>(detail::matrix_of(A));
+  return detail::as_call(detail::runtime_in(A), "matrix_norm_inf()", [&] {
+    return detail::largest_row_sum<detail::Value<E>>(detail::matrix_of(A));
+  });
 }
 
 /// An estimate of the reciprocal condition number in the 1-norm, from LU factors and the

@@ -60,9 +60,11 @@ void apply_equilibration(HTA<T, 2>& A, const Equilibration<RealPart<T>>& scaling
 template <class T>
 auto equilibrate(HTA<T, 2>& A) {
   detail::require_blas_elements<T>();
-  auto scaling = detail::powers_of_two<T>(detail::general_scales<T>(detail::matrix_of(A)));
-  detail::apply_equilibration(A, scaling);
-  return scaling;
+  return detail::as_call(detail::runtime_in(A), "equilibrate()", [&] {
+    auto scaling = detail::powers_of_two<T>(detail::general_scales<T>(detail::matrix_of(A)));
+    detail::apply_equilibration(A, scaling);
+    return scaling;
+  });
 }
 
 /// The same with equal factors for rows and columns, for a symmetric or Hermitian matrix of which
@@ -71,9 +73,11 @@ template <class T>
 auto equilibrate_symmetric(HTA<T, 2>& A) {
   detail::require_blas_elements<T>();
   detail::require_square("equilibrate_symmetric", A.shape());
-  auto scaling = detail::powers_of_two<T>(detail::symmetric_scales<T>(detail::matrix_of(A)));
-  detail::apply_equilibration(A, scaling);
-  return scaling;
+  return detail::as_call(detail::runtime_in(A), "equilibrate_symmetric()", [&] {
+    auto scaling = detail::powers_of_two<T>(detail::symmetric_scales<T>(detail::matrix_of(A)));
+    detail::apply_equilibration(A, scaling);
+    return scaling;
+  });
 }
 
 /// Multiplies row i of a matrix, or element i of a vector, by `factors[i]`.

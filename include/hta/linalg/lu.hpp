@@ -61,21 +61,25 @@ void solve_with_pivots(const MatrixView& LU, const MatrixView& pivots, const Mat
 /// P A = L U in place, as LAPACK's getrf stores it. Row i was swapped with row `pivots[i]`.
 template <detail::Array Matrix>
 HTA<index_t, 1> lu_factor(Matrix&& A, const detail::ColumnProgress& progress = {}) {
-  const detail::MatrixView matrix = detail::factored_matrix<Matrix>("lu_factor", A);
-  const detail::Strips steps = detail::diagonal_strips(matrix);
-  const detail::Selection pivots = detail::allocate<index_t>(
-      matrix.runtime(), detail::plain_layout({detail::axis_of(steps)}, matrix.runtime(), true),
-      false);
-  detail::factor_with_pivots<detail::Value<std::remove_cvref_t<Matrix>>>(
-      matrix, steps, detail::MatrixView(pivots), progress);
-  return HTA<index_t, 1>(pivots);
+  return detail::as_call(detail::runtime_in(A), "lu_factor()", [&] {
+    const detail::MatrixView matrix = detail::factored_matrix<Matrix>("lu_factor", A);
+    const detail::Strips steps = detail::diagonal_strips(matrix);
+    const detail::Selection pivots = detail::allocate<index_t>(
+        matrix.runtime(), detail::plain_layout({detail::axis_of(steps)}, matrix.runtime(), true),
+        false);
+    detail::factor_with_pivots<detail::Value<std::remove_cvref_t<Matrix>>>(
+        matrix, steps, detail::MatrixView(pivots), progress);
+    return HTA<index_t, 1>(pivots);
+  });
 }
 
 /// A = L U in place. Stable only for some matrices, such as diagonally dominant ones.
 template <detail::Array Matrix>
 void lu_nopivot(Matrix&& A) {
-  detail::factor_without_pivots<detail::Value<std::remove_cvref_t<Matrix>>>(
-      detail::factored_matrix<Matrix>("lu_nopivot", A));
+  detail::as_call(detail::runtime_in(A), "lu_nopivot()", [&] {
+    detail::factor_without_pivots<detail::Value<std::remove_cvref_t<Matrix>>>(
+        detail::factored_matrix<Matrix>("lu_nopivot", A));
+  });
 }
 
 /// Overwrites the vector or matrix B with the solution, given what `lu_factor` made.
@@ -87,11 +91,13 @@ void lu_solve(const Matrix& LU, const View<const index_t, 1>& pivots, Sides&& B)
   if (pivots.size() != LU.shape()[0]) {
     detail::fail("lu_solve() was given ", pivots.size(), " pivots for the shape ", LU.shape());
   }
-  const detail::MatrixView factors(selection_of(LU));
-  detail::require_same_context(factors.view(), selection_of(pivots));
-  detail::solve_with_pivots<T>(
-      factors, detail::MatrixView(selection_of(pivots)),
-      detail::overwritten_sides("lu_solve", factors, detail::written_selection<Sides>(B)));
+  detail::as_call(detail::runtime_in(LU), "lu_solve()", [&] {
+    const detail::MatrixView factors(selection_of(LU));
+    detail::require_same_context(factors.view(), selection_of(pivots));
+    detail::solve_with_pivots<T>(
+        factors, detail::MatrixView(selection_of(pivots)),
+        detail::overwritten_sides("lu_solve", factors, detail::written_selection<Sides>(B)));
+  });
 }
 
 }  // namespace hta

@@ -108,6 +108,8 @@ struct MatrixProduct : Expression {
   }
 
  private:
+  friend Runtime& runtime_of(const MatrixProduct& self) { return runtime_in(self.left); }
+
   ProductFactors factors() const { return {matrix_of(left), matrix_of(right)}; }
 };
 

@@ -111,6 +111,7 @@ std::string solve_in_single(const View<const T, 2>& A, const std::vector<double>
   try {
     A.context().wait();
   } catch (const TaskError& error) {
+    if (std::string_view(error.what()).starts_with("out of memory")) throw;
     return text("in single precision, ", error.what());
   }
   // Refinement can converge for a singular matrix whose right sides happen to lie in its range.
@@ -128,6 +129,39 @@ std::string solve_in_single(const View<const T, 2>& A, const std::vector<double>
   return {};
 }
 
+template <class T, class Matrix, class Sides>
+auto solve_by_refinement(const Matrix& A, const Sides& B, const ColumnProgress& progress) {
+  const View<const T, 2> matrix(readable(A));
+  MixedSolution<T, Sides::rank> solution{HTA<T, Sides::rank>(dense_copy<T>(readable(B)))};
+  require_same_context(selection_of(matrix), selection_of(solution.X));
+  // Earlier failures are the caller's; those after this are ours to answer with double precision.
+  matrix.context().wait();
+
+  // Only a badly scaled matrix is copied before it must be.
+  std::optional<HTA<T, 2>> copy;
+  const auto make_copy = [&] {
+    const index_t n = A.shape()[0];
+    copy.emplace(system_array<T>(selection_of(matrix).runtime(), n, n)) = matrix;
+  };
+  const auto scaling = powers_of_two<T>(general_scales<T>(matrix_of(matrix)));
+  if (!scaling.is_identity()) {
+    make_copy();
+    apply_equilibration(*copy, scaling);
+  }
+  scale_rows(solution.X, scaling.rows);
+  if (solution.X.size() > 0) {
+    const View<const T, 2> scaled = copy ? std::as_const(*copy)(all, all) : matrix;
+    solution.fallback = solve_in_single(scaled, scaling.columns, solution, progress);
+  }
+  if (!solution.rcond) {
+    if (!copy) make_copy();
+    solution.rcond = deferred_rcond(*copy);
+    lu_solve(*copy, lu_factor(*copy, progress), solution.X);
+  }
+  scale_rows(solution.X, scaling.columns);
+  return solution;
+}
+
 }  // namespace detail
 
 /// `solve` to the accuracy of double precision, from factors in single precision where those
@@ -139,37 +173,8 @@ auto solve_mixed(const Matrix& A, const Sides& B, const detail::ColumnProgress& 
   static_assert(std::same_as<detail::RealPart<T>, double>,
                 "hta: solve_mixed takes double or std::complex<double>");
   detail::require_right_sides("solve_mixed", A.shape(), B.shape());
-  const View<const T, 2> matrix(detail::readable(A));
-  MixedSolution<T, Sides::rank> solution{
-      HTA<T, Sides::rank>(detail::dense_copy<T>(detail::readable(B)))};
-  detail::require_same_context(selection_of(matrix), selection_of(solution.X));
-  // Earlier failures are the caller's; those after this are ours to answer with double precision.
-  matrix.context().wait();
-
-  // Only a badly scaled matrix is copied before it must be.
-  std::optional<HTA<T, 2>> copy;
-  const auto make_copy = [&] {
-    const index_t n = A.shape()[0];
-    copy.emplace(detail::system_array<T>(selection_of(matrix).runtime(), n, n)) = matrix;
-  };
-  const auto scaling =
-      detail::powers_of_two<T>(detail::general_scales<T>(detail::matrix_of(matrix)));
-  if (!scaling.is_identity()) {
-    make_copy();
-    detail::apply_equilibration(*copy, scaling);
-  }
-  scale_rows(solution.X, scaling.rows);
-  if (solution.X.size() > 0) {
-    const View<const T, 2> scaled = copy ? std::as_const(*copy)(all, all) : matrix;
-    solution.fallback = detail::solve_in_single(scaled, scaling.columns, solution, progress);
-  }
-  if (!solution.rcond) {
-    if (!copy) make_copy();
-    solution.rcond = detail::deferred_rcond(*copy);
-    lu_solve(*copy, lu_factor(*copy, progress), solution.X);
-  }
-  scale_rows(solution.X, scaling.columns);
-  return solution;
+  return detail::as_call(detail::runtime_in(A), "solve_mixed()",
+                         [&] { return detail::solve_by_refinement<T>(A, B, progress); });
 }
 
 }  // namespace hta

@@ -26,14 +26,16 @@ auto solve(const Matrix& A, const Sides& B) {
   using T = detail::Value<Matrix>;
   detail::require_blas_elements<T, detail::Value<Sides>>();
   detail::require_right_sides("solve", A.shape(), B.shape());
-  HTA<T, Sides::rank> X(detail::dense_copy<T>(detail::readable(B)));
-  auto LU = detail::system_array<T>(selection_of(X).runtime(), A.shape()[0], A.shape()[0]);
-  LU = A;
-  const auto scaling = equilibrate(LU);
-  scale_rows(X, scaling.rows);
-  lu_solve(LU, lu_factor(LU), X);
-  scale_rows(X, scaling.columns);
-  return X;
+  return detail::as_call(detail::runtime_in(B), "solve()", [&] {
+    HTA<T, Sides::rank> X(detail::dense_copy<T>(detail::readable(B)));
+    auto LU = detail::system_array<T>(selection_of(X).runtime(), A.shape()[0], A.shape()[0]);
+    LU = A;
+    const auto scaling = equilibrate(LU);
+    scale_rows(X, scaling.rows);
+    lu_solve(LU, lu_factor(LU), X);
+    scale_rows(X, scaling.columns);
+    return X;
+  });
 }
 
 }  // namespace hta

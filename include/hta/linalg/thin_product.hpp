@@ -109,7 +109,7 @@ void thin_product(const SummaPlan& plan, const Strip& depth, T alpha,
 }
 
 /// A sum of products for one block of C, which goes to each rank that adds to it.
-struct RunningSum {
+struct TravellingSum {
   int holder = -1;   ///< None, before the first term.
   PacketRef packet;  ///< On the holder.
 
@@ -131,7 +131,7 @@ void long_product(const SummaPlan& plan, T alpha) {
   const index_t breadth = std::max(plan.target().extent(0), plan.target().extent(1));
   // Then all the terms are the same small part of the factors as one run is of the work.
   const auto run = static_cast<index_t>(std::sqrt(static_cast<double>(summed * breadth)));
-  std::vector<RunningSum> sums(plan.strips(0).size() * plan.strips(1).size());
+  std::vector<TravellingSum> sums(plan.strips(0).size() * plan.strips(1).size());
   for (const Strip& depth : plan.depths()) {
     MatrixStep step("matmul", plan.target(), plan.hash());
     const RankGroup workers = thin_workers(plan, depth);
@@ -142,7 +142,7 @@ void long_product(const SummaPlan& plan, T alpha) {
                                 ? share_thin<T>(step, plan, column, depth, workers, true)
                                 : FactorBlock{};
       for (const Strip& row : plan.strips(0)) {
-        RunningSum& sum = *next++;
+        TravellingSum& sum = *next++;
         const std::size_t bytes = length(row) * length(column) * sizeof(T);
         if (plan.contributes(row, column, depth)) {
           sum.move_to(plan.factor_owner(0, row, depth), step, bytes);

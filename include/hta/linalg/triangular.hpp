@@ -60,6 +60,8 @@ struct TriangularSolve : Expression {
   }
 
  private:
+  friend Runtime& runtime_of(const TriangularSolve& self) { return runtime_in(self.sides); }
+
   Selection solve_copy(const MatrixView& matrix, const Selection& source) const {
     require_same_context(source, matrix.view());
     Selection result = dense_copy<value_type>(source);

@@ -154,11 +154,13 @@ SparseHTA<T> assemble(Context& context, const Tiling<2>& tiling, const Entries& 
                       const Options<2>& options = {}) {
   static_assert(std::is_invocable_v<const Entries&, Box<2>>,
                 "hta: assemble takes a function from a Box<2> to a std::vector of Triplet");
-  const auto layout = detail::sparse_layout(context, tiling, options);
-  const int rank = context.rank();
-  const std::vector<detail::Part> rows = detail::leaves_of_share(*layout, 0, rank);
-  return detail::make_sparse<T>(runtime_of(context), layout, rows.size(), [&](std::size_t k) {
-    return detail::assemble_row<T>(*layout, rank, rows[k], entries_of);
+  return detail::as_call(runtime_of(context), "assemble()", [&] {
+    const auto layout = detail::sparse_layout(context, tiling, options);
+    const int rank = context.rank();
+    const std::vector<detail::Part> rows = detail::leaves_of_share(*layout, 0, rank);
+    return detail::make_sparse<T>(runtime_of(context), layout, rows.size(), [&](std::size_t k) {
+      return detail::assemble_row<T>(*layout, rank, rows[k], entries_of);
+    });
   });
 }
 

@@ -185,6 +185,62 @@ inline index_t cg_iteration_limit(const CgOptions& options, index_t unknowns) {
   return limit;
 }
 
+template <class Operator, class Right, class Solution, class Preconditioner>
+CgResult solve_by_cg(const Operator& A, const Right& b, Solution& x, const CgOptions& options,
+                     const Preconditioner& M) {
+  using T = Value<std::remove_cvref_t<Solution>>;
+  constexpr int n = std::remove_cvref_t<Solution>::rank;
+  using Vector = HTA<T, n>;
+  constexpr bool is_function = std::is_invocable_v<const Operator&, const Vector&>;
+  constexpr bool is_view = !std::is_same_v<std::remove_cvref_t<Solution>, Vector>;
+  const index_t limit = cg_iteration_limit(options, volume(x.shape()));
+  const bool surrounded = is_function && has_surroundings(selection_of(x));
+
+  // Copying b first lets x be b. Nothing writes x until the shapes have proved right.
+  Vector right(homogeneous_like<T>(selection_of(x)));
+  right = b;
+  auto r = like(right);
+  static_cast<void>(apply_operator(A, r));
+  const auto residual_of = [&](const auto& guess) {
+    r = apply_operator(A, guess);
+    r = right - r;
+  };
+  if (surrounded) {
+    residual_of(zeros_in_place_of(x));
+  } else {
+    r = right;
+  }
+
+  std::optional<View<T, n>> frame;
+  const auto multiply = [&](Vector& q, const Vector& p) {
+    if constexpr (is_function && is_view) {
+      if (surrounded && !frame) frame.emplace(amid_zeros(x));
+      if (frame) return void(q = apply_operator(A, *frame = p));
+    }
+    q = apply_operator(A, p);
+  };
+  CgSystem<Vector> system{multiply};
+  system.norm = norm2(r).get() + (x.context().is_dry_run() ? 1 : 0);
+  if (!std::isfinite(system.norm)) return {CgStatus::not_finite, 0, system.norm};
+  if (system.norm > 0 && options.tolerance > 0) system.rows = row_sizes(A, r);
+  if (system.rows) system.scaled_norm = norm2(r / system.rows->sizes).get();
+  if (!(system.scaled_norm > 0 && std::isfinite(system.scaled_norm))) system.rows.reset();
+  if (!options.warm_start || system.norm == 0) x = T{};
+  if (system.norm == 0) return {};
+
+  constexpr bool plain = std::is_same_v<Preconditioner, NoPreconditioner>;
+  const auto precondition = [&](Vector& z, const Vector& residual) {
+    if constexpr (plain) {
+      z = residual / system.rows->sizes;
+    } else {
+      z = apply_operator(M, residual);
+    }
+  };
+  if (!plain || (system.rows && system.rows->extreme())) system.precondition.emplace(precondition);
+  return cg_restarts(
+      system, x, r, [&] { residual_of(x); }, options, limit);
+}
+
 }  // namespace detail
 
 /// Solves A x = b for a symmetric or Hermitian definite A. Collective.
@@ -197,57 +253,8 @@ template <class Operator, class Right, class Solution,
           class Preconditioner = detail::NoPreconditioner>
 CgResult conjugate_gradient(const Operator& A, const Right& b, Solution&& x,
                             const CgOptions& options = {}, const Preconditioner& M = {}) {
-  using T = detail::Value<std::remove_cvref_t<Solution>>;
-  constexpr int n = std::remove_cvref_t<Solution>::rank;
-  using Vector = HTA<T, n>;
-  constexpr bool is_function = std::is_invocable_v<const Operator&, const Vector&>;
-  constexpr bool is_view = !std::is_same_v<std::remove_cvref_t<Solution>, Vector>;
-  const index_t limit = detail::cg_iteration_limit(options, detail::volume(x.shape()));
-  const bool surrounded = is_function && detail::has_surroundings(selection_of(x));
-
-  // Copying b first lets x be b. Nothing writes x until the shapes have proved right.
-  Vector right(detail::homogeneous_like<T>(selection_of(x)));
-  right = b;
-  auto r = like(right);
-  static_cast<void>(detail::apply_operator(A, r));
-  const auto residual_of = [&](const auto& guess) {
-    r = detail::apply_operator(A, guess);
-    r = right - r;
-  };
-  if (surrounded) {
-    residual_of(detail::zeros_in_place_of(x));
-  } else {
-    r = right;
-  }
-
-  std::optional<View<T, n>> frame;
-  const auto multiply = [&](Vector& q, const Vector& p) {
-    if constexpr (is_function && is_view) {
-      if (surrounded && !frame) frame.emplace(detail::amid_zeros(x));
-      if (frame) return void(q = detail::apply_operator(A, *frame = p));
-    }
-    q = detail::apply_operator(A, p);
-  };
-  detail::CgSystem<Vector> system{multiply};
-  system.norm = norm2(r).get() + (x.context().is_dry_run() ? 1 : 0);
-  if (!std::isfinite(system.norm)) return {CgStatus::not_finite, 0, system.norm};
-  if (system.norm > 0 && options.tolerance > 0) system.rows = detail::row_sizes(A, r);
-  if (system.rows) system.scaled_norm = norm2(r / system.rows->sizes).get();
-  if (!(system.scaled_norm > 0 && std::isfinite(system.scaled_norm))) system.rows.reset();
-  if (!options.warm_start || system.norm == 0) x = T{};
-  if (system.norm == 0) return {};
-
-  constexpr bool plain = std::is_same_v<Preconditioner, detail::NoPreconditioner>;
-  const auto precondition = [&](Vector& z, const Vector& residual) {
-    if constexpr (plain) {
-      z = residual / system.rows->sizes;
-    } else {
-      z = detail::apply_operator(M, residual);
-    }
-  };
-  if (!plain || (system.rows && system.rows->extreme())) system.precondition.emplace(precondition);
-  return detail::cg_restarts(
-      system, x, r, [&] { residual_of(x); }, options, limit);
+  return detail::as_call(detail::runtime_in(x), "conjugate_gradient()",
+                         [&] { return detail::solve_by_cg(A, b, x, options, M); });
 }
 
 }  // namespace hta

@@ -36,16 +36,15 @@ class SparseMatmul : public Expression {
   }
 
  private:
+  friend Runtime& runtime_of(const SparseMatmul& self) { return runtime_of(self.matrix_); }
+
   /// A whole array with the vector's values.
   Selection operand() const {
-    const Runtime* runtime = runtime_hint(x_);
-    if (runtime != nullptr) require_context(*runtime);
+    require_context(runtime_in(x_));
     if constexpr (std::is_same_v<Node, Operand<T, 1>>) {
       if (x_.view.is_whole()) return x_.view;
     }
-    Selection x = evaluate_as<T>(x_);
-    require_context(x.runtime());
-    return x;
+    return evaluate_as<T>(x_);
   }
 
   void require_context(const Runtime& runtime) const {

@@ -56,17 +56,22 @@ SparseHTA<T> read_sparse(Context& context, MatrixMarketReader& reader, const Til
 template <class T>
 SparseHTA<T> read_matrix_market(Context& context, const std::string& path,
                                 const Options<2>& options = {}) {
-  auto reader = detail::open_matrix_market(context, path);
-  const auto tiling = detail::default_sparse_tiling(reader.shape());
-  return detail::read_sparse<T>(context, reader, tiling, options);
+  return detail::as_call(runtime_of(context), "read_matrix_market()", [&] {
+    auto reader = detail::open_matrix_market(context, path);
+    const auto tiling = detail::default_sparse_tiling(reader.shape());
+    return detail::read_sparse<T>(context, reader, tiling, options);
+  });
 }
 
 /// The same in tiles of `size`.
 template <class T>
 SparseHTA<T> read_matrix_market(Context& context, const std::string& path, const Index<2>& size,
                                 const Options<2>& options = {}) {
-  auto reader = detail::open_matrix_market(context, path);
-  return detail::read_sparse<T>(context, reader, Tiling<2>::by_size(reader.shape(), size), options);
+  return detail::as_call(runtime_of(context), "read_matrix_market()", [&] {
+    auto reader = detail::open_matrix_market(context, path);
+    return detail::read_sparse<T>(context, reader, Tiling<2>::by_size(reader.shape(), size),
+                                  options);
+  });
 }
 
 }  // namespace hta

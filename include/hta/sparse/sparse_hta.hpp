@@ -50,15 +50,20 @@ class SparseHTA : public Expression {
 
   /// Tiled as the shorter axis; as the rows, if the matrix is square. Collective.
   HTA<T, 1> diagonal() const {
-    // The product of the diagonal part with ones brings each element to its owner.
-    HTA<T, 1> ones(context(), tiling().axis(1));
-    HTA<T, 1> sums(context(), tiling().axis(0));
-    ones = T{1};
-    if (!diagonal_) diagonal_ = diagonal_part();
-    detail::SparseProduct<T>::submit(diagonal_, selection_of(ones), selection_of(sums));
-    if (shape()[0] <= shape()[1]) return sums;
-    ones = sums.slice(range(0, shape()[1]));
-    return ones;
+    return detail::as_call(store_->runtime(), "diagonal()", [&]() -> HTA<T, 1> {
+      // The product of the diagonal part with ones brings each element to its owner.
+      HTA<T, 1> ones(context(), tiling().axis(1));
+      HTA<T, 1> sums(context(), tiling().axis(0));
+      ones = T{1};
+      // After a failure, only some ranks may have it.
+      const std::uint64_t upsets = store_->runtime().position().upsets;
+      if (!diagonal_ || std::exchange(diagonal_since_, upsets) != upsets)
+        diagonal_ = diagonal_part();
+      detail::SparseProduct<T>::submit(diagonal_, selection_of(ones), selection_of(sums));
+      if (shape()[0] <= shape()[1]) return sums;
+      ones = sums.slice(range(0, shape()[1]));
+      return ones;
+    });
   }
 
  private:
@@ -66,6 +71,7 @@ class SparseHTA : public Expression {
 
   friend detail::NodeAccess;
   friend const std::shared_ptr<const Store>& store_of(const SparseHTA& self) { return self.store_; }
+  friend detail::Runtime& runtime_of(const SparseHTA& self) { return self.store_->runtime(); }
 
   /// The dense matrix, with this one's tiles and owners.
   HTA<T, 2> evaluate() const {
@@ -124,6 +130,7 @@ class SparseHTA : public Expression {
   std::shared_ptr<const Store> store_;
   /// Kept, since every solve asks for it and finding it reads whole leaves.
   mutable std::shared_ptr<const Store> diagonal_;
+  mutable std::uint64_t diagonal_since_ = 0;
   index_t entries_;
 };
 

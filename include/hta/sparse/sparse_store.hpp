@@ -81,6 +81,8 @@ class SparseStore {
   std::shared_ptr<const SparsePlan> plan(const Layout& x, const Layout& y) const {
     constexpr std::size_t most_plans = 8;
     if (!y.exists.empty()) return nullptr;
+    const std::uint64_t upsets = runtime_->position().upsets;
+    if (std::exchange(plans_since_, upsets) != upsets) plans_.clear();
     const std::pair key(x.placement, y.placement);
     if (const auto known = plans_.find(key); known != plans_.end()) return known->second;
     std::shared_ptr<const SparsePlan> made;
@@ -111,6 +113,7 @@ class SparseStore {
   std::vector<Buffer> memory_;
   std::vector<SparseLeaf<T>> leaves_;
   std::uint64_t id_;
+  mutable std::uint64_t plans_since_ = 0;
   mutable std::map<std::pair<std::uint64_t, std::uint64_t>, std::shared_ptr<const SparsePlan>>
       plans_;
 };

@@ -133,22 +133,24 @@ inline void require_writable(const TensorOperand& target) {
 template <class T>
 void assign_sum(const TensorOperand& target, const TensorSum<T>& sum, bool adds) {
   require_writable(target);
-  const SlottedStatement statement(target, sum.terms);
-  const auto evaluation =
-      std::make_shared<Evaluation<T>>(Evaluation<T>{prepare(statement), sum.coefficients});
-  const StatementPlan& plan = evaluation->prepared->plan;
-  check_antisymmetry(plan.conditions, plan.terms, sum.coefficients);
-  evaluation->coefficients.push_back(T(1));
-  TensorSlots slots = statement.slots;
-  if (std::count(slots.begin(), slots.end(), target.storage) == 1) {
-    return submit_steps<T>(evaluation, std::move(slots), adds);
-  }
-  // The right side reads the left.
-  const TensorStorage& model = *target.storage;
-  slots[0] =
-      std::make_shared<TensorStorage>(model.runtime(), model.geometry(), model.store().type());
-  submit_steps<T>(evaluation, slots, true);
-  assign_sum(target, TensorSum<T>({slots[0], target.layout, target.labels}), adds);
+  as_call(target.storage->runtime(), "a tensor statement", [&] {
+    const SlottedStatement statement(target, sum.terms);
+    const auto evaluation =
+        std::make_shared<Evaluation<T>>(Evaluation<T>{prepare(statement), sum.coefficients});
+    const StatementPlan& plan = evaluation->prepared->plan;
+    check_antisymmetry(plan.conditions, plan.terms, sum.coefficients);
+    evaluation->coefficients.push_back(T(1));
+    TensorSlots slots = statement.slots;
+    if (std::count(slots.begin(), slots.end(), target.storage) == 1) {
+      return submit_steps<T>(evaluation, std::move(slots), adds);
+    }
+    // The right side reads the left.
+    const TensorStorage& model = *target.storage;
+    slots[0] =
+        std::make_shared<TensorStorage>(model.runtime(), model.geometry(), model.store().type());
+    submit_steps<T>(evaluation, slots, true);
+    assign_sum(target, TensorSum<T>({slots[0], target.layout, target.labels}), adds);
+  });
 }
 
 }  // namespace hta::detail

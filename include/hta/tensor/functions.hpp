@@ -111,32 +111,38 @@ Real<T> norm_of_tiles(const std::vector<const T*>& x, const std::vector<const T*
 /// The sum of `conj(a) * b` over all indices.
 template <class T, int N>
 Future<T> dot(const Tensor<T, N>& a, const Tensor<T, N>& b) {
-  detail::require_same_spaces(operand_of(a), operand_of(b));
-  detail::GeometryPointer geometry = detail::geometry_like(operand_of(a));
-  if (geometry != detail::geometry_like(operand_of(b)))
-    geometry = detail::plain_geometry(operand_of(a));
-  const detail::TensorOperand x = detail::stored_as<T>(operand_of(a), geometry);
-  const detail::TensorOperand y = detail::stored_as<T>(operand_of(b), geometry);
-  return sum(detail::reduce_runs<T, T>("dot", *x.storage, *y.storage, &detail::dot_of_tiles<T>));
+  return detail::as_call(runtime_of(a), "dot()", [&] {
+    detail::require_same_spaces(operand_of(a), operand_of(b));
+    detail::GeometryPointer geometry = detail::geometry_like(operand_of(a));
+    if (geometry != detail::geometry_like(operand_of(b)))
+      geometry = detail::plain_geometry(operand_of(a));
+    const detail::TensorOperand x = detail::stored_as<T>(operand_of(a), geometry);
+    const detail::TensorOperand y = detail::stored_as<T>(operand_of(b), geometry);
+    return sum(detail::reduce_runs<T, T>("dot", *x.storage, *y.storage, &detail::dot_of_tiles<T>));
+  });
 }
 
 /// The square root of the sum of `abs(a)` squared over all indices, without overflow or underflow.
 template <class T, int N>
 Future<detail::Real<T>> norm2(const Tensor<T, N>& a) {
-  const detail::TensorOperand x =
-      detail::stored_as<T>(operand_of(a), detail::geometry_like(operand_of(a)));
-  return norm2(detail::reduce_runs<detail::Real<T>, T>("norm2", *x.storage, *x.storage,
-                                                       &detail::norm_of_tiles<T>));
+  return detail::as_call(runtime_of(a), "norm2()", [&] {
+    const detail::TensorOperand x =
+        detail::stored_as<T>(operand_of(a), detail::geometry_like(operand_of(a)));
+    return norm2(detail::reduce_runs<detail::Real<T>, T>("norm2", *x.storage, *x.storage,
+                                                         &detail::norm_of_tiles<T>));
+  });
 }
 
 /// The terms, each summed over all its labels: `sum(a("ii"))` is a trace.
 template <class T>
 Future<T> sum(const detail::TensorSum<T>& terms) {
   detail::Runtime& runtime = terms.terms.at(0)[0].storage->runtime();
-  const detail::TensorOperand scalar =
-      detail::new_tensor<T>(runtime, detail::declared_geometry(runtime, {}, {}));
-  detail::assign_sum(scalar, terms, true);
-  return sum(HTA<T, 1>(scalar.storage->array()));
+  return detail::as_call(runtime, "sum()", [&] {
+    const detail::TensorOperand scalar =
+        detail::new_tensor<T>(runtime, detail::declared_geometry(runtime, {}, {}));
+    detail::assign_sum(scalar, terms, true);
+    return sum(HTA<T, 1>(scalar.storage->array()));
+  });
 }
 
 template <class T, int N>
@@ -147,8 +153,10 @@ Future<T> sum(const Tensor<T, N>& a) {
 /// A copy with a tile for each block. Only the blocks that spin or irreps forbid are absent.
 template <class T, int N>
 HTA<T, N> to_array(const Tensor<T, N>& a) {
-  return HTA<T, N>(detail::copy_tensor<T>(operand_of(a), detail::plain_geometry(operand_of(a)))
-                       .storage->array());
+  return detail::as_call(runtime_of(a), "to_array()", [&] {
+    return HTA<T, N>(detail::copy_tensor<T>(operand_of(a), detail::plain_geometry(operand_of(a)))
+                         .storage->array());
+  });
 }
 
 /// Collective: all elements, row-major, on every rank.

@@ -102,21 +102,24 @@ void generate(Tensor<T, N>& target, F f, const Operands&... operands) {
                 "element of each operand");
   const detail::TensorOperand& out = operand_of(target);
   detail::require_writable(out);
-  const std::array<detail::Selection, sizeof...(Operands)> inputs{detail::beside(out, operands)...};
-  detail::generate_tiles(
-      *out.storage, inputs, !detail::runs_ahead<F>,
-      [f = std::move(f), geometry = out.storage->geometry()]([[maybe_unused]] detail::Frame& frame,
-                                                             [[maybe_unused]] int first, int tile,
-                                                             std::byte* data) {
-        T* values = reinterpret_cast<T*>(data);
-        [&]<int... K>(std::integer_sequence<int, K...>) {
-          detail::generate_tile<N>(f, geometry->array->box(geometry->point(tile)), values,
-                                   frame.tile(first + K, detail::Fit::dense, N - 1)
-                                       .template as<const typename Operands::value_type>()...);
-        }
-        (std::make_integer_sequence<int, sizeof...(Operands)>());
-        detail::symmetrize_tile(*geometry->blocks, geometry->blocks->tiles()[tile], values);
-      });
+  detail::as_call(runtime_of(target), "generate", [&] {
+    const std::array<detail::Selection, sizeof...(Operands)> inputs{
+        detail::beside(out, operands)...};
+    detail::generate_tiles(
+        *out.storage, inputs, !detail::runs_ahead<F>,
+        [f = std::move(f), geometry = out.storage->geometry()](
+            [[maybe_unused]] detail::Frame& frame, [[maybe_unused]] int first, int tile,
+            std::byte* data) {
+          T* values = reinterpret_cast<T*>(data);
+          [&]<int... K>(std::integer_sequence<int, K...>) {
+            detail::generate_tile<N>(f, geometry->array->box(geometry->point(tile)), values,
+                                     frame.tile(first + K, detail::Fit::dense, N - 1)
+                                         .template as<const typename Operands::value_type>()...);
+          }
+          (std::make_integer_sequence<int, sizeof...(Operands)>());
+          detail::symmetrize_tile(*geometry->blocks, geometry->blocks->tiles()[tile], values);
+        });
+  });
 }
 
 }  // namespace hta

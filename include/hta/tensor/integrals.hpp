@@ -98,10 +98,12 @@ class Integrals {
   Integrals(Context& context, std::vector<Space> spaces)
       : spaces_(std::move(spaces)),
         orbitals_(spaces_),
-        storage_(std::make_unique<detail::TensorStorage>(
-            runtime_of(context),
-            std::make_shared<detail::TensorGeometry>(orbitals_.layout(), context.ranks()),
-            detail::element_type<T>)) {}
+        storage_(detail::as_call(runtime_of(context), "construction", [&] {
+          return std::make_shared<detail::TensorStorage>(
+              runtime_of(context),
+              std::make_shared<detail::TensorGeometry>(orbitals_.layout(), context.ranks()),
+              detail::element_type<T>);
+        })) {}
 
   Integrals(const Integrals&) = delete;
   Integrals& operator=(const Integrals&) = delete;
@@ -111,23 +113,25 @@ class Integrals {
   /// are not given, or that the irreps forbid, are zero.
   template <class Source>
   void fill(const Source& source) {
-    const detail::Statement statement(storage_->runtime(), "fill", storage_->store().id());
-    detail::note_write(statement, *storage_);
-    const std::vector<detail::LocalTile>& tiles = storage_->store().tiles();
-    if (tiles.empty()) return;
-    detail::TaskBuilder task = statement.task();
-    for (const detail::LocalTile& tile : tiles) {
-      task.use(storage_->store(), tile, tile.box, detail::Access::overwrite);
-    }
-    task.submit([&](detail::Frame&) {
+    detail::as_call(storage_->runtime(), "fill()", [&] {
+      const detail::Statement statement(storage_->runtime(), "fill", storage_->store().id());
+      detail::note_write(statement, *storage_);
+      const std::vector<detail::LocalTile>& tiles = storage_->store().tiles();
+      if (tiles.empty()) return;
+      detail::TaskBuilder task = statement.task();
       for (const detail::LocalTile& tile : tiles) {
-        std::byte* first = storage_->store().address(tile, tile.box.begin);
-        std::fill_n(reinterpret_cast<T*>(first), tile.box.volume(), T());
+        task.use(storage_->store(), tile, tile.box, detail::Access::overwrite);
       }
-      const detail::IntegralWriter<T> set(*storage_);
-      source(set);
+      task.submit([&](detail::Frame&) {
+        for (const detail::LocalTile& tile : tiles) {
+          std::byte* first = storage_->store().address(tile, tile.box.begin);
+          std::fill_n(reinterpret_cast<T*>(first), tile.box.volume(), T());
+        }
+        const detail::IntegralWriter<T> set(*storage_);
+        source(set);
+      });
+      statement.finish_kernels();
     });
-    statement.finish_kernels();
   }
 
   /// <pq||rs> over the spaces with these numbers: a read-only, closed-shell tensor that takes no

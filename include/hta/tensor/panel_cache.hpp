@@ -36,6 +36,8 @@ class PanelCache {
     limit_ = bytes;
   }
 
+  void clear() { set_limit(limit_); }
+
   void begin_product() {
     constexpr index_t memory = 4096;
     if (++product_ % memory != 0) return;

@@ -22,6 +22,7 @@ inline void set_tensor_limits(Context& context, const TensorLimits& limits) {
     detail::fail("tensor limits cannot be negative: .reuse_bytes is ", limits.reuse_bytes,
                  " and .transit_bytes ", limits.transit_bytes);
   }
+  const detail::Turn turn(runtime_of(context), "set_tensor_limits()");
   context.wait();
   detail::tensor_context(runtime_of(context)).panels.set_limit(limits.reuse_bytes);
   detail::Limits& bounds = runtime_of(context).limits();

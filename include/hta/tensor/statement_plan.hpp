@@ -23,11 +23,11 @@ class ProductOrder {
  public:
   ProductOrder(Factors factors, std::string free)
       : factors_(std::move(factors)), free_(std::move(free)), splits_(whole() + 1) {
-    constexpr double never = std::numeric_limits<double>::infinity();
+    constexpr double impossible = std::numeric_limits<double>::infinity();
     std::vector<double> costs(whole() + 1);
     for (unsigned set = 1; set <= whole(); ++set) {
       if (std::has_single_bit(set)) continue;
-      costs[set] = never;
+      costs[set] = impossible;
       if (kept(set).size() > max_tensor_rank) continue;
       for (unsigned part = (set - 1) & set; part > set - part; part = (part - 1) & set) {
         const std::string loops = labels_not_in(kept(part) + kept(set - part), "");
@@ -38,7 +38,7 @@ class ProductOrder {
         splits_[set] = part;
       }
     }
-    if (costs[whole()] == never) {
+    if (costs[whole()] == impossible) {
       fail("every order of the term ", describe(factors_), " needs a tensor of more than ",
            max_tensor_rank, " indices");
     }

@@ -71,6 +71,7 @@ struct PreparedStatement {
 struct TensorContext {
   JobSize job_size;
   PanelCache panels;
+  std::uint64_t panels_since = 0;  ///< `Position::upsets` when the panels were last known to agree.
   index_t blocks_made = 0;
   index_t blocks_reused = 0;
   index_t plans_made = 0;
@@ -80,7 +81,11 @@ struct TensorContext {
 
 inline TensorContext& tensor_context(Runtime& runtime) {
   runtime.require_open();
-  return runtime.attachment<TensorContext>();
+  auto& context = runtime.attachment<TensorContext>();
+  // After a failure the ranks' accounts may differ, and the panels may be poison.
+  const std::uint64_t upsets = runtime.position().upsets;
+  if (std::exchange(context.panels_since, upsets) != upsets) context.panels.clear();
+  return context;
 }
 
 /// Tensors that are declared alike share one geometry.
@@ -109,13 +114,19 @@ inline GeometryPointer declared_geometry(Runtime& runtime, const std::vector<Spa
 class TensorStorage {
  public:
   TensorStorage(Runtime& runtime, GeometryPointer geometry, const ElementType& type)
-      : geometry_(std::move(geometry)), array_(make_array(runtime, geometry_->array, type)) {}
+      : geometry_(std::move(geometry)), array_(make_array(runtime, geometry_->array, type)) {
+    tensor_context(runtime);  // so that the destructor allocates nothing
+  }
 
   TensorStorage(const TensorStorage&) = delete;
   TensorStorage& operator=(const TensorStorage&) = delete;
 
+  /// If another thread is using the context, the panels stay until they have missed their turn.
   ~TensorStorage() {
-    if (runtime().open()) tensor_context(runtime()).panels.array_destroyed(store().id());
+    if (!runtime().user().try_enter()) return;
+    if (runtime().open())
+      runtime().attachment<TensorContext>().panels.array_destroyed(store().id());
+    runtime().user().leave();
   }
 
   Runtime& runtime() const { return array_.runtime(); }

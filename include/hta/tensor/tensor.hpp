@@ -79,15 +79,19 @@ class Tensor : public detail::TensorOperators<T> {
 
   /// Zeros.
   Tensor(Context& context, const std::array<Space, N>& spaces, const TensorOptions& options = {})
-      : self_(detail::new_tensor<T>(
-            runtime_of(context),
-            detail::declared_geometry(runtime_of(context), {spaces.begin(), spaces.end()},
-                                      options))) {}
+      : self_(detail::as_call(runtime_of(context), "construction", [&] {
+          return detail::new_tensor<T>(
+              runtime_of(context),
+              detail::declared_geometry(runtime_of(context), {spaces.begin(), spaces.end()},
+                                        options));
+        })) {}
 
   explicit Tensor(detail::TensorOperand operand) : self_(std::move(operand)) {}
 
   Tensor(const Tensor& other)
-      : self_(detail::copy_tensor<T>(other.self(), detail::geometry_like(other.self()))) {}
+      : self_(detail::as_call(runtime_of(other), "construction", [&] {
+          return detail::copy_tensor<T>(other.self(), detail::geometry_like(other.self()));
+        })) {}
   Tensor(Tensor&&) noexcept = default;
   ~Tensor() = default;
 
@@ -141,6 +145,9 @@ class Tensor : public detail::TensorOperators<T> {
 
  private:
   friend const detail::TensorOperand& operand_of(const Tensor& tensor) { return tensor.self(); }
+  friend detail::Runtime& runtime_of(const Tensor& tensor) {
+    return tensor.self().storage->runtime();
+  }
 
   const detail::TensorOperand& self() const {
     if (!self_.storage)
@@ -171,9 +178,11 @@ class Tensor : public detail::TensorOperators<T> {
 /// Zeros with the spaces and symmetries of `model`.
 template <class T, int N>
 Tensor<T, N> like(const Tensor<T, N>& model) {
-  const detail::TensorOperand& operand = operand_of(model);
-  return Tensor<T, N>(
-      detail::new_tensor<T>(operand.storage->runtime(), detail::geometry_like(operand)));
+  return detail::as_call(runtime_of(model), "like()", [&] {
+    const detail::TensorOperand& operand = operand_of(model);
+    return Tensor<T, N>(
+        detail::new_tensor<T>(operand.storage->runtime(), detail::geometry_like(operand)));
+  });
 }
 
 }  // namespace hta
