@@ -27,8 +27,14 @@ struct RowSizes {
            largest > std::sqrt(Range::max());
   }
 
-  /// With |r / sizes| = 1 / middle(), the terms of r.(r / sizes) lie evenly around 1.
-  double middle() const { return std::sqrt(std::sqrt(smallest) * std::sqrt(largest)); }
+  /// With r in this unit, r.(r / sizes) lies as far above 1 as it would lie below if all of
+  /// r / sizes were in the smallest row.
+  template <class T>
+  double unit_for(const HTA<T, N>& r) const {
+    const double whole = norm2(r / sqrt(sizes)).get();
+    const double scaled = norm2(r / sizes).get();
+    return std::sqrt(whole) * std::sqrt(scaled) * std::sqrt(std::sqrt(smallest));
+  }
 };
 
 /// The magnitudes of the diagonal, laid out like `model`; nothing if all are zero or one is not

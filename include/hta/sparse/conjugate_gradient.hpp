@@ -120,7 +120,7 @@ CgStatus cg_recurrence(const CgSystem<Vector>& system, Solution& x, Vector& r, C
   // Counting r in this unit keeps the dot products within range.
   const auto& rows = system.rows;
   const auto unit = static_cast<typename CgSystem<Vector>::R>(
-      rows && rows->extreme() ? norm2(r / rows->sizes).get() * rows->middle() : system.norm);
+      rows && rows->extreme() ? rows->unit_for(r) : system.norm);
   r = r / unit;
   const auto scaled = [&] { return system.scaled_residual(r, unit); };
 
