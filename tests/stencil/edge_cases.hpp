@@ -47,6 +47,8 @@ TEST_CASE("a neighbour's offset counts a slice's steps, and skips no tiles", "[d
     EXPECT(hta::gather(hta::neighbor(U.slice(range(0, 8, 2)), {1})) == Values{2, 4, 6, 0});
     EXPECT(hta::gather(hta::neighbor(U.slice(range(1, 8, 3)), {-1})) == Values{6, 1, 4});
     EXPECT(hta::gather(hta::neighbor(U.slice(range(1, 2, 3)), {1})) == Values{4});
+    EXPECT(hta::gather(hta::neighbor(U.slice(range(0, 8, 2)).slice(3), {-1})) == Values{4});
+    EXPECT(hta::gather(hta::neighbor(U.slice(range(0, 8, 2))(3), {1})) == Values{0});
     EXPECT(hta::gather(hta::neighbor(U(range(0, 4, 2)), {1})) == Values{1, 2, 5, 6});
     const Line next = hta::neighbor(U, {1});
     EXPECT(hta::gather(next.slice(range(0, 8, 2))) == Values{1, 3, 5, 7});

@@ -128,11 +128,18 @@ class Mapping {
 
   /// Keeps `count` positions of axis `d`, every `stride`-th from `begin`.
   void narrow(int d, index_t begin, index_t count, index_t stride = 1) {
-    if (!regular(d)) return pick(d, std::vector<Segment>(1, {0, count, begin, stride}));
+    if (!regular(d))
+      return pick(d, std::vector<Segment>(1, {0, count, begin, count > 1 ? stride : 1}));
     first_[d] += begin * step_[d];
+    const index_t step = std::max(step_[d], lone_step_[d]);
+    lone_step_[d] =
+        count == 1 ? std::min(stride, longest_step / std::max<index_t>(step, 1)) * step : 0;
     step_[d] = count > 1 ? step_[d] * stride : 1;
     shape[d] = count;
   }
+
+  /// An axis of one element has the step 1. This gives it back its slice's, for reading beside it.
+  void restore_step(int d) { step_[d] = std::max(step_[d], lone_step_[d]); }
 
   /// Rebuilds axis `d` from `picks` of its present positions, laid end to end.
   [[gnu::cold]] void pick(int d, const std::vector<Segment>& picks) {
@@ -150,6 +157,7 @@ class Mapping {
     shape[d] = result.empty() ? 0 : result.back().at + result.back().count;
     if (!result.empty()) first_[d] = result[0].first;
     step_[d] = result.size() == 1 ? result[0].step : 1;
+    if (shape[d] != 1) lone_step_[d] = 0;
     if (result.size() == 1) result.clear();
     if (result.empty() && regular(d)) return;
     auto table = segments_ ? std::make_shared<Table>(*segments_) : std::make_shared<Table>();
@@ -165,6 +173,7 @@ class Mapping {
       shape[d] = old.shape[order[d]];
       first_[d] = old.first_[order[d]];
       step_[d] = old.step_[order[d]];
+      lone_step_[d] = old.lone_step_[order[d]];
       axis_[d] = old.axis_[order[d]];
       if (table) (*table)[d] = (*old.segments_)[order[d]];
     }
@@ -195,6 +204,9 @@ class Mapping {
  private:
   using Table = std::array<std::vector<Segment>, max_rank>;
 
+  /// Times any overlap, it is still an index.
+  static constexpr index_t longest_step = index_t{1} << 40;
+
   [[gnu::noinline]] Segment search(int d, index_t begin, index_t end) const {
     const std::vector<Segment>& list = (*segments_)[d];
     const Segment& found = *std::prev(std::partition_point(
@@ -220,6 +232,7 @@ class Mapping {
 
   Point first_;
   Point step_;
+  Point lone_step_;  ///< See `restore_step`.
   std::uint8_t axis_[max_rank]{0, 1, 2, 3, 4, 5};
   std::shared_ptr<const Table> segments_;  ///< For the axes that are not regular.
 };

@@ -180,7 +180,8 @@ inline Segment resolve(const Subscript& subscript, index_t size, int d, const ch
 [[gnu::noinline]] inline void select_elements(Mapping& mapping, const Subscript* subscripts) {
   for (int d = 0; d < mapping.rank; ++d) {
     const Segment chosen = resolve(subscripts[d], mapping.shape[d], d, "elements");
-    mapping.narrow(d, chosen.first, chosen.count, chosen.step);
+    mapping.narrow(d, chosen.first, chosen.count,
+                   subscripts[d].single ? 1 : subscripts[d].range.step);
   }
 }
 

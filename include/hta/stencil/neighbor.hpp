@@ -34,8 +34,12 @@ struct Neighbor : Expression {
 
   auto lower(Operands& operands) const {
     Footprint footprint;
-    for (int d = 0; d < N; ++d) footprint[d].shift = offset[d];
-    return bind_source<T, N>(operands.add(halo_source(view, footprint)));
+    Selection read = view;
+    for (int d = 0; d < N; ++d) {
+      footprint[d].shift = offset[d];
+      if (offset[d] != 0) read.mapping.restore_step(d);
+    }
+    return bind_source<T, N>(operands.add(halo_source(read, footprint)));
   }
 };
 
