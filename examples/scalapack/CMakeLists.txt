@@ -9,7 +9,7 @@ target_include_directories(hta-scalapack PRIVATE "${PROJECT_SOURCE_DIR}/examples
 add_dependencies(hta_programs hta-scalapack)
 
 if(HTA_BUILD_TESTS)
-  foreach(ranks 1 2 6)
+  foreach(ranks 1 2 6 7 13 24)
     hta_add_test(scalapack.ranks${ranks} program ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG}
       ${ranks} $<TARGET_FILE:hta-scalapack>)
   endforeach()
