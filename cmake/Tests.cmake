@@ -63,7 +63,7 @@ endfunction()
 # hta_add_program_test(<name> PROGRAM <target> ARGS <argument>...
 #                      [ON <executor>...] [EXPECT <field> <low> <high>...])
 # The program verifies, with one digest, on each executor: serial, tbb, a number of ranks or tcp
-# (by default serial tbb 2 3 6 tcp). ARGS should fix --tile. EXPECT bounds fields of the JSON.
+# (by default serial tbb 2 3 6 tcp). EXPECT bounds fields of the JSON.
 function(hta_add_program_test name)
   hta_add_script_test(${name} CheckProgram ${ARGN})
 endfunction()

@@ -65,7 +65,7 @@ Program::Program(const std::string& name, const std::string& description)
   choice("--executor", executor_, {"serial", "tbb", "mpi"},
          "Where tasks run (default: mpi under a launcher, else tbb)");
   option("--threads", threads_, "Threads of each rank (default: its share of the cores)");
-  option("--tile", tile_, "Edge of a leaf tile; fixing it fixes the result's bits");
+  option("--tile", tile_, "Edge of a leaf tile (default: chosen from the problem)");
   flag("--json", json_, "Print one JSON object");
   option("--trace", trace_,
          "Write the timed section's tasks and messages to this file, for Perfetto");
