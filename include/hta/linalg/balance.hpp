@@ -88,7 +88,7 @@ inline bool has_zero(const Logarithms& sizes) { return std::isinf(std::ranges::m
 /// Whether the sizes are within a factor of 16, and their squares within range.
 template <BlasScalar T>
 bool are_even(const Logarithms& sizes) {
-  constexpr double most = std::numeric_limits<RealPart<T>>::max_exponent / 2;
+  constexpr double most = std::numeric_limits<RealPart<T>>::max_exponent / 2.0;
   const auto [low, high] = std::ranges::minmax(sizes);
   return high - low <= 4 && low > -most && high < most;
 }
