@@ -19,11 +19,11 @@ namespace {
 using hta::detail::MatrixMarketReader;
 
 template <class T>
-using Vector = hta::HTA<T, 1>;
+using Column = hta::HTA<T, 1>;
 
 /// Numbers between -1 and 1 that depend on the index and the seed alone.
 template <class T>
-Vector<T> random_like(const Vector<T>& model, std::uint64_t seed) {
+Column<T> random_like(const Column<T>& model, std::uint64_t seed) {
   auto result = hta::like(model);
   hta::generate(result, [seed](hta::Index<1> i) -> T {
     return 2 * npb::Random((seed << 32) + i[0]).next() - 1;
@@ -34,19 +34,19 @@ Vector<T> random_like(const Vector<T>& model, std::uint64_t seed) {
 /// A is symmetric if u.Av = Au.v for random u and v. Scaling them by the diagonal gives every
 /// entry the same weight, however badly A is scaled. A NaN passes, for the solver to report.
 template <class T>
-bool is_symmetric(const hta::SparseHTA<T>& A, const Vector<T>& diagonal) {
-  const Vector<T> scale = hta::where(diagonal == 0.0, 1.0, 1.0 / hta::sqrt(hta::abs(diagonal)));
-  const Vector<T> u = scale * random_like(scale, 1);
-  const Vector<T> v = scale * random_like(scale, 2);
-  const Vector<T> Au = hta::matmul(A, u);
-  const Vector<T> Av = hta::matmul(A, v);
+bool is_symmetric(const hta::SparseHTA<T>& A, const Column<T>& diagonal) {
+  const Column<T> scale = hta::where(diagonal == 0.0, 1.0, 1.0 / hta::sqrt(hta::abs(diagonal)));
+  const Column<T> u = scale * random_like(scale, 1);
+  const Column<T> v = scale * random_like(scale, 2);
+  const Column<T> Au = hta::matmul(A, u);
+  const Column<T> Av = hta::matmul(A, v);
   const double defect = std::abs(hta::dot(u, Av).get() - hta::dot(Au, v).get());
   return !(defect > 1e-10 * (hta::norm2(scale * Au).get() + hta::norm2(scale * Av).get()));
 }
 
 /// Why the diagonal alone rules out a definite matrix, or nothing.
 template <class T>
-std::optional<std::string> diagonal_fault(const Vector<T>& diagonal) {
+std::optional<std::string> diagonal_fault(const Column<T>& diagonal) {
   const hta::HTA<double, 1> signed_alike =
       hta::real(diagonal) * std::copysign(1.0, std::real(diagonal.get({0})));
   if (!(hta::min(signed_alike).get() <= 0)) return std::nullopt;
@@ -129,7 +129,7 @@ class FileMode::Solver {
     return hta::detail::read_sparse<T>(ctx, file, tiling, {});
   }
 
-  hta::CgResult solve(const Vector<T>& b, Vector<T>& x) const {
+  hta::CgResult solve(const Column<T>& b, Column<T>& x) const {
     hta::CgOptions options{.tolerance = mode_.tolerance_};
     if (mode_.max_iterations_ >= 0) options.max_iterations = mode_.max_iterations_;
     options.progress = [&](hta::index_t iteration, double residual) {
@@ -137,13 +137,13 @@ class FileMode::Solver {
           example::format("iteration %" PRId64 ", residual %.1e", iteration, residual),
           std::clamp(std::log(residual) / std::log(options.tolerance), 0.0, 1.0));
     };
-    const Vector<T> inverse = 1.0 / diagonal_;
-    const auto jacobi = [&](const Vector<T>& r) { return inverse * r; };
+    const Column<T> inverse = 1.0 / diagonal_;
+    const auto jacobi = [&](const Column<T>& r) { return inverse * r; };
     return hta::conjugate_gradient(matrix_, b, x, options, jacobi);
   }
 
   /// |b - A x| / |b| with each row divided by its diagonal entry.
-  double scaled_residual(const Vector<T>& b, const Vector<T>& x) const {
+  double scaled_residual(const Column<T>& b, const Column<T>& x) const {
     const double error = hta::norm2((b - hta::matmul(matrix_, x)) / diagonal_).get();
     return error == 0 ? 0 : error / hta::norm2(b / diagonal_).get();
   }
@@ -151,7 +151,7 @@ class FileMode::Solver {
   const FileMode& mode_;
   example::Program& program_;
   hta::SparseHTA<T> matrix_;
-  Vector<T> diagonal_;
+  Column<T> diagonal_;
 };
 
 FileMode::FileMode(example::Program& program) : program_(program) {
