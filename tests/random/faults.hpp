@@ -2,6 +2,7 @@
 
 // Statements that fail on purpose and then recover, so that the model still holds afterwards.
 
+#include <functional>
 #include <hta/hta.hpp>
 #include <stdexcept>
 
@@ -36,27 +37,37 @@ void poison_and_overwrite(Program<N>& p) {
   }
 }
 
-/// The first attempt fails: in a task, by an exception on one rank alone, or at its check.
+/// Runs `start` and `finish`, which write `t`, in a domain whose first attempt fails: in a task
+/// between them, by an exception on one rank alone, or at its check.
 template <int N>
-void retry_in_domain(Program<N>& p) {
-  const auto t = p.operands.target();
-  const auto a = p.operands.source(t.model.shape());
-  const model::Values old = t.model.read(), x = a.model.read();
-  const index_t kind = p.script.between(old.data.empty() ? 2 : 0, 3);
+void retry(ProgramState& p, const Operand<N>& t, const std::function<void()>& start,
+           const std::function<void()>& finish) {
+  const bool breakable = model::volume(t.model.shape()) > 0 && t.model.array().absent.empty();
+  const index_t kind = p.script.between(breakable ? 0 : 2, 3);
   const bool culprit = p.script.between(0, 419) % p.ctx.ranks() == p.ctx.rank();
-  p.script.note(text("contain(", t.name, " += ", a.name, ", with fault ", kind, ");"));
+  p.script.note(text("... in contain(inout(", t.name, ")), with fault ", kind, ", after"));
   p.wait();
   int attempts = 0;
   const auto body = [&] {
     const bool first = ++attempts == 1;
     if (first && kind == 2 && culprit) throw std::runtime_error("injected");
-    *t += *a;
+    start();
     if (first && kind < 2) break_view(*t, kind == 0);
-    *t = -*t;
+    finish();
   };
   const auto check = [&] { return attempts > 1 || kind != 3 || !culprit; };
   hta::contain(p.ctx, {.retries = 1}, body, check, hta::inout(*t));
   p.script.check(attempts == 2, "the domain did not run twice");
+}
+
+template <int N>
+void retry_in_domain(Program<N>& p) {
+  const auto t = p.operands.target();
+  const auto a = p.operands.source(t.model.shape());
+  const model::Values old = t.model.read(), x = a.model.read();
+  p.script.note(text("t = ", t.name, "; t += ", a.name, "; t = -t;"));
+  const auto add = [&] { *t += *a; };
+  retry(p, t, add, [&] { *t = -*t; });
   p.assigned(t, [&](const Point& i) { return -old[i] - x[i]; });
 }
 

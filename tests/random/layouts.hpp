@@ -104,7 +104,7 @@ class Layouts {
 
   /// Draws as many choices on any number of ranks, so that a seed always means one program.
   void choose_distribution(hta::Options<N>& options, int ranks) {
-    const index_t kind = script_.between(0, 5);
+    const index_t kind = (script_.between(0, 5) + script_.owner_shift) % 6;
     const index_t salt = script_.between(0, 1000);
     Point grid = model::unit_shape;
     grid[salt % N] = 1 + salt / 7 % ranks;

@@ -22,67 +22,11 @@
 #include <optional>
 #include <string>
 
-#include "faults.hpp"
-#include "program.hpp"
-#include "reductions.hpp"
+#include "grammar.hpp"
 #include "starvation.hpp"
-#include "statements.hpp"
-#include "stencils.hpp"
 
 namespace random_test {
 namespace {
-
-template <int N>
-void add_statement(Program<N>& program, bool may_wait);
-
-template <int N>
-void fused_block(Program<N>& program) {
-  program.script.note("fuse(ctx, [&] {");
-  hta::fuse(program.ctx, [&] {
-    for (index_t count = program.script.between(1, 8); count > 0; --count) {
-      add_statement(program, false);
-    }
-  });
-  program.script.note("});");
-}
-
-template <int N>
-void add_statement(Program<N>& program, bool may_wait) {
-  using Statements = std::vector<void (*)(Program<N>&)>;
-  static const Statements flowing{elementwise<N>,
-                                  scale<N>,
-                                  shift<N>,
-                                  permute<N>,
-                                  repeat<N>,
-                                  generate<N>,
-                                  map_leaves<N>,
-                                  execute<N>,
-                                  swap_values<N>,
-                                  lifetime<N>,
-                                  reduce_to_number<N>,
-                                  use_future<N>,
-                                  scan<N>,
-                                  poison_and_overwrite<N>};
-  static const Statements stencils{neighbors<N>, convolve<N>, change_grid<N>};
-  static const Statements waiting{one_element<N>,       synchronise<N>, find_largest<N>,
-                                  reduce_along_axis<N>, fused_block<N>, retry_in_domain<N>};
-  const index_t kind = program.script.between(may_wait ? 0 : 1, 4);
-  const Statements& list = kind == 0 ? waiting : kind == 1 ? stencils : flowing;
-  list[program.script.between(0, std::ssize(list) - 1)](program);
-}
-
-template <int N>
-void run_program(hta::Context& ctx, Script& script) {
-  Program<N> program(ctx, script);
-  const Point common = program.operands.random_shape();
-  for (index_t count = script.between(1, 4); count > 0; --count) {
-    program.operands.add(script.one_in(2) ? common : program.operands.random_shape());
-  }
-  for (index_t count = script.between(1, 24); count > 0; --count) {
-    add_statement(program, true);
-  }
-  program.compare_everything();
-}
 
 std::atomic<std::uint64_t> current_seed;
 std::atomic<int> failures;

@@ -56,10 +56,12 @@ inline Values tabulate(const Point& shape, const std::function<double(const Poin
 
 enum class Edge { fixed, periodic, mirror };
 
+/// For each level and axis, the first element of the tile that holds each element.
+using TileStarts = std::vector<std::array<List, axes>>;
+
 struct Array {
   Values values;
-  /// For each level and axis, the first element of the tile that holds each element.
-  std::vector<std::array<List, axes>> tile_starts;
+  TileStarts tile_starts;
   /// For each element; empty if every tile is present.
   std::vector<char> absent;
   Point overlap{};

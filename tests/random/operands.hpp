@@ -20,11 +20,21 @@ struct Operand {
   std::shared_ptr<hta::View<double, N>> view;
   model::View model;
   std::string name;
+  /// All of the array that `view` is part of.
+  std::shared_ptr<hta::View<double, N>> array = view;
 
   hta::View<double, N>& operator*() const { return *view; }
   void reseat(const hta::View<double, N>& next) {
     view = std::make_shared<hta::View<double, N>>(next);
   }
+};
+
+/// A tiling to use again, with its model and its spelling.
+template <int N>
+struct Cuts {
+  hta::Tiling<N> tiling;
+  model::TileStarts starts;
+  std::string name;
 };
 
 template <int N>
@@ -46,20 +56,24 @@ class Operands {
     return shape;
   }
 
-  /// A new array of that shape, with random tiles, owners and values.
-  Operand<N> add(const Point& shape, Need need = Need::nothing) {
+  /// A new array of that shape, with random owners and values, and random tiles or `cuts`.
+  Operand<N> add(const Point& shape, Need need = Need::nothing, const Cuts<N>* cuts = nullptr) {
     auto plain = std::make_shared<model::Array>();
     plain->values = {shape, std::vector<double>(model::volume(shape))};
-    const std::string name = text('A', next_number_++);
+    const std::string name = text(N == 1 ? 'v' : N == 2 ? 'A' : 'T', next_number_++);
     std::string line = text("HTA<double, ", N, "> ", name, "(ctx, ");
     Layouts<N> layouts(script_, *plain, line);
-    const hta::Tiling<N> tiling = layouts.tiling();
+    const hta::Tiling<N> tiling = cuts ? cuts->tiling : layouts.tiling();
+    if (cuts) {
+      plain->tile_starts = cuts->starts;
+      line += cuts->name;
+    }
     const hta::Options<N> options = layouts.options(ctx_.ranks(), need);
     script_.note(line + ");");
     entries_.push_back(
         std::make_unique<Entry>(Entry{hta::HTA<double, N>(ctx_, tiling, options), plain, name}));
 
-    const index_t salt = script_.between(0, 1000);
+    const index_t salt = script_.between(0, 1000) + script_.value_shift;
     script_.note(text("generate(", name, ", pattern ", salt, ");"));
     Operand<N> all = whole(*entries_.back());
     hta::generate(*all, [salt](hta::Index<N> i) { return pattern(to_point(i), salt); });
@@ -72,7 +86,10 @@ class Operands {
             entry.name};
   }
 
-  Entry& any_entry() { return *entries_[script_.between(0, std::ssize(entries_) - 1)]; }
+  Entry& any_entry() {
+    if (entries_.empty()) add(random_shape());
+    return *entries_[script_.between(0, std::ssize(entries_) - 1)];
+  }
 
   Operand<N> any() { return narrowed(whole(any_entry())); }
 
@@ -95,6 +112,13 @@ class Operands {
       return operand;
     }
     return add(shape);
+  }
+
+  /// A view of that shape without absent tiles, of any array but `other`.
+  Operand<N> target(const Point& shape, const model::Array* other = nullptr) {
+    const Operand<N> operand = source(shape);
+    const model::Array& array = operand.model.array();
+    return array.absent.empty() && &array != other ? operand : add(shape, Need::all_tiles);
   }
 
   /// A box of that shape in an array with an overlap.
@@ -125,6 +149,14 @@ class Operands {
         enter_tile(operand);
       }
     }
+    return operand;
+  }
+
+  /// Slices the view to at most these extents.
+  Operand<N> clipped(Operand<N> operand, const Point& most) {
+    const Point room = operand.model.shape();
+    if (fits(room, most)) return operand;
+    slice(operand, [&](int d) { return script_.steps(room[d], std::min(room[d], most[d])); });
     return operand;
   }
 

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cmath>
+#include <functional>
 #include <hta/hta.hpp>
+#include <memory>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "model.hpp"
@@ -12,18 +15,25 @@
 namespace random_test {
 
 /// One random program in progress. Values are small integers, so every result is exact.
-template <int N>
-struct Program {
+struct ProgramState {
   struct Pending {
     hta::Future<double> value;
     double wanted;
     std::string name;
   };
 
-  Program(hta::Context& context, Script& choices)
-      : ctx(context), script(choices), operands(context, choices) {}
+  ProgramState(hta::Context& context, Script& choices)
+      : ctx(context),
+        script(choices),
+        pools(Operands<1>(ctx, script), Operands<2>(ctx, script), Operands<4>(ctx, script)) {}
+
+  template <int N>
+  Operands<N>& pool() {
+    return std::get<Operands<N>>(pools);
+  }
 
   /// Records in the model that `target` became `value(i)`, and keeps the values small.
+  template <int N>
   void assigned(const Operand<N>& target, const std::function<double(const Point&)>& value) {
     model::Values values = model::tabulate(target.model.shape(), value);
     const auto large = [](double x) { return std::abs(x) > 1000; };
@@ -41,6 +51,17 @@ struct Program {
     pending.push_back({std::move(value), wanted, name});
   }
 
+  /// Likewise for an array that no statement writes any more.
+  template <class T, int N>
+  void expect(hta::HTA<T, N> array, const std::vector<double>& wanted, const std::string& name) {
+    const auto kept = std::make_shared<hta::HTA<T, N>>(std::move(array));
+    last_checks.emplace_back([this, kept, wanted, name] {
+      const std::vector<T> found = hta::gather(*kept);
+      script.check(std::vector<double>(found.begin(), found.end()), wanted, name);
+    });
+  }
+
+  template <int N>
   void compare(const Operand<N>& operand) {
     script.note(text("gather(", operand.name, ");"));
     script.check(hta::gather(*operand), operand.model.read().data, operand.name);
@@ -63,21 +84,38 @@ struct Program {
     }
   }
 
+  hta::Context& ctx;
+  Script& script;
+  std::tuple<Operands<1>, Operands<2>, Operands<4>> pools;
+  std::vector<Pending> pending;
+  std::vector<std::function<void()>> last_checks;
+  std::vector<hta::Future<double>> doomed;
+  bool failed = false;
+  /// False inside `fuse`.
+  bool may_wait = true;
+  /// Adds a statement that does not wait, for an algorithm to call between its steps.
+  std::function<void()> interlude;
+};
+
+/// A program whose array statements have `N` dimensions. Its algorithms use the other pools too.
+template <int N>
+struct Program : ProgramState {
+  using ProgramState::ProgramState;
+
   void compare_everything() {
     for (const auto& each : doomed) {
       script.check(meets_fault([&] { each.get(); }), "a failure did not reach its sum");
     }
     for (const Pending& each : pending) script.check(each.value.get(), each.wanted, each.name);
-    for (const auto& entry : operands.entries()) compare(Operands<N>::whole(*entry));
+    for (const auto& check : last_checks) check();
+    const auto compare_all = [&](auto& each) {
+      for (const auto& entry : each.entries()) compare(each.whole(*entry));
+    };
+    std::apply([&](auto&... each) { (compare_all(each), ...); }, pools);
     wait();
   }
 
-  hta::Context& ctx;
-  Script& script;
-  Operands<N> operands;
-  std::vector<Pending> pending;
-  std::vector<hta::Future<double>> doomed;
-  bool failed = false;
+  Operands<N>& operands = pool<N>();
 };
 
 }  // namespace random_test

@@ -46,6 +46,10 @@ class Script {
     return {begin, begin + span, step};
   }
 
+  /// After `rewind(mark())`, the choices since the mark are drawn again.
+  std::mt19937_64 mark() const { return engine_; }
+  void rewind(const std::mt19937_64& to) { engine_ = to; }
+
   void note(const std::string& line) {
     listing_ += "  " + line + '\n';
     if (echo_) std::fprintf(stderr, "  %s\n", line.c_str());
@@ -71,6 +75,10 @@ class Script {
 
   const std::string& listing() const { return listing_; }
   const std::string& failure() const { return failure_; }
+
+  /// Added to the choices of a new array's values and owners, so that a replay can differ in them.
+  index_t value_shift = 0;
+  index_t owner_shift = 0;
 
  private:
   std::mt19937_64 engine_;
