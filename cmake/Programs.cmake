@@ -6,7 +6,9 @@ foreach(component IN LISTS hta_components)
                         "HTA_BUILD_EXAMPLES, HTA_BUILD_TESTS and HTA_BUILD_BENCHMARKS.")
   endif()
   # We want to see warnings in our own headers.
-  set_target_properties(hta::${component} PROPERTIES SYSTEM OFF)
+  if(NOT component STREQUAL "compiled")
+    set_target_properties(hta::${component} PROPERTIES SYSTEM OFF)
+  endif()
 endforeach()
 
 set(CMAKE_CXX_STANDARD 20)
@@ -16,6 +18,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   # At -O3 it sees overlapping copies in `"text" + std::string`.
   add_compile_options(-Wno-restrict)
 endif()
+
+get_directory_property(warnings COMPILE_OPTIONS)
+target_compile_options(hta_compiled PRIVATE ${warnings})
 
 # Debian has a ScaLAPACK for each MPI.
 if(MPI_CXX_LIB_NAMES MATCHES "mpich")
@@ -37,10 +42,14 @@ function(hta_add_subdirectories)
   endforeach()
 endfunction()
 
+# It links hta::compiled, unless it is HEADER_ONLY.
 function(hta_add_executable name folder)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "HEADER_ONLY" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE hta::hta ${arg_LIBRARIES})
+  if(NOT arg_HEADER_ONLY)
+    target_link_libraries(${name} PRIVATE hta::compiled)
+  endif()
   set_target_properties(${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
 endfunction()

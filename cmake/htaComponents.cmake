@@ -1,12 +1,32 @@
-# Defines the targets hta::hta, hta::mpi, hta::linalg and hta::hdf5, for the source tree and for the
-# installed package alike. Dependencies are looked up on the machine that uses the headers.
+# Defines the targets hta::hta, hta::mpi, hta::linalg, hta::hdf5 and hta::compiled, for the source tree
+# and for the installed package alike. Dependencies are looked up on the machine that uses the headers.
 
-set(hta_components hta mpi linalg hdf5)
+set(hta_components hta mpi linalg hdf5 compiled)
 set(hta_hta_missing "hta::hta needs oneTBB: install libtbb-dev")
 set(hta_mpi_missing "hta::mpi needs MPI: install libopenmpi-dev")
 set(hta_linalg_missing
     "hta::linalg needs OpenBLAS and LAPACKE: install libopenblas-pthread-dev and liblapacke-dev")
 set(hta_hdf5_missing "hta::hdf5 needs HDF5: install libhdf5-dev")
+set(hta_compiled_missing "${hta_hta_missing}")
+
+# What does not depend on the user's types, as a static library that is built with the user's own
+# compiler and flags. 
+function(hta_define_compiled include_directory)
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/hta_compiled")
+  file(CONFIGURE OUTPUT "${folder}/runtime.cpp"
+    CONTENT "#define HTA_COMPILING\n#include <hta/distributed.hpp>\n#include <hta/executor/compiled.hpp>\n")
+  add_library(hta_compiled STATIC EXCLUDE_FROM_ALL "${folder}/runtime.cpp")
+  set_target_properties(hta_compiled PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_definitions(hta_compiled PUBLIC HTA_COMPILED)
+  target_link_libraries(hta_compiled PUBLIC hta::hta)
+  hta_define_component(mpi "${include_directory}")
+  if(TARGET hta::mpi)
+    file(CONFIGURE OUTPUT "${folder}/mpi.cpp" CONTENT "#include <hta/executor/mpi_start.hpp>\n")
+    target_sources(hta_compiled PRIVATE "${folder}/mpi.cpp")
+    target_link_libraries(hta_compiled PRIVATE hta::mpi)
+  endif()
+  add_library(hta::compiled ALIAS hta_compiled)
+endfunction()
 
 # Leaves hta::<component> undefined when a dependency is missing.
 function(hta_define_component component include_directory)
@@ -15,7 +35,9 @@ function(hta_define_component component include_directory)
   endif()
 
   set(libraries "")
-  if(component STREQUAL "hta")
+  if(component STREQUAL "compiled")
+    hta_define_compiled("${include_directory}")
+  elseif(component STREQUAL "hta")
     find_package(Threads QUIET)
     find_package(TBB 2021 CONFIG QUIET)
     if(Threads_FOUND AND TBB_FOUND)

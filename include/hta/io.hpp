@@ -5,3 +5,5 @@
 #include "hta/hta.hpp"
 #include "hta/io/matrix_market_dense.hpp"
 #include "hta/io/npy.hpp"
+#include "hta/io/text_reader.hpp"
+#include "hta/io/writable.hpp"

@@ -4,3 +4,7 @@
 
 #include "hta/distributed.hpp"
 #include "hta/executor/mpi.hpp"
+
+#ifndef HTA_COMPILED
+#include "hta/executor/mpi_start.hpp"
+#endif

@@ -64,7 +64,7 @@ TEST_CASE("the kernels are right at the portable vector width") {
     INFO("length " << n);
     const std::vector<Exact> x = reference::noise(2 * n);
     std::vector<Complex> data(x.begin(), x.end());
-    const fourier::Plan<P> plan(n, fourier::Direction::forward);
+    const fourier::LineTransform<P> plan(n, fourier::Direction::forward);
     std::vector<P> work(plan.work_size());
     const fourier::Rows<P> rows{{&data[0], &data[n]}};
     fourier::Lookahead<Complex> none;

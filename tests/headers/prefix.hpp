@@ -2,9 +2,6 @@
 
 // The slowest of other people's headers that ours include, to be precompiled.
 
-#include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/task_arena.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -13,6 +10,8 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
+#include <sstream>
 #include <string>
 #include <thread>
 #include <vector>

@@ -2,7 +2,7 @@
 function(hta_add_misuse name statement diagnostic)
   configure_file(misuse.cpp.in ${name}.cpp @ONLY)
   hta_add_test(misuse.${name} project "${CMAKE_CURRENT_SOURCE_DIR}/check" "${diagnostic}"
-    "${CMAKE_CXX_COMPILER}" -std=c++20 -fsyntax-only "-I${PROJECT_SOURCE_DIR}/include"
+    "${CMAKE_CXX_COMPILER}" -std=c++20 -fsyntax-only -DHTA_COMPILED "-I${PROJECT_SOURCE_DIR}/include"
     "-I$<JOIN:$<TARGET_PROPERTY:TBB::tbb,INTERFACE_INCLUDE_DIRECTORIES>, -I>"
     "${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp")
 endfunction()

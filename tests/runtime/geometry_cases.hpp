@@ -139,24 +139,24 @@ TEST_CASE("an exact sum is correctly rounded in any order") {
 }
 
 TEST_CASE("the box index finds every overlap, and looks at few other boxes") {
-  using hta::detail::Region;
+  using hta::detail::AnyBox;
   std::uint64_t state = 1;
   const auto below = [&](hta::index_t n) {
     return static_cast<hta::index_t>((state = hta::detail::mix(state, 1)) >> 20U) % n;
   };
   const auto random_box = [&] {
-    Region box{3};
+    AnyBox box{3};
     for (int d = 0; d < 3; ++d) {
       box.begin[d] = below(40);
       box.end[d] = box.begin[d] + 1 + below(1 + below(20));
     }
     return box;
   };
-  std::vector<Region> boxes;
+  std::vector<AnyBox> boxes;
   hta::detail::BoxIndex<int> index;
   for (int k = 0; k < 600; ++k) index.insert(k % 3, boxes.emplace_back(random_box()), k);
   for (int trial = 0; trial < 200; ++trial) {
-    const Region box = random_box();
+    const AnyBox box = random_box();
     int missing = 0;
     for (int k = 1; k < 600; k += 3) missing += boxes[k].overlaps(box) ? 1 : 0;
     index.for_each_near(1, box, [&](int k) { missing -= boxes[k].overlaps(box) ? 1 : 0; });
@@ -165,7 +165,7 @@ TEST_CASE("the box index finds every overlap, and looks at few other boxes") {
 
   for (const int across : {0, 1}) {
     const auto line = [&](int k) {
-      Region box{2, {}, {5000, 5000, 0, 0, 0, 0}};
+      AnyBox box{2, {}, {5000, 5000, 0, 0, 0, 0}};
       box.end[across] = (box.begin[across] = k) + 1;
       return box;
     };

@@ -2,7 +2,8 @@
 
 #include <cstdlib>
 
-#include "hta/runtime/collectives.hpp"
+#include "hta/plan/builder.hpp"
+#include "hta/runtime/blocking.hpp"
 #include "runtime/vectors.hpp"
 
 namespace test::message {
@@ -80,23 +81,28 @@ TEST_CASE("a redistribution takes one message for each peer, and an aligned stat
   });
 }
 
-/// Rank 0 sends `size` patterned bytes to the last rank.
+/// Rank 0 sends `size` patterned bytes to the others.
 inline void send_exactly(hta::Context& ctx, std::size_t size) {
   using namespace hta::detail;
   const auto pattern = [](std::size_t k) { return static_cast<std::byte>(k % 251); };
-  PacketRef packet = make_packet();
-  Statement statement(runtime_of(ctx), "test");
-  if (ctx.rank() == 0) {
-    statement.task().write(packet).submit([=, out = packet.get()](Frame& frame) {
-      std::byte* data = frame.allocate(*out, size);
-      for (std::size_t k = 0; k < size; ++k) data[k] = pattern(k);
-    });
-  }
-  packet = broadcast(statement, packet, 0);
-  statement.finish();
+  Bindings bindings{runtime_of(ctx),
+                    "test",
+                    0,
+                    kernel_table([=](Frame& frame) {
+                      std::byte* data = frame.allocate(frame.buffer(0), size);
+                      for (std::size_t k = 0; k < size; ++k) data[k] = pattern(k);
+                    }),
+                    {nullptr},
+                    Bindings::Wait::all};
+  submit(bindings, [](PlanBuilder& plan) {
+    const BufferId bytes = plan.bound(0, 0);
+    plan.job(0, 0).write(bytes);
+    plan.share(bytes);
+  });
+  const BufferRef buffer = bindings.buffers[0];
   std::size_t right = 0;
-  while (right < packet->size && packet->data()[right] == pattern(right)) ++right;
-  EXPECT(packet->size == size && right == size);
+  while (right < buffer->size && buffer->data()[right] == pattern(right)) ++right;
+  EXPECT(buffer->size == size && right == size);
 }
 
 // With tiny limits, MPI cuts messages at 1024 bytes; a header takes 64.

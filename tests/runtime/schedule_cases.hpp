@@ -3,6 +3,7 @@
 #include <atomic>
 #include <memory>
 
+#include "hta/plan/builder.hpp"
 #include "hta/testing.hpp"
 #include "runtime/vectors.hpp"
 
@@ -52,12 +53,12 @@ TEST_CASE("independent tasks run at once, and a statement does not wait for them
 TEST_CASE("higher priorities run first, and equal ones in program order") {
   hta::Context ctx(hta::serial_executor());
   std::vector<int> order;
-  {
-    const hta::detail::Statement statement(runtime_of(ctx), "test");
-    for (int k = 0; k < 6; ++k) {
-      statement.task(k % 3).submit([&, k](hta::detail::Frame&) { order.push_back(k); });
-    }
-  }
+  using namespace hta::detail;
+  Bindings bindings{runtime_of(ctx), "test", 0,
+                    kernel_table([&](Frame& frame) { order.push_back(frame.take<int>()); })};
+  submit(bindings, [](PlanBuilder& plan) {
+    for (int k = 0; k < 6; ++k) plan.job(0, 0, k % 3).pass(k);
+  });
   CHECK(order == std::vector{2, 5, 1, 4, 0, 3});
 }
 

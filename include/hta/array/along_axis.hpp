@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -8,6 +9,7 @@
 #include "hta/array/assign.hpp"
 #include "hta/array/line_sums.hpp"
 #include "hta/array/reductions.hpp"
+#include "hta/core/linkage.hpp"
 
 // Reductions and scans along one axis. Each leaf first reduces its own stretch of the axis where it
 // lies, so only one value for each leaf and line travels.
@@ -15,14 +17,16 @@
 namespace hta {
 namespace detail {
 
-[[gnu::cold]] inline void check_axis(const char* name, int axis, int rank) {
-  if (axis < 0 || axis >= rank)
-    fail(name, "() was given axis ", axis, ", but there are ", rank, " dimensions");
+[[gnu::cold]] HTA_ONCE void check_axis(const char* name, int axis, int dims) {
+  if (axis < 0 || axis >= dims)
+    fail(name, "() was given axis ", axis, ", but there are ", dims, " dimensions");
 }
 
-/// `layout` without ghosts or holes, and with one element for each of its leaves along `axis`.
-[[gnu::cold]] inline std::shared_ptr<const Layout> layout_per_leaf(const Layout& layout, int axis) {
-  auto result = std::make_shared<Layout>(layout);
+/// `layout` without shadows or absent tiles, and with one element for each of its leaves along
+/// `axis`.
+[[gnu::cold]] HTA_ONCE std::shared_ptr<const Layout> layout_per_leaf(const Layout& layout,
+                                                                     int axis) {
+  auto result = share(new Layout(layout));
   const Axis& old = layout.axes[axis];
   Axis& counts = result->axes[axis] = {};
   for (index_t t = 0; t < old.tiles(); ++t) {
@@ -31,28 +35,29 @@ namespace detail {
   for (int level = 0; level < layout.leaf_level(); ++level) counts.split(1);
   result->exists.clear();
   result->boundaries.clear();
-  result->overlap = result->ghosts = {};
+  result->overlap = result->shadow = {};
   result->seal();
   return result;
 }
 
 /// `layout` without `axis`, or with all of it in one leaf.
-[[gnu::cold]] inline std::shared_ptr<const Layout> layout_across(const Layout& layout, int axis,
-                                                                 bool keep_axis) {
+[[gnu::cold]] HTA_ONCE std::shared_ptr<const Layout> layout_across(const Layout& layout, int axis,
+                                                                   bool keep_axis) {
   Axes axes = layout.axes;
   if (keep_axis) {
     axes[axis] = axis_by_count(layout.shape[axis], 1);
     for (int level = 0; level < layout.leaf_level(); ++level) axes[axis].split(open_end);
   } else {
-    axes.erase(axes.begin() + axis);
+    axes.remove_if([&](const Axis& each) { return &each == &axes[axis]; });
   }
   return make_layout(std::move(axes), layout.ranks,
                      {{.cyclic = layout.cyclic}, layout.column_major, {}, {}});
 }
 
 /// A statement over the leaves of `target` that reads the same leaves of `source`.
-[[gnu::cold]] inline LeafStatement leaf_by_leaf(const char* name, const Selection& target,
-                                                Access access, const Selection& source, bool wait) {
+[[gnu::cold]] HTA_ONCE LeafStatement leaf_by_leaf(const char* name, const Selection& target,
+                                                  Access access, const Selection& source,
+                                                  bool wait) {
   LeafStatement statement{.name = name, .target = target, .access = access, .wait = wait};
   Footprint footprint;
   for (Reach& reach : footprint.axes) reach.kind = Reach::Kind::same_leaf;
@@ -60,18 +65,19 @@ namespace detail {
   return statement;
 }
 
-/// Calls `step(out element, in element, position along axis)` for the slot's elements, at rising
+/// Calls `step(out element, in element, position along axis)` for the operand's elements, at rising
 /// positions on each line. A side whose stride along `axis` is 0 stays on one element of each line.
 template <class Out, class In, class Step>
-void for_each_pair(const Strided& out, const Strided& in, const Slot& slot, int axis, Step step) {
-  Point starts = slot.shape();
-  const int inner = loop_axis(slot);
+void for_each_pair(const Strided& out, const Strided& in, const OperandView& operand, int axis,
+                   Step step) {
+  Point starts = operand.shape();
+  const int inner = loop_axis(operand);
   const index_t length = std::exchange(starts[inner], 1);
   const index_t to_stride = out.stride[inner];
   const index_t from_stride = in.stride[inner];
-  for_each_point(starts, slot.rank, [&](const Point& at) {
-    auto* to = reinterpret_cast<Out*>(out.at(at, slot.rank, sizeof(Out)));
-    const auto* from = reinterpret_cast<const In*>(in.at(at, slot.rank, sizeof(In)));
+  for_each_point(starts, operand.dims, [&](const Point& at) {
+    auto* to = reinterpret_cast<Out*>(out.at(at, operand.dims, sizeof(Out)));
+    const auto* from = reinterpret_cast<const In*>(in.at(at, operand.dims, sizeof(In)));
     for (index_t i = 0; i < length; ++i) {
       step(to[i * to_stride], from[i * from_stride], axis == inner ? i : at[axis]);
     }
@@ -94,23 +100,26 @@ Strided on_all_lines(RunningSum<T>& start) {
 template <class R, class Out, class In, class Op>
 void fold_lines(const Leaf& leaf, Strided out, int axis, const Op& op,
                 const std::optional<R>& init) {
-  const Slot& slot = leaf.frame.slot(1);
-  const bool empty = slot.axes[axis].size == 0;
+  const OperandView operand = leaf.frame.operand(1);
+  const bool empty = operand.axes[axis].size == 0;
   const Strided in = empty ? Strided{} : leaf.source(0, Fit::rows);
   out.stride[axis] = 0;
   if constexpr (FloatingAddition<R, Op>) {
     RunningSum<R> start;
     if (init) start.add(*init);
-    LineSums<R, Out, In, false>(out, in, on_all_lines(start), slot, axis).run();
+    LineSums<R, Out, In, false>(out, in, on_all_lines(start), operand, axis).run();
   } else {
     if (!empty) {
-      for_each_pair<R, In>(out, in, slot, axis, [&](R& total, const In& x, index_t position) {
+      for_each_pair<R, In>(out, in, operand, axis, [&](R& total, const In& x, index_t position) {
         total = position == 0 ? static_cast<R>(x) : static_cast<R>(op(total, static_cast<R>(x)));
       });
     }
     if (!init) return;
-    Slot lines = slot;
-    lines.axes[axis].size = 1;
+    Extent axes[max_dims];
+    std::copy_n(operand.axes, operand.dims, axes);
+    axes[axis].size = 1;
+    OperandView lines = operand;
+    lines.axes = axes;
     for_each_pair<R, R>(out, out, lines, axis, [&](R& total, const R&, index_t) {
       total = empty ? *init : static_cast<R>(op(*init, total));
     });
@@ -136,7 +145,7 @@ inline bool one_leaf_along(const Layout& layout, int axis) {
 template <class R, class Total, class T, class Op>
 Selection reduce_leaves(const Selection& source, int axis, const std::shared_ptr<const Op>& op) {
   Selection totals =
-      allocate<Total>(source.runtime(), layout_per_leaf(source.layout(), axis), false);
+      allocate<Total>(runtime_of(source), layout_per_leaf(source.layout(), axis), false);
   for_each_leaf(leaf_by_leaf("reduce", totals, Access::overwrite, source, !runs_ahead<Op>),
                 [axis, op](const Leaf& leaf) {
                   fold_lines<R, Total, T>(leaf, leaf.target(), axis, *op, {});
@@ -148,10 +157,10 @@ Selection reduce_leaves(const Selection& source, int axis, const std::shared_ptr
 template <class R, class Total, class T, class Op>
 Selection reduce_lines(const char* name, const Selection& source, int axis,
                        const std::optional<R>& init, const std::shared_ptr<const Op>& op) {
-  const int n = source.mapping.rank;
+  const int n = source.mapping.dims;
   const Selection totals = reduce_leaves<R, Total, T>(source, axis, op);
   Selection result =
-      allocate<R>(source.runtime(), layout_across(source.layout(), axis, false), false);
+      allocate<R>(runtime_of(source), layout_across(source.layout(), axis, false), false);
   LeafStatement statement{.name = name, .target = result, .wait = !runs_ahead<Op>};
   Footprint footprint;
   for (int d = 0; d < n; ++d)
@@ -160,7 +169,7 @@ Selection reduce_lines(const char* name, const Selection& source, int axis,
   for_each_leaf(std::move(statement), [axis, init, op](const Leaf& leaf) {
     const Strided out = leaf.target();
     Strided lines{out.data};
-    for (int d = 0; d < leaf.rank(); ++d) lines.stride[d + (d >= axis ? 1 : 0)] = out.stride[d];
+    for (int d = 0; d < leaf.dims(); ++d) lines.stride[d + (d >= axis ? 1 : 0)] = out.stride[d];
     fold_lines<R, R, Total>(leaf, lines, axis, *op, init);
   });
   return result;
@@ -178,7 +187,7 @@ auto reduce_along(const char* name, const E& value, int axis, const std::optiona
     fail(name, "() along the empty axis ", axis, " does not exist");
   return as_call(runtime_in(value), name, [&] {
     Selection source = readable(value);
-    if (!source.is_whole()) source = evaluate_as<T>(Operand<T, n>{{}, source});
+    if (!source.is_whole()) source = evaluate_as<T>(ArrayNode<T, n>{{}, source});
     const auto op = std::make_shared<const Op>(std::move(given));
     return HTA<R, std::max(n - 1, 1)>(
         one_leaf_along(source.layout(), axis)
@@ -206,13 +215,13 @@ void scan_leaves(const Selection& array, int axis, const std::shared_ptr<const O
       {.name = "scan", .target = array, .access = Access::update, .wait = !runs_ahead<Op>},
       [axis, op](const Leaf& leaf) {
         const Strided data = leaf.target();
-        const Slot& slot = leaf.frame.slot(0);
+        const OperandView operand = leaf.frame.operand(0);
         if constexpr (FloatingAddition<R, Op>) {
           RunningSum<R> start;
-          LineSums<R, In, In, true>(data, data, on_all_lines(start), slot, axis).run();
+          LineSums<R, In, In, true>(data, data, on_all_lines(start), operand, axis).run();
         } else {
           const index_t back = data.stride[axis];
-          for_each_pair<R, R>(data, data, slot, axis, [&](R& x, const R&, index_t position) {
+          for_each_pair<R, R>(data, data, operand, axis, [&](R& x, const R&, index_t position) {
             if (position > 0) x = static_cast<R>((*op)(*(&x - back), x));
           });
         }
@@ -225,7 +234,7 @@ Selection totals_before(const Selection& array, int axis, const std::shared_ptr<
   using Total = typename Handed<R, Op>::Type;
   Selection totals = reduce_leaves<R, Total, R>(array, axis, op);
   Selection lines =
-      allocate<Total>(array.runtime(), layout_across(totals.layout(), axis, true), false);
+      allocate<Total>(runtime_of(array), layout_across(totals.layout(), axis, true), false);
   copy_values(lines, totals);
   scan_leaves<R, Total>(lines, axis, op);
   Point one;
@@ -241,7 +250,7 @@ HTA<R, E::rank> scan_along(const E& value, int axis, Op given) {
   return as_call(runtime_in(value), "scan", [&] {
     const Selection source = readable(value);
     Selection result = allocate_like<R>(source, false);
-    assign<R, E::rank>(result, Operand<Value<E>, E::rank>{{}, source});
+    assign<R, E::rank>(result, ArrayNode<Value<E>, E::rank>{{}, source});
     const auto op = std::make_shared<const Op>(std::move(given));
     if (one_leaf_along(result.layout(), axis)) {
       scan_leaves<R, R>(result, axis, op);
@@ -253,16 +262,16 @@ HTA<R, E::rank> scan_along(const E& value, int axis, Op given) {
     for_each_leaf(leaf_by_leaf("scan", result, Access::update, before, !runs_ahead<Op>),
                   [axis, op](const Leaf& leaf) {
                     const Strided data = leaf.target();
-                    const Slot& slot = leaf.frame.slot(0);
+                    const OperandView operand = leaf.frame.operand(0);
                     const bool first = leaf.begin[axis] == 0;
                     Strided carry = leaf.source(0);
                     carry.stride[axis] = 0;
                     if constexpr (FloatingAddition<R, Op>) {
                       RunningSum<R> start;
                       if (first) carry = on_all_lines(start);
-                      LineSums<R, R, R, true>(data, data, carry, slot, axis).run();
+                      LineSums<R, R, R, true>(data, data, carry, operand, axis).run();
                     } else if (!first) {
-                      for_each_pair<R, R>(data, carry, slot, axis,
+                      for_each_pair<R, R>(data, carry, operand, axis,
                                           [&](R& x, const R& total, index_t) {
                                             x = static_cast<R>((*op)(total, x));
                                           });

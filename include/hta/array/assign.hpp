@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -9,8 +10,7 @@
 #include "hta/array/operators.hpp"
 #include "hta/array/rows.hpp"
 #include "hta/array/runtime_in.hpp"
-#include "hta/runtime/for_each_leaf.hpp"
-#include "hta/runtime/gather.hpp"
+#include "hta/runtime/blocking.hpp"
 
 // The statements that consume expressions.
 
@@ -42,7 +42,7 @@ bool add_in_place(const Selection& /*target*/, const Node& /*node*/) {
 
 template <class T, int N, class Op, AddsItself<T, N> D>
 requires std::same_as<Op, Add> || std::same_as<Op, Subtract>
-bool add_in_place(const Selection& target, const Map<Op, Operand<T, N>, Materialized<D>>& node) {
+bool add_in_place(const Selection& target, const Map<Op, ArrayNode<T, N>, Materialized<D>>& node) {
   const auto& [left, right] = node.nodes();
   if (!left.view.same_as(target) || !right.moves.empty()) return false;
   right.node.add_to(View<T, N>(target), std::same_as<Op, Add> ? 1 : -1);
@@ -51,11 +51,11 @@ bool add_in_place(const Selection& target, const Map<Op, Operand<T, N>, Material
 
 template <class T, int N, class Node>
 void assign_node(const Selection& target, const Node& node) {
-  if constexpr (std::same_as<Node, Operand<T, N>>) {
+  if constexpr (std::same_as<Node, ArrayNode<T, N>>) {
     copy_values(target, node.view);
   } else if (!add_in_place<T, N>(target, node)) {
     Operands operands;
-    operands.runtime = &target.runtime();
+    operands.runtime = &runtime_of(target);
     auto bind = node.lower(operands);
     store_all<T>(target, std::move(operands), std::move(bind), Node::pointwise);
   }
@@ -77,13 +77,13 @@ void assign(const Selection& target, const X& value) {
   static_assert(converts || loses_part,
                 "hta: the right side's values do not convert to the array's elements");
   if constexpr (converts && !Shaped<X>) {
-    as_call(target.runtime(), "assignment",
+    as_call(runtime_of(target), "assignment",
             [&] { assign_node<T, N>(target, node_beside<T>(value)); });
   } else if constexpr (converts) {
     static_assert(X::rank == N, "hta: the two sides have different numbers of dimensions");
     if constexpr (X::rank == N) {
       require_target_shape<N>(target, value);
-      as_call(target.runtime(), "assignment", [&] {
+      as_call(runtime_of(target), "assignment", [&] {
         if constexpr (AssignsItself<X, T, N>) {
           NodeAccess::assign_to(value, View<T, N>(target));
         } else {
@@ -97,8 +97,8 @@ void assign(const Selection& target, const X& value) {
 /// An uninitialised array laid out like `anchor`.
 template <class T>
 Selection allocate_like(const Selection& anchor, bool sparse) {
-  return allocate<T>(anchor.runtime(),
-                     layout_of_view(anchor.store->shared_layout(), anchor.mapping, sparse), false);
+  return allocate<T>(runtime_of(anchor),
+                     layout_of_view(anchor.array->shared_layout(), anchor.mapping, sparse), false);
 }
 
 template <class T, class E>
@@ -106,7 +106,7 @@ Selection evaluate_into_new(const E& expression) {
   using Node = NodeOf<E>;
   if constexpr (Deferred<E> && std::same_as<T, Value<E>>) {
     return selection_of(NodeAccess::evaluate(expression));
-  } else if constexpr (std::same_as<Node, Operand<T, E::rank>>) {
+  } else if constexpr (std::same_as<Node, ArrayNode<T, E::rank>>) {
     const Selection source = as_node(expression).view;
     Selection result = allocate_like<T>(source, true);
     copy_values(result, source);
@@ -132,7 +132,7 @@ Selection evaluate_as(const E& expression) {
 /// The elements where they are, if `value` is an array or a movement of one; else evaluated.
 template <Shaped E>
 Selection readable(const E& value) {
-  if constexpr (std::same_as<NodeOf<E>, Operand<Value<E>, E::rank>>) {
+  if constexpr (std::same_as<NodeOf<E>, ArrayNode<Value<E>, E::rank>>) {
     return as_node(value).view;
   } else {
     return evaluate_as<Value<E>>(value);
@@ -146,7 +146,7 @@ void update(A&& target, const X& value) {
   const Selection& view = written_selection<A>(target);
   if constexpr (AddsItself<X, T, n> && (std::same_as<Op, Add> || std::same_as<Op, Subtract>)) {
     require_target_shape<n>(view, value);
-    as_call(view.runtime(), "assignment",
+    as_call(runtime_of(view), "assignment",
             [&] { value.add_to(View<T, n>(view), std::same_as<Op, Add> ? 1 : -1); });
   } else {
     assign<T, n>(view, binary<Op>(target, value));
@@ -208,7 +208,7 @@ template <detail::Array A, detail::Array B>
 void swap_values(A&& a, B&& b) {
   detail::require_same_context(detail::written_selection<A>(a), detail::written_selection<B>(b));
   detail::require_shape(a.shape(), b);
-  detail::as_call(selection_of(a).runtime(), "swap_values()", [&] {
+  detail::as_call(runtime_of(selection_of(a)), "swap_values()", [&] {
     const auto old = eval(a);
     a = b;
     b = old;

@@ -1,12 +1,12 @@
 #pragma once
 
+#include <array>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "hta/array/kernels.hpp"
-#include "hta/runtime/domain.hpp"
 
 namespace hta {
 
@@ -22,10 +22,16 @@ inline void check_retries(const ContainOptions& options) {
 }
 
 /// A copy of a tile that a kernel may write.
+template <class Value>
+struct Saved {
+  explicit Saved(const Value& /*value of a future*/) {}
+  void restore() {}
+};
+
 template <class T, int N>
-class SavedTile {
+class Saved<Tile<T, N>> {
  public:
-  SavedTile(const Tile<T, N>& tile) : memory_{nullptr} {
+  explicit Saved(const Tile<T, N>& tile) : memory_{nullptr} {
     if constexpr (!std::is_const_v<T>) {
       memory_.data = reinterpret_cast<std::byte*>(tile.data());
       for (int d = 0; d < N; ++d) {
@@ -55,9 +61,9 @@ struct RetriedKernel {
   Check check;
   int retries;
 
-  template <class... T, int... N>
-  void operator()(const Tile<T, N>&... tiles) const {
-    std::tuple<SavedTile<T, N>...> saved(tiles...);
+  template <class... Tiles>
+  void operator()(const Tiles&... tiles) const {
+    std::tuple<Saved<Tiles>...> saved{Saved<Tiles>(tiles)...};
     for (int attempts = 1;; ++attempts) {
       try {
         kernel(tiles...);
@@ -87,12 +93,9 @@ void contain(Context& context, const ContainOptions& options, Body&& body, Check
   static_assert(!(std::is_const_v<T> || ...),
                 "hta: name the arrays that contain() preserves with inout()");
   detail::check_retries(options);
-  detail::Runtime& runtime = runtime_of(context);
-  const detail::Turn turn(runtime, "contain()");
-  detail::Domain domain = detail::as_call(runtime, "contain()", [&] {
-    return detail::Domain(runtime, {{arrays.view, arrays.handle}...});
-  });
-  domain.run(options.retries, [&] {
+  const std::array<detail::Contained, sizeof...(N)> named{
+      detail::Contained{arrays.view, arrays.handle}...};
+  detail::run_contained(runtime_of(context), named, options.retries, [&] {
     body();
     if constexpr (detail::is_future<decltype(check())>) {
       return static_cast<bool>(check().get());

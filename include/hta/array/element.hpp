@@ -7,10 +7,9 @@
 #include <cstddef>
 #include <cstring>
 #include <type_traits>
-#include <vector>
 
 #include "hta/core/hash.hpp"
-#include "hta/runtime/store.hpp"
+#include "hta/storage/store.hpp"
 
 // What the library needs to know about element types.
 
@@ -61,6 +60,17 @@ template <class T>
 }
 
 template <class T>
+concept Addable = requires(T sum, const T& term) {
+  sum += term;
+};
+
+template <class T>
+void add_elements(std::byte* to, const std::byte* from, index_t count) {
+  for (index_t k = 0; k < count; ++k)
+    reinterpret_cast<T*>(to)[k] += reinterpret_cast<const T*>(from)[k];
+}
+
+template <class T>
 inline constexpr ElementType element_type{sizeof(T), type_hash<T>, &all_zero<T>};
 
 /// False if the value does not convert to `T`.
@@ -88,8 +98,8 @@ bool convert_edge_value(const EdgeValue& value, std::byte* out) {
 
 /// See `Block::constants`. A value that does not convert is an error if `strict`, else zero.
 template <class T>
-[[gnu::cold]] std::vector<std::byte> boundary_constants(const Layout& layout, bool strict) {
-  std::vector<std::byte> constants((layout.rank + 1) * sizeof(T));
+[[gnu::cold]] List<std::byte> boundary_constants(const Layout& layout, bool strict) {
+  List<std::byte> constants((layout.dims + 1) * sizeof(T));
   for (std::size_t d = 0; d < layout.boundaries.size(); ++d) {
     if (!convert_edge_value<T>(edge_value(layout.boundaries[d]), &constants[(d + 1) * sizeof(T)]) &&
         strict) {

@@ -3,10 +3,10 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include "hta/array/future.hpp"
 #include "hta/array/hta.hpp"
+#include "hta/core/linkage.hpp"
 #include "hta/runtime/leaf_statement.hpp"
 
 // Expression nodes. A node derives from `Expression` and has
@@ -40,24 +40,24 @@ struct NodeAccess {
 
 /// What lowering an expression collects.
 struct Operands {
-  std::vector<Source> sources;
-  std::vector<PacketRef> packets;
+  List<Source> sources;
+  List<BufferRef> buffers;
   /// Gives the layout to a result that has none of its own. The first node to see it empty sets it.
   Selection anchor;
   const Runtime* runtime = nullptr;
 
-  [[gnu::noinline]] int add(Source source) {
+  HTA_ONCE int add(Source source) {
     // A broadcast has the layout of something small, so any array of the full shape is better.
-    const bool better = anchor.store && anchor.mapping.broadcasts() &&
+    const bool better = anchor.array && anchor.mapping.broadcasts() &&
                         !source.view.mapping.broadcasts() && source.footprint.keeps_box();
-    if (!anchor.store || better) anchor = source.view;
-    if (runtime == nullptr) runtime = &source.view.runtime();
+    if (!anchor.array || better) anchor = source.view;
+    if (runtime == nullptr) runtime = &runtime_of(source.view);
     sources.push_back(std::move(source));
     return static_cast<int>(sources.size()) - 1;
   }
 
   /// A view that an expression names twice is read once.
-  [[gnu::noinline]] int add(const Selection& view) {
+  HTA_ONCE int add(const Selection& view) {
     for (std::size_t k = 0; k < sources.size(); ++k) {
       const Footprint& footprint = sources[k].footprint;
       if (sources[k].view.same_as(view) && footprint.keeps_box() && !footprint.has_halo()) {
@@ -82,19 +82,19 @@ struct Remap {
   Kind kind;
   Point amounts;
 
-  [[gnu::cold]] void apply(Mapping& mapping) const {
+  [[gnu::cold]] HTA_ONCE void apply(Mapping& mapping) const {
     if (kind == Kind::permute) return mapping.permute(amounts);
-    for (int d = 0; d < mapping.rank; ++d) {
+    for (int d = 0; d < mapping.dims; ++d) {
       const index_t n = mapping.shape[d];
       if (n == 0 || amounts[d] == (kind == Kind::roll ? 0 : 1)) continue;
-      std::vector<Segment> picks;
+      List<Segment> picks;
       if (kind == Kind::roll) {
         const index_t shift = modulo(amounts[d], n);
         picks = {{0, shift, n - shift}, {0, n - shift, 0}};
       } else if (n == 1) {
         picks = {{0, amounts[d], 0, 0}};
       } else {
-        picks.assign(amounts[d], {0, n, 0});
+        picks = List<Segment>(amounts[d], {0, n, 0});
       }
       mapping.pick(d, picks);
     }
@@ -135,7 +135,7 @@ auto bind_source(int source) {
 
 /// The elements of an array, through a mapping that may transpose, roll or repeat them.
 template <class T, int N>
-struct Operand : Expression {
+struct ArrayNode : Expression {
   using value_type = T;
   static constexpr int rank = N;
   static constexpr bool pointwise = true;
@@ -178,7 +178,7 @@ struct Awaited {
   void remap(const Remap&) {}
   auto lower(Operands& operands) const {
     FutureReader<Value> reader(future, operands.runtime);
-    if (reader.packet()) operands.packets.push_back(reader.packet());
+    if (reader.buffer()) operands.buffers.push_back(reader.buffer());
     return [reader](const Binding&) { return constant_rows(static_cast<T>(reader())); };
   }
 };
@@ -191,7 +191,7 @@ struct Materialized : Expression {
   static constexpr bool pointwise = true;
 
   E node;
-  std::vector<Remap> moves{};
+  List<Remap> moves{};
 
   Index<rank> shape() const {
     Index<rank> result = node.shape();
@@ -217,7 +217,7 @@ concept Deferred = Shaped<E> && !Array<E> && !requires {
 template <Shaped E>
 auto as_node(const E& value) {
   if constexpr (Array<E>) {
-    return Operand<typename E::value_type, E::rank>{{}, selection_of(value)};
+    return ArrayNode<typename E::value_type, E::rank>{{}, selection_of(value)};
   } else if constexpr (Deferred<E>) {
     return Materialized<E>{{}, value};
   } else {

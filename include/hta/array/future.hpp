@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstring>
 #include <memory>
 #include <type_traits>
@@ -7,6 +8,7 @@
 
 #include "hta/array/element.hpp"
 #include "hta/runtime/call.hpp"
+#include "hta/runtime/leaf_statement.hpp"
 #include "hta/runtime/statement.hpp"
 
 namespace hta {
@@ -19,7 +21,7 @@ namespace detail {
 /// A future without its type. Without a runtime, the value was known from the start.
 struct Promise {
   std::shared_ptr<Runtime> runtime;
-  PacketRef packet;
+  BufferRef buffer;
 };
 
 template <class T>
@@ -28,8 +30,8 @@ template <class T>
 inline constexpr bool is_future<Future<T>> = true;
 
 template <class T>
-void store_value(Frame& frame, Packet& packet, const T& value) {
-  std::memcpy(frame.allocate(packet, sizeof(T)), &value, sizeof(T));
+void store_value(Frame& frame, Buffer& buffer, const T& value) {
+  std::memcpy(frame.allocate(buffer, sizeof(T)), &value, sizeof(T));
 }
 
 template <class F, class... Values>
@@ -59,18 +61,18 @@ class Future {
     if (promise_.runtime) {
       const detail::Call call(*promise_.runtime, "get()");
       promise_.runtime->require_unfused("get()");
-      promise_.runtime->await(promise_.packet->cell);
+      promise_.runtime->await(*promise_.buffer);
     }
     const bool computed = promise_.runtime && !promise_.runtime->dry();
-    return detail::load<T>(computed ? promise_.packet->data() : value_.data());
+    return detail::load<T>(computed ? promise_.buffer->data() : value_.data());
   }
 
-  // The packet's memory belongs to the runtime, so the packet must go first.
+  // The buffer's memory belongs to the runtime, so the buffer must go first.
   Future(const Future&) = default;
   Future(Future&&) noexcept = default;
   Future& operator=(Future other) noexcept {
     std::swap(promise_.runtime, other.promise_.runtime);
-    std::swap(promise_.packet, other.promise_.packet);
+    std::swap(promise_.buffer, other.promise_.buffer);
     value_ = other.value_;
     return *this;
   }
@@ -85,7 +87,7 @@ class Future {
 
 namespace detail {
 
-/// Gives a task the value of a future: from its packet, which the task must read, or from here.
+/// Gives a task the value of a future: from its buffer, which the task must read, or from here.
 template <class T>
 class FutureReader {
  public:
@@ -93,30 +95,28 @@ class FutureReader {
   FutureReader(const Future<T>& future, const Runtime* runtime) {
     const Promise& promise = promise_of(future);
     if (promise.runtime && promise.runtime.get() == runtime) {
-      packet_ = promise.packet;
+      buffer_ = promise.buffer;
     } else {
       value_ = std::bit_cast<decltype(value_)>(future.get());
     }
   }
 
-  const PacketRef& packet() const { return packet_; }
-  T operator()() const { return load<T>(packet_ ? packet_->data() : value_.data()); }
+  const BufferRef& buffer() const { return buffer_; }
+  T operator()() const { return load<T>(buffer_ ? buffer_->data() : value_.data()); }
 
  private:
-  PacketRef packet_;
+  BufferRef buffer_;
   std::array<std::byte, sizeof(T)> value_{};
 };
 
 template <class Result, class F, class... Readers>
 Future<Result> submit_then(Runtime& runtime, const F& f, const Readers&... readers) {
-  Promise promise{runtime.shared_from_this(), make_packet()};
-  const Statement statement(runtime, "arithmetic on futures", Statement::Local{});
-  TaskBuilder task = statement.task(copy_priority);
-  ((readers.packet() ? void(task.use(readers.packet()->cell, Access::read)) : void()), ...);
-  task.write(promise.packet).submit([f, readers..., out = promise.packet.get()](Frame& frame) {
-    store_value<Result>(frame, *out, f(readers()...));
-  });
-  return Future<Result>(std::move(promise));
+  const auto kernel = [f, readers...](Frame& frame) {
+    store_value<Result>(frame, frame.buffer(0), f(readers()...));
+  };
+  return Future<Result>(
+      Promise{runtime.shared_from_this(),
+              compute_value(runtime, {&readers.buffer()...}, kernel_table(kernel))});
 }
 
 /// The future of `f(values...)`. It is no statement: a subset of ranks may ask for it.

@@ -8,7 +8,6 @@
 #include "hta/array/view.hpp"
 #include "hta/layout/derived.hpp"
 #include "hta/layout/options.hpp"
-#include "hta/runtime/for_each_leaf.hpp"
 
 namespace hta {
 
@@ -85,7 +84,8 @@ class HTA : public detail::ArrayBase<T, N> {
 
   /// Returns at once, unless the memory is the caller's.
   ~HTA() {
-    if (!this->moved_from() && this->storage().store->external()) this->storage().store->quiesce();
+    if (!this->moved_from() && state_of(this->storage()).external())
+      state_of(this->storage()).quiesce();
   }
 
   /// Every assignment copies values and keeps this array's layout, unless it was moved from.
@@ -198,9 +198,9 @@ template <class U = void, detail::Array A>
 auto like(const A& model) {
   using T = std::conditional_t<std::is_void_v<U>, typename A::value_type, U>;
   const detail::Selection& view = selection_of(model);
-  return HTA<T, A::rank>(detail::as_call(view.runtime(), "like()", [&] {
+  return HTA<T, A::rank>(detail::as_call(runtime_of(view), "like()", [&] {
     return detail::allocate<T>(
-        view.runtime(), detail::layout_of_view(view.store->shared_layout(), view.mapping, true),
+        runtime_of(view), detail::layout_of_view(view.array->shared_layout(), view.mapping, true),
         true);
   }));
 }

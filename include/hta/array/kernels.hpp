@@ -1,14 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 
 #include "hta/array/assign.hpp"
+#include "hta/array/kernel_operands.hpp"
 #include "hta/array/tile.hpp"
-#include "hta/runtime/execution.hpp"
-#include "hta/runtime/leafwise.hpp"
-#include "hta/runtime/shadows.hpp"
+#include "hta/runtime/arguments.hpp"
+#include "hta/storage/shadows.hpp"
 
 // Statements that run the user's own code.
 
@@ -32,63 +33,13 @@ inline constexpr bool runs_ahead = std::is_empty_v<F>;
 template <class F>
 inline constexpr bool runs_ahead<Async<F>> = true;
 
-struct ShadowsTag {};
-
-/// An operand of a kernel, which gets it as a `Tile<T, N>`.
-template <class T, int N>
-struct Typed : Argument {
-  /// For a whole `HTA` that is written: its own selection.
-  Selection* handle = nullptr;
-};
-
-/// Makes the `Tile` for one operand inside a task.
-template <class T, int N>
-struct TileMaker {
-  std::int32_t halo[N]{};
-
-  explicit TileMaker(const Typed<T, N>& argument) {
-    for (int d = 0; d < N; ++d) halo[d] = static_cast<std::int32_t>(argument.halo(d));
-  }
-
-  Tile<T, N> operator()(Frame& frame, int k) const {
-    const Slot& slot = frame.slot(k);
-    Index<N> extents;
-    Index<N> strides;
-    Index<N> origin;
-    T* data = reinterpret_cast<T*>(slot.data);
-    bool usable = slot.pieces == 0 && slot.axes[slot.inner].stride == 1;
-    for (int d = 0; d < N; ++d) {
-      extents[d] = std::max<index_t>(slot.axes[d].size - 2 * index_t{halo[d]}, 0);
-      strides[d] = slot.axes[d].stride;
-      origin[d] = slot.axes[d].origin;
-      usable = usable && strides[d] > 0;
-    }
-    if (!usable) {
-      const Strided copy = std::is_const_v<T> ? frame.tile(k) : frame.output(k);
-      data = copy.as<T>();
-      strides = to_index<N>(copy.stride);
-    }
-    for (int d = 0; d < N && data != nullptr; ++d) data += halo[d] * strides[d];
-    return {data, extents, strides, origin};
-  }
-};
-
-/// Calls `f` with the tiles of the frame's operands from `first` on.
-template <class F, class... Makers>
-auto call_with_tiles(const F& f, Frame& frame, int first, const Makers&... makers) {
-  return [&]<std::size_t... K>(std::index_sequence<K...>) {
-    auto tiles = std::tuple{makers(frame, first + static_cast<int>(K))...};
-    return f(std::get<K>(tiles)...);
-  }
-  (std::index_sequence_for<Makers...>{});
-}
-
 template <class F, class... Tiles>
 constexpr bool check_kernel() {
   constexpr bool fits = std::is_invocable_v<const F&, Tiles&...>;
   static_assert(fits,
                 "hta: the kernel must be callable as const with a Tile<T, N> for each out() and "
-                "inout() operand and a Tile<const T, N> for each in(), in their order");
+                "inout() operand and a Tile<const T, N> for each in(), in their order; add_to() "
+                "gives a Tile<T, N>, and in() of a future its value");
   return fits;
 }
 
@@ -96,6 +47,26 @@ template <class... Operands>
 constexpr void refuse_bare_operands() {
   static_assert(!(Shaped<Operands> || ...),
                 "hta: say how the kernel uses each operand, with in(A), inout(A) or out(A)");
+}
+
+template <class F, class... T, int... N>
+void execute_on(const Selection* place, F& kernel, Typed<T, N>&... operands) {
+  static_assert(std::max({0, N...}) > 0,
+                "hta: execute takes at least one operand that is an array");
+  if constexpr (check_kernel<F, Given<T, N>...>()) {
+    Argument* const arguments[]{&operands...};
+    Runtime& runtime = runtime_of(arguments);
+    as_call(runtime, "execute", [&] {
+      Bindings bindings{.runtime = runtime,
+                        .name = "execute",
+                        .signature = type_hash<F>,
+                        .wait = runs_ahead<F> ? Bindings::Wait::no : Bindings::Wait::kernels};
+      bindings.kernels =
+          kernel_table([f = std::move(kernel), ... makers = TileMaker<T, N>(operands, runtime)](
+                           Frame& frame) { call_with_tiles(f, frame, 0, makers...); });
+      execute_once(arguments, place, bindings);
+    });
+  }
 }
 
 /// The values of `f(index, elements...)` along a row.
@@ -111,11 +82,11 @@ auto generated_row(const F& f, const Index<N>& first, const Index<N>& step, cons
 template <int N, class F, class... Bound>
 auto generated_rows(const F& f, const Binding& binding, const Index<N>& steps,
                     const Bound&... bound) {
-  return [&f, &slot = binding.leaf.frame.slot(0), inner = binding.inner, steps,
+  return [&f, axes = binding.leaf.frame.operand(0).axes, inner = binding.inner, steps,
           bound...](const Point& at) {
     Index<N> first;
     Index<N> step;
-    for (int d = 0; d < N; ++d) first[d] = slot.axes[d].origin + at[d] * steps[d];
+    for (int d = 0; d < N; ++d) first[d] = axes[d].origin + at[d] * steps[d];
     step[inner] = steps[inner];
     return generated_row<N>(f, first, step, bound(at)...);
   };
@@ -123,59 +94,11 @@ auto generated_rows(const F& f, const Binding& binding, const Index<N>& steps,
 
 }  // namespace detail
 
-/// Asks for an input's shadows: the kernel may index past its tile by the array's `.overlap`.
-inline constexpr detail::ShadowsTag shadows{};
-
 /// Lets a callable that holds state run after its statement has returned. What it refers to must
 /// outlive that.
 template <class F>
 detail::Async<F> async(F f) {
   return {std::move(f)};
-}
-
-/// An operand that a kernel reads: an array, a view or an expression.
-template <detail::Shaped E>
-detail::Typed<const typename E::value_type, E::rank> in(const E& value) {
-  if constexpr (detail::Array<E>) {
-    return {{selection_of(value)}};
-  } else {
-    return {{detail::readable(value)}};
-  }
-}
-
-/// A view that was made for this call need not be copied.
-template <class T, int N>
-detail::Typed<const T, N> in(View<T, N>&& view) {
-  return {{std::move(*handle_of(view))}};
-}
-
-template <detail::Array A>
-auto in(const A& array, detail::ShadowsTag) {
-  auto argument = in(array);
-  if (argument.view.layout().overlap == detail::Point{}) {
-    detail::fail("this array has no shadows; construct it with an .overlap");
-  }
-  argument.refresh = &detail::refresh_shadows;
-  return argument;
-}
-
-/// An operand that a kernel reads and writes.
-template <detail::Array A>
-auto inout(A&& array) {
-  using Plain = std::remove_cvref_t<A>;
-  detail::Typed<typename Plain::value_type, Plain::rank> argument{
-      {detail::written_selection<A>(array), detail::Access::update}};
-  if constexpr (std::same_as<A, HTA<typename Plain::value_type, Plain::rank>&>)
-    argument.handle = handle_of(array);
-  return argument;
-}
-
-/// An operand of which a kernel writes every element, and reads none before it has.
-template <detail::Array A>
-auto out(A&& array) {
-  auto argument = inout(std::forward<A>(array));
-  argument.access = detail::Access::overwrite;
-  return argument;
 }
 
 /// Sets each element to `f(index, elements...)`, with its index in the whole array and the
@@ -190,14 +113,14 @@ void generate(A&& target, F f, const Operands&... operands) {
                 "element of each operand");
   if constexpr (callable) {
     const detail::Selection& view = detail::written_selection<A>(target);
-    detail::as_call(view.runtime(), "generate", [&] {
+    detail::as_call(runtime_of(view), "generate", [&] {
       detail::require_shape(target.shape(), detail::node_beside<bool>(operands)...);
       detail::Operands lowered;
-      lowered.runtime = &view.runtime();
+      lowered.runtime = &runtime_of(view);
       auto binds = detail::lower_all(lowered, detail::node_beside<bool>(operands)...);
       detail::LeafStatement statement =
           statement_over("generate", view, detail::Access::overwrite, std::move(lowered), false);
-      statement.absent = detail::LeafStatement::Absent::skip;
+      statement.absent = detail::Absent::skip;
       statement.wait = !detail::runs_ahead<F>;
       Index<n> steps;
       for (int d = 0; d < n; ++d) steps[d] = view.mapping.leaf_step(d);
@@ -220,21 +143,20 @@ void generate(A&& target, F f, const Operands&... operands) {
 /// position in the others. The first operand's absent tiles are skipped.
 template <class F, class... T, int... N>
 void hmap(F kernel, detail::Typed<T, N>... operands) {
-  static_assert(sizeof...(N) > 0 && std::min({N...}) == std::max({N...}),
+  static_assert(detail::one_kind_of_array<N...>(),
                 "hta: hmap takes operands that have one number of dimensions");
-  if constexpr (detail::check_kernel<F, Tile<T, N>...>()) {
+  if constexpr (detail::check_kernel<F, detail::Given<T, N>...>()) {
     detail::Argument* const arguments[]{&operands...};
-    detail::as_call(arguments[0]->view.runtime(), "hmap", [&] {
-      auto body = [kernel = std::move(kernel),
-                   ... makers = detail::TileMaker<T, N>(operands)](const detail::Leaf& leaf) {
+    detail::Runtime& runtime = detail::runtime_of(arguments);
+    detail::as_call(runtime, "hmap", [&] {
+      auto body = [kernel = std::move(kernel), ... makers = detail::TileMaker<T, N>(
+                                                   operands, runtime)](const detail::Leaf& leaf) {
         detail::call_with_tiles(kernel, leaf.frame, 1, makers...);
       };
-      detail::StandIns stand_ins;
-      detail::LeafStatement statement = detail::leafwise("hmap", arguments, stand_ins);
-      statement.absent = detail::LeafStatement::Absent::skip;
+      detail::LeafStatement statement = detail::leafwise("hmap", arguments);
+      statement.absent = detail::Absent::skip;
       statement.wait = !detail::runs_ahead<F>;
       for_each_leaf(std::move(statement), std::move(body));
-      stand_ins.write_back();
     });
   }
 }
@@ -242,17 +164,13 @@ void hmap(F kernel, detail::Typed<T, N>... operands) {
 /// Calls `kernel` once, on the owner of the first output, with each operand as one tile.
 template <class F, class... T, int... N>
 void execute(F kernel, detail::Typed<T, N>... operands) {
-  static_assert(sizeof...(N) > 0, "hta: execute takes at least one operand");
-  if constexpr (detail::check_kernel<F, Tile<T, N>...>()) {
-    auto body = [kernel = std::move(kernel), ... makers = detail::TileMaker<T, N>(operands)](
-                    detail::Frame& frame) { detail::call_with_tiles(kernel, frame, 0, makers...); };
-    detail::Argument* const arguments[]{&operands...};
-    detail::as_call(arguments[0]->view.runtime(), "execute", [&] {
-      detail::Execution execution(arguments, detail::type_hash<F>);
-      if (detail::TaskBuilder* task = execution.task()) task->submit(std::move(body));
-      execution.finish(!detail::runs_ahead<F>);
-    });
-  }
+  detail::execute_on(nullptr, kernel, operands...);
+}
+
+/// The same on the rank that `on(tile)` names. What it writes of other ranks' tiles is sent there.
+template <class F, class... T, int... N>
+void execute(const detail::Placement& place, F kernel, detail::Typed<T, N>... operands) {
+  detail::execute_on(&place.view, kernel, operands...);
 }
 
 // These two exist for their diagnostic.
@@ -264,6 +182,14 @@ requires(detail::Shaped<Operands> || ...) void hmap(const F&, const Operands&...
 template <class F, class... Operands>
 requires(detail::Shaped<Operands> || ...) void execute(const F&, const Operands&...) {
   detail::refuse_bare_operands<Operands...>();
+}
+
+/// Runs the statements of `block`, whose tasks go before ready tasks of a lower priority. Others
+/// have priority 0. It changes no result.
+template <class Block>
+void with_priority(Context& context, int priority, Block&& block) {
+  const detail::PriorityScope scope(runtime_of(context), priority);
+  block();
 }
 
 }  // namespace hta

@@ -6,7 +6,7 @@
 
 #include "hta/array/element.hpp"
 #include "hta/array/reducers.hpp"
-#include "hta/runtime/task.hpp"
+#include "hta/tasks/task.hpp"
 
 // Floating-point sums along the lines of a leaf, in about twice the elements' precision. Each line
 // is added in order, so the bits do not depend on how the leaf is traversed.
@@ -60,33 +60,39 @@ struct RunningSum {
 };
 
 /// The axis to loop along: that of memory, unless its rows are too short to pay for starting one.
-inline int loop_axis(const Slot& slot) {
-  int inner = slot.inner;
-  for (int d = 0; d < slot.rank; ++d) {
-    if (slot.axes[inner].size < 8 && slot.axes[d].size > slot.axes[inner].size) inner = d;
+inline int loop_axis(const OperandView& operand) {
+  int inner = operand.inner;
+  for (int d = 0; d < operand.dims; ++d) {
+    if (operand.axes[inner].size < 8 && operand.axes[d].size > operand.axes[inner].size) inner = d;
   }
   return inner;
 }
 
 /// Adds the elements of `in` along `axis` to each line's `RunningSum<T>` in `start`. `out` gets the
 /// line's total, or with `Scan` every total on the way, and may then be `in`. The strides of all
-/// three are by the slot's axes.
+/// three are by the operand's axes.
 template <class T, class Out, class In, bool Scan>
 class LineSums {
  public:
-  LineSums(const Strided& out, const Strided& in, const Strided& start, const Slot& slot, int axis)
-      : out_(out), in_(in), start_(start), slot_(slot), axis_(axis), across_(loop_axis(slot)) {}
+  LineSums(const Strided& out, const Strided& in, const Strided& start, const OperandView& operand,
+           int axis)
+      : out_(out),
+        in_(in),
+        start_(start),
+        operand_(operand),
+        axis_(axis),
+        across_(loop_axis(operand)) {}
 
   void run() {
-    Point counts = slot_.shape();
+    Point counts = operand_.shape();
     counts[axis_] = 1;
     const index_t lines = counts[across_];
     counts[across_] = ceil_div(lines, bundle);
-    for_each_point(counts, slot_.rank, [&](Point at) {
+    for_each_point(counts, operand_.dims, [&](Point at) {
       at[across_] *= bundle;
-      auto* to = reinterpret_cast<Out*>(out_.at(at, slot_.rank, sizeof(Out)));
-      const auto* from = reinterpret_cast<const In*>(in_.at(at, slot_.rank, sizeof(In)));
-      const auto* first = reinterpret_cast<const Sum*>(start_.at(at, slot_.rank, sizeof(Sum)));
+      auto* to = reinterpret_cast<Out*>(out_.at(at, operand_.dims, sizeof(Out)));
+      const auto* from = reinterpret_cast<const In*>(in_.at(at, operand_.dims, sizeof(In)));
+      const auto* first = reinterpret_cast<const Sum*>(start_.at(at, operand_.dims, sizeof(Sum)));
       if (across_ == axis_) return one_line(to, from, *first);
       side_by_side(to, from, first, std::min(bundle, lines - at[across_]));
     });
@@ -99,7 +105,7 @@ class LineSums {
   static constexpr index_t bundle = 512;
 
   void one_line(Out* to, const In* from, Sum total) const {
-    const index_t length = slot_.axes[axis_].size;
+    const index_t length = operand_.axes[axis_].size;
     const index_t to_step = out_.stride[axis_];
     const index_t from_step = in_.stride[axis_];
     for (index_t i = 0; i < length; ++i) {
@@ -116,7 +122,7 @@ class LineSums {
       sums_[k] = first[k * start_.stride[across_]].sum;
       errors_[k] = first[k * start_.stride[across_]].error;
     }
-    for (index_t i = 0; i < slot_.axes[axis_].size; ++i) {
+    for (index_t i = 0; i < operand_.axes[axis_].size; ++i) {
       const In* row = from + i * in_.stride[axis_];
       [[maybe_unused]] Out* totals = Scan ? to + i * out_.stride[axis_] : to;
 #if !defined(__clang__)
@@ -138,7 +144,7 @@ class LineSums {
   Strided out_;
   Strided in_;
   Strided start_;
-  const Slot& slot_;
+  const OperandView& operand_;
   int axis_;
   int across_;
   typename Sum::Wide sums_[bundle];

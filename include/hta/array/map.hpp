@@ -51,9 +51,9 @@ CombinedBind<Op, Binds...> combine_binds(const Op& op, std::tuple<Binds...> bind
 template <int N, class... Nodes>
 void require_shape(const Index<N>& shape, const Nodes&... nodes) {
   [[maybe_unused]] const auto check = [&](const auto& node) {
-    constexpr int rank = std::decay_t<decltype(node)>::rank;
-    static_assert(rank == 0 || rank == N, "hta: the operands have different numbers of dimensions");
-    if constexpr (rank == N) {
+    constexpr int dims = std::decay_t<decltype(node)>::rank;
+    static_assert(dims == 0 || dims == N, "hta: the operands have different numbers of dimensions");
+    if constexpr (dims == N) {
       if (node.shape() != shape) fail("the shapes ", shape, " and ", node.shape(), " differ");
     }
   };

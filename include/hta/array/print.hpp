@@ -6,13 +6,14 @@
 
 #include "hta/array/assign.hpp"
 #include "hta/array/text_table.hpp"
+#include "hta/core/linkage.hpp"
 #include "hta/layout/tiling.hpp"
 
 namespace hta {
 namespace detail {
 
 /// Such as "3 x 256, 232": equal neighbours are counted, and a long list is cut short.
-[[gnu::cold]] inline std::string tile_sizes_text(const Axis& axis) {
+[[gnu::cold]] HTA_ONCE std::string tile_sizes_text(const Axis& axis) {
   const auto size_of = [&](index_t t) { return axis.tile(t).end - axis.tile(t).begin; };
   std::string out;
   for (index_t first = 0, runs = 0; first < axis.tiles(); ++runs) {
@@ -26,16 +27,16 @@ namespace detail {
   return out;
 }
 
-[[gnu::cold]] inline std::string tiling_text(const Axes& axes) {
-  const int rank = static_cast<int>(axes.size());
+[[gnu::cold]] HTA_ONCE std::string tiling_text(const Axes& axes) {
+  const int dims = static_cast<int>(axes.size());
   const auto each = [&](FunctionRef<index_t(const Axis&)> property) {
     Point values;
-    for (int d = 0; d < rank; ++d) values[d] = property(axes[d]);
-    return show(values, rank);
+    for (int d = 0; d < dims; ++d) values[d] = property(axes[d]);
+    return text(show(values, dims));
   };
   std::string out = text(each([](const Axis& axis) { return axis.extent(); }), " in ",
                          each([](const Axis& axis) { return axis.tiles(); }), " tiles of {");
-  for (int d = 0; d < rank; ++d) out += text(d > 0 ? "; " : "", tile_sizes_text(axes[d]));
+  for (int d = 0; d < dims; ++d) out += text(d > 0 ? "; " : "", tile_sizes_text(axes[d]));
   out += '}';
   for (int level = 0; level < axes[0].leaf_level(); ++level) {
     out += text(", split by ", each([&](const Axis& axis) { return axis.splits()[level]; }));
@@ -74,7 +75,7 @@ std::ostream& operator<<(std::ostream& out, const E& value) {
   return out << detail::as_call(detail::runtime_in(value), "printing", [&] {
            const detail::Selection whole = detail::readable(value);
            detail::TextTable table(whole.mapping.shape, E::rank);
-           table.for_each_corner([&](const detail::Region& corner) {
+           table.for_each_corner([&](const detail::AnyBox& corner) {
              detail::Selection part = whole;
              for (int d = 0; d < E::rank; ++d)
                part.mapping.narrow(d, corner.begin[d], corner.extent(d));
@@ -100,7 +101,7 @@ std::string owner_map(const A& array) {
   const detail::Selection& view = selection_of(array);
   const detail::Layout& layout = view.layout();
   detail::TextTable table(detail::to_point(array.tiles()), A::rank);
-  table.for_each_corner([&](const detail::Region& corner) {
+  table.for_each_corner([&](const detail::AnyBox& corner) {
     table.fill(corner, [&](const detail::Point& tile) {
       const detail::Point top = detail::top_tile(view, tile);
       return layout.present(top) ? detail::text(layout.owner(top)) : ".";

@@ -222,8 +222,8 @@ class Extreme {
   void add(const Partial& other, index_t /*repeat*/) {
     if (!other.found || (best_.found && beats<Largest>(best_.value, other.value))) return;
     if (!best_.found || beats<Largest>(other.value, best_.value) ||
-        std::lexicographical_compare(&other.position[0], &other.position[0] + max_rank,
-                                     &best_.position[0], &best_.position[0] + max_rank)) {
+        std::lexicographical_compare(&other.position[0], &other.position[0] + max_dims,
+                                     &best_.position[0], &best_.position[0] + max_dims)) {
       best_ = other;
     }
   }

@@ -1,14 +1,15 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include "hta/array/kernels.hpp"
 #include "hta/array/operators.hpp"
 #include "hta/array/reducers.hpp"
 #include "hta/array/tree_reduction.hpp"
+#include "hta/runtime/arguments.hpp"
 
 // Reductions of a whole array or expression to a future. Their bits depend on the leaves of the
 // first array, never on who owns them.
@@ -22,9 +23,9 @@ class ExactReduction final : public Reduction {
  public:
   ExactReduction(Bind bind, bool pointwise) : bind_(std::move(bind)), pointwise_(pointwise) {}
 
-  void prepare(index_t tasks) override { leaves_ = std::make_unique<Entry[]>(count_ = tasks); }
+  void prepare(index_t tasks) override { leaves_ = List<Entry>(tasks); }
 
-  void run(const Leaf& leaf) const override {
+  void run_leaf(const Leaf& leaf) const override {
     const Walk walk(leaf, pointwise_ && Reducer::may_flatten);
     auto rows = bind_(walk.binding(leaf));
     leaves_[leaf.index] = {Reducer::leaf(leaf, walk, rows), leaf.repeat};
@@ -32,17 +33,17 @@ class ExactReduction final : public Reduction {
 
   std::size_t collected_bytes() const override { return sizeof(Reducer); }
 
-  void collect(Frame& frame, Packet& out) const override {
+  void collect(Frame& frame, Buffer& out) const override {
     auto* state = new (frame.allocate(out, sizeof(Reducer))) Reducer;
-    for (index_t k = 0; k < count_; ++k) state->add(leaves_[k].partial, leaves_[k].repeat);
+    for (const Entry& leaf : leaves_) state->add(leaf.partial, leaf.repeat);
   }
 
-  void merge(Frame& frame, const Packet& low, const Packet& high, Packet& out) const override {
+  void merge(Frame& frame, const Buffer& low, const Buffer& high, Buffer& out) const override {
     auto* state = new (frame.allocate(out, sizeof(Reducer))) Reducer(*low.as<const Reducer>());
     state->add(*high.as<const Reducer>());
   }
 
-  void conclude(Frame& frame, const Packet& all, Packet& out) const override {
+  void conclude(Frame& frame, const Buffer& all, Buffer& out) const override {
     store_value(frame, out, all.as<const Reducer>()->result());
   }
 
@@ -54,8 +55,7 @@ class ExactReduction final : public Reduction {
 
   Bind bind_;
   bool pointwise_;
-  std::unique_ptr<Entry[]> leaves_;
-  index_t count_ = 0;
+  mutable List<Entry> leaves_;
 };
 
 /// Lowers `value` into a statement over the leaves of its first array; returns `bind`.
@@ -141,25 +141,23 @@ auto reduce(const E& value, const Init& init, Op op) {
 template <class Init, class Combine, class PerLeaf, class... T, int... N>
 auto map_reduce(const Init& init, Combine combine, PerLeaf per_leaf,
                 detail::Typed<T, N>... operands) {
-  static_assert(sizeof...(N) > 0 && std::min({N...}) == std::max({N...}),
+  static_assert(detail::one_kind_of_array<N...>(),
                 "hta: map_reduce takes operands that have one number of dimensions");
-  if constexpr (detail::check_kernel<PerLeaf, Tile<T, N>...>()) {
-    using R =
-        detail::Accumulator<Init,
-                            std::decay_t<std::invoke_result_t<const PerLeaf&, Tile<T, N>&...>>>;
-    auto body = [per_leaf = std::move(per_leaf),
-                 ... makers = detail::TileMaker<T, N>(operands)](const detail::Leaf& leaf) {
-      return detail::call_with_tiles(per_leaf, leaf.frame, 1, makers...);
-    };
+  if constexpr (detail::check_kernel<PerLeaf, detail::Given<T, N>...>()) {
+    using R = detail::Accumulator<
+        Init, std::decay_t<std::invoke_result_t<const PerLeaf&, detail::Given<T, N>&...>>>;
     detail::Argument* const arguments[]{&operands...};
-    return detail::as_call(arguments[0]->view.runtime(), "map_reduce", [&] {
-      detail::StandIns stand_ins;
-      detail::LeafStatement statement = detail::leafwise("map_reduce", arguments, stand_ins);
+    detail::Runtime& runtime = detail::runtime_of(arguments);
+    return detail::as_call(runtime, "map_reduce", [&] {
+      auto body = [per_leaf = std::move(per_leaf),
+                   ... makers =
+                       detail::TileMaker<T, N>(operands, runtime)](const detail::Leaf& leaf) {
+        return detail::call_with_tiles(per_leaf, leaf.frame, 1, makers...);
+      };
+      detail::LeafStatement statement = detail::leafwise("map_reduce", arguments);
       statement.wait = !detail::runs_ahead<Combine> || !detail::runs_ahead<PerLeaf>;
-      auto result = detail::reduce_by_tree(std::move(statement), static_cast<R>(init),
-                                           std::move(combine), std::move(body));
-      stand_ins.write_back();
-      return result;
+      return detail::reduce_by_tree(std::move(statement), static_cast<R>(init), std::move(combine),
+                                    std::move(body));
     });
   }
 }

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <utility>
+
 #include "hta/array/map.hpp"
+#include "hta/core/linkage.hpp"
 #include "hta/runtime/leaf_statement.hpp"
 
 namespace hta::detail {
@@ -10,20 +13,20 @@ inline constexpr index_t block_length = 16;
 
 /// A leaf as rows. The cut depends on the leaf's shape alone, and so do the result's bits.
 struct Walk {
-  int rank;
+  int dims;
   int inner;
   Fit fit = Fit::rows;
   index_t length;
   Point starts;  ///< The rows start at the points of this shape.
 
   /// With `may_flatten`, a leaf of short rows becomes one long row.
-  [[gnu::noinline]] Walk(const Leaf& leaf, bool may_flatten)
-      : rank(leaf.rank()), inner(leaf.inner()), starts(leaf.shape()) {
+  HTA_ONCE Walk(const Leaf& leaf, bool may_flatten)
+      : dims(leaf.dims()), inner(leaf.inner()), starts(leaf.shape()) {
     length = std::exchange(starts[inner], 1);
-    if (may_flatten && length < block_length && volume(starts, rank) > 1) {
+    if (may_flatten && length < block_length && volume(starts, dims) > 1) {
       fit = Fit::dense;
-      length *= volume(starts, rank);
-      for (int d = 0; d < rank; ++d) starts[d] = 1;
+      length *= volume(starts, dims);
+      for (int d = 0; d < dims; ++d) starts[d] = 1;
     }
   }
 
@@ -34,7 +37,7 @@ struct Walk {
     Point at;
     do {
       visit(at);
-    } while (advance(at, starts, rank));
+    } while (advance(at, starts, dims));
   }
 };
 
@@ -61,19 +64,18 @@ void store_leaf(const Leaf& leaf, const Bind& bind, bool may_flatten) {
   auto rows = bind(walk.binding(leaf));
   const Strided out = leaf.target(walk.fit, walk.inner, false);
   walk.for_each_row([&](const Point& at) {
-    store_row(reinterpret_cast<T*>(out.at(at, walk.rank, sizeof(T))), walk.length, rows(at));
+    store_row(reinterpret_cast<T*>(out.at(at, walk.dims, sizeof(T))), walk.length, rows(at));
   });
 }
 
 /// A statement that reads the operands of an expression over the leaves of `target`.
-[[gnu::noinline]] inline LeafStatement statement_over(const char* name, const Selection& target,
-                                                      Access access, Operands&& operands,
-                                                      bool pointwise) {
+HTA_ONCE LeafStatement statement_over(const char* name, const Selection& target, Access access,
+                                      Operands&& operands, bool pointwise) {
   return {.name = name,
           .target = target,
           .access = access,
           .sources = std::move(operands.sources),
-          .packets = std::move(operands.packets),
+          .buffers = std::move(operands.buffers),
           .in_place = true,
           .uniform = pointwise};
 }

@@ -11,9 +11,9 @@ namespace hta::detail {
 template <class E>
 Runtime& runtime_in(const E& value) {
   if constexpr (Array<E>) {
-    return selection_of(value).runtime();
-  } else if constexpr (requires { value.view.runtime(); }) {
-    return value.view.runtime();
+    return runtime_of(selection_of(value));
+  } else if constexpr (requires { runtime_of(value.view); }) {
+    return runtime_of(value.view);
   } else if constexpr (requires { value.node; }) {
     return runtime_in(value.node);
   } else if constexpr (requires { value.nodes(); }) {

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <cstring>
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "hta/array/future.hpp"
-#include "hta/runtime/reduction.hpp"
+#include "hta/runtime/leaf_statement.hpp"
 
 namespace hta::detail {
 
@@ -19,20 +20,20 @@ class TreeReduction final : public Reduction {
 
   void prepare(index_t tasks) override { leaves_.assign(tasks, {0, 0, init_}); }
 
-  void run(const Leaf& leaf) const override {
+  void run_leaf(const Leaf& leaf) const override {
     leaves_[leaf.index] = {leaf.number, 1, static_cast<R>(per_leaf_(leaf))};
   }
 
   /// Assumes that the rank's leaves form one subtree.
   std::size_t collected_bytes() const override { return sizeof(Subtree); }
 
-  void collect(Frame& frame, Packet& out) const override {
+  void collect(Frame& frame, Buffer& out) const override {
     std::vector<Subtree> stack;
     for (const Subtree& leaf : leaves_) push(stack, leaf);
     write(frame, stack, out);
   }
 
-  void merge(Frame& frame, const Packet& low, const Packet& high, Packet& out) const override {
+  void merge(Frame& frame, const Buffer& low, const Buffer& high, Buffer& out) const override {
     const Subtree* a = low.as<const Subtree>();
     const Subtree* b = high.as<const Subtree>();
     const Subtree* a_end = a + low.size / sizeof(Subtree);
@@ -44,7 +45,7 @@ class TreeReduction final : public Reduction {
     write(frame, stack, out);
   }
 
-  void conclude(Frame& frame, const Packet& all, Packet& out) const override {
+  void conclude(Frame& frame, const Buffer& all, Buffer& out) const override {
     R value = init_;
     for (std::size_t k = 0; k < all.size / sizeof(Subtree); ++k) {
       value = static_cast<R>(combine_(value, all.as<const Subtree>()[k].value));
@@ -70,7 +71,7 @@ class TreeReduction final : public Reduction {
     stack.push_back(right);
   }
 
-  static void write(Frame& frame, const std::vector<Subtree>& stack, Packet& out) {
+  static void write(Frame& frame, const std::vector<Subtree>& stack, Buffer& out) {
     std::byte* data = frame.allocate(out, stack.size() * sizeof(Subtree));
     if (!stack.empty()) std::memcpy(data, stack.data(), out.size);
   }
@@ -83,9 +84,9 @@ class TreeReduction final : public Reduction {
 
 template <class R>
 Future<R> start_reduction(LeafStatement statement, Reduction* reduction) {
-  std::shared_ptr<Runtime> runtime = statement.target.runtime().shared_from_this();
-  PacketRef packet = run_reduction(std::move(statement), reduction);
-  return Future<R>(Promise{std::move(runtime), std::move(packet)});
+  std::shared_ptr<Runtime> runtime = runtime_of(statement.target).shared_from_this();
+  BufferRef buffer = run_reduction(std::move(statement), reduction);
+  return Future<R>(Promise{std::move(runtime), std::move(buffer)});
 }
 
 template <class R, class Combine, class PerLeaf>

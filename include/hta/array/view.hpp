@@ -5,13 +5,14 @@
 #include <utility>
 
 #include "hta/array/element.hpp"
+#include "hta/core/linkage.hpp"
 #include "hta/core/range.hpp"
 #include "hta/executor/context.hpp"
 #include "hta/layout/derived.hpp"
 #include "hta/layout/tiling.hpp"
 #include "hta/layout/view_tiles.hpp"
-#include "hta/runtime/gather.hpp"
-#include "hta/runtime/store.hpp"
+#include "hta/runtime/blocking.hpp"
+#include "hta/storage/store.hpp"
 
 namespace hta {
 
@@ -36,15 +37,15 @@ struct Triangular {
 inline Point top_tile(const Selection& view, const Point& tile) {
   const Mapping& mapping = view.mapping;
   Point top;
-  for (int d = 0; d < mapping.rank; ++d) {
+  for (int d = 0; d < mapping.dims; ++d) {
     const ViewTiles along(view.layout(), mapping, d, mapping.level);
     top[mapping.axis(d)] = along[resolve(tile[d], along.count(), d, "tiles").first].tile;
   }
   return top;
 }
 
-[[gnu::noinline]] inline void narrow(Selection& view, bool by_tiles, const Subscript* subscripts) {
-  as_quiet_call(view.runtime(), [&] {
+HTA_ONCE void narrow(Selection& view, bool by_tiles, const Subscript* subscripts) {
+  as_quiet_call(runtime_of(view), [&] {
     by_tiles ? select_tiles(view.layout(), view.mapping, subscripts)
              : select_elements(view.mapping, subscripts);
   });
@@ -54,7 +55,7 @@ inline Point top_tile(const Selection& view, const Point& tile) {
 template <class T, int N>
 class ArrayBase {
  public:
-  static_assert(N >= 1 && N <= max_rank, "hta: an array has 1 to 6 dimensions");
+  static_assert(N >= 1 && N <= max_dims, "hta: an array has 1 to 6 dimensions");
   static_assert(std::is_trivially_copyable_v<T> && !std::is_const_v<T>,
                 "hta: an array's elements are trivially copyable");
   static_assert(alignof(T) <= Pool::alignment, "hta: elements are aligned to at most 64 bytes");
@@ -79,7 +80,7 @@ class ArrayBase {
         view_axes(layout, mapping, mapping.level, keeps_splits(layout, mapping)));
   }
 
-  Context& context() const { return selected().runtime().context(); }
+  Context& context() const { return runtime_of(selected()).context(); }
 
   /// The rank that holds a tile.
   int owner(const Index<N>& tile) const {
@@ -89,7 +90,7 @@ class ArrayBase {
   /// One element, on every rank. Collective.
   T get(const Index<N>& index) const {
     std::byte value[sizeof(T)]{};
-    as_call(selected().runtime(), "get()", [&] { fetch_element(element(index), value); });
+    as_call(runtime_of(selected()), "get()", [&] { fetch_element(element(index), value); });
     return load<T>(value);
   }
 
@@ -104,7 +105,7 @@ class ArrayBase {
   explicit ArrayBase(Selection&& selection) : selection_(std::move(selection)) {}
 
   const Selection& selected() const {
-    if (!selection_.store) fail("this array has been moved from; assign to it before using it");
+    if (!selection_.array) fail("this array has been moved from; assign to it before using it");
     return selection_;
   }
 
@@ -130,13 +131,13 @@ class ArrayBase {
       if (index[d] < 0 || index[d] >= shape()[d]) {
         fail("the index ", index, " is outside the shape ", shape());
       }
-      as_quiet_call(one.runtime(), [&] { one.mapping.narrow(d, index[d], 1); });
+      as_quiet_call(runtime_of(one), [&] { one.mapping.narrow(d, index[d], 1); });
     }
     return one;
   }
 
   Selection& storage() { return selection_; }
-  bool moved_from() const { return !selection_.store; }
+  bool moved_from() const { return !selection_.array; }
 
  private:
   friend const Selection& selection_of(const ArrayBase& array) { return array.selected(); }

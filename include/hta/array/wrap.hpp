@@ -3,17 +3,18 @@
 #include <algorithm>
 #include <string>
 #include <type_traits>
+#include <utility>
 
 #include "hta/array/hta.hpp"
-#include "hta/runtime/collectives.hpp"
+#include "hta/core/linkage.hpp"
 
 namespace hta {
 namespace detail {
 
 /// The shape of one rank's tiles, packed in index order.
-[[gnu::cold]] inline Point local_shape(const Layout& layout, int who) {
+[[gnu::cold]] HTA_ONCE Point local_shape(const Layout& layout, int who) {
   Point shape;
-  for (int d = 0; d < layout.rank; ++d) {
+  for (int d = 0; d < layout.dims; ++d) {
     const Share share = layout.share(d, who);
     for (index_t k = 0; k < share.count; ++k) {
       const Part tile = layout.axes[d].tile(share.first + k * share.step);
@@ -24,10 +25,10 @@ namespace detail {
 }
 
 /// Whether every element has an address of its own.
-[[gnu::cold]] inline bool strides_fit(const Point& strides, const Point& shape, int rank) {
-  for (int d = 0; d < rank; ++d) {
+[[gnu::cold]] HTA_ONCE bool strides_fit(const Point& strides, const Point& shape, int dims) {
+  for (int d = 0; d < dims; ++d) {
     if (strides[d] < 1) return false;
-    for (int e = 0; e < rank; ++e) {
+    for (int e = 0; e < dims; ++e) {
       const bool outer = e != d && shape[d] > 1 && shape[e] > 1 && strides[e] >= strides[d];
       if (outer && strides[e] / shape[d] < strides[d]) return false;
     }
@@ -37,20 +38,20 @@ namespace detail {
 
 /// Memory and strides differ by rank, so the ranks agree on whether all are valid, and on the
 /// order that they imply.
-[[gnu::cold]] inline void adopt_memory(Runtime& runtime, Layout& layout, const Backing& backing) {
+[[gnu::cold]] HTA_ONCE void adopt_memory(Runtime& runtime, Layout& layout, const Backing& backing) {
   if (!layout.owners.empty() || !layout.exists.empty()) {
     fail("wrap() needs a block or cyclic distribution, and no absent tiles");
   }
-  const int rank = layout.rank;
+  const int dims = layout.dims;
   const Point shape = local_shape(layout, runtime.rank());
-  const index_t lead = backing.strides[rank - 1] - backing.strides[0];
-  std::string mine = volume(shape, rank) == 0 || lead == 0 ? "" : lead > 0 ? "c" : "r";
-  if (volume(shape, rank) > 0 &&
-      (backing.memory == nullptr || !strides_fit(backing.strides, shape, rank))) {
-    mine = text("wrap() on rank ", runtime.rank(), " cannot hold its ", show(shape, rank),
+  const index_t lead = backing.strides[dims - 1] - backing.strides[0];
+  std::string mine = volume(shape, dims) == 0 || lead == 0 ? "" : lead > 0 ? "c" : "r";
+  if (volume(shape, dims) > 0 &&
+      (backing.memory == nullptr || !strides_fit(backing.strides, shape, dims))) {
+    mine = text("wrap() on rank ", runtime.rank(), " cannot hold its ", show(shape, dims),
                 " elements ",
                 backing.memory == nullptr ? "at a null pointer"
-                                          : "with the strides " + show(backing.strides, rank));
+                                          : text("with the strides ", show(backing.strides, dims)));
   }
   std::string order;
   for (const std::string& each : all_gather(runtime, mine)) {
@@ -58,7 +59,7 @@ namespace detail {
     if (order.empty()) order = each;
   }
   if (!order.empty()) layout.column_major = order == "c";
-  layout.ghosts = {};
+  layout.shadow = {};
   layout.seal();
 }
 

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <concepts>
+#include <cstdio>
+#include <initializer_list>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 
 #include "hta/core/index.hpp"
+#include "hta/core/linkage.hpp"
 
 namespace hta {
 
@@ -23,49 +26,66 @@ class TaskError : public Error {
 
 namespace detail {
 
-[[gnu::cold, gnu::noinline]] inline void append(std::string& out, std::string_view part) {
-  out += part;
-}
+/// One part of a message: some text, a character, an integer or a list of them. It borrows.
+class TextPart {
+ public:
+  TextPart(const char* text) : data_(text), kind_(Kind::literal) {}
+  TextPart(std::string_view text) : data_(text.data()), value_(static_cast<index_t>(text.size())) {}
+  TextPart(const std::string& text) : TextPart(std::string_view(text)) {}
+  TextPart(char letter) : value_(letter), kind_(Kind::letter) {}
+  TextPart(const index_t* values, int count) : data_(values), value_(count), kind_(Kind::list) {}
 
-[[gnu::cold, gnu::noinline]] inline void append_integer(std::string& out, index_t value) {
-  out += std::to_string(value);
-}
+  template <std::integral Integer>
+  TextPart(Integer value) : value_(static_cast<index_t>(value)), kind_(Kind::integer) {}
 
-template <std::integral Integer>
-void append(std::string& out, Integer value) {
-  if constexpr (std::same_as<Integer, char>) {
-    out += value;
-  } else {
-    append_integer(out, static_cast<index_t>(value));
+  template <int N>
+  TextPart(const Index<N>& index) : TextPart(&index[0], N) {}
+
+  [[gnu::cold]] HTA_ONCE void append_to(std::string& out) const {
+    const auto* letters = static_cast<const char*>(data_);
+    if (kind_ == Kind::literal) out.append(letters);
+    if (kind_ == Kind::text) out.append(letters, value_);
+    if (kind_ == Kind::letter) out.append(1, static_cast<char>(value_));
+    if (kind_ == Kind::integer) {
+      char digits[24];
+      out.append(digits,
+                 std::snprintf(digits, sizeof(digits), "%lld", static_cast<long long>(value_)));
+    }
+    if (kind_ != Kind::list) return;
+    out.append("{");
+    for (index_t d = 0; d < value_; ++d) {
+      if (d > 0) out.append(", ");
+      TextPart(static_cast<const index_t*>(data_)[d]).append_to(out);
+    }
+    out.append("}");
   }
-}
 
-[[gnu::cold, gnu::noinline]] inline void append_list(std::string& out, const index_t* values,
-                                                     int count) {
-  append(out, "{");
-  for (int d = 0; d < count; ++d) {
-    if (d > 0) append(out, ", ");
-    append_integer(out, values[d]);
-  }
-  append(out, "}");
-}
+ private:
+  enum class Kind { text, literal, letter, integer, list };
 
-template <int N>
-void append(std::string& out, const Index<N>& index) {
-  append_list(out, &index[0], N);
-}
+  const void* data_ = nullptr;
+  index_t value_ = 0;
+  Kind kind_ = Kind::text;
+};
 
-/// Joins strings, integers and anything else with an `append` overload.
-template <class... Parts>
-[[gnu::cold]] std::string text(const Parts&... parts) {
+[[gnu::cold]] HTA_ONCE std::string join(std::initializer_list<TextPart> parts) {
   std::string out;
-  (append(out, parts), ...);
+  for (const TextPart& part : parts) part.append_to(out);
   return out;
 }
 
+[[noreturn, gnu::cold]] HTA_ONCE void throw_error(std::initializer_list<TextPart> parts) {
+  throw Error(join(parts));
+}
+
 template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
-  throw Error(text(parts...));
+std::string text(const Parts&... parts) {
+  return join({TextPart(parts)...});
+}
+
+template <class... Parts>
+[[noreturn]] void fail(const Parts&... parts) {
+  throw_error({TextPart(parts)...});
 }
 
 }  // namespace detail

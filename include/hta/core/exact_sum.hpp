@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <limits>
 
+#include "hta/core/linkage.hpp"
+
 namespace hta::detail {
 
 /// The exact sum of any doubles, as a fixed-point number in base 2^32 whose unit is 2^-1074. The
@@ -12,7 +14,7 @@ namespace hta::detail {
 class ExactSum {
  public:
   /// Adds `value` times `count`, which is positive.
-  [[gnu::noinline]] void add(double value, std::int64_t count = 1) {
+  HTA_ONCE void add(double value, std::int64_t count = 1) {
     if (!std::isfinite(value)) {
       special_ += value;
       return;
@@ -26,14 +28,14 @@ class ExactSum {
     if (++unsettled_ == max_unsettled) carry();
   }
 
-  [[gnu::noinline]] void add(const ExactSum& other) {
+  HTA_ONCE void add(const ExactSum& other) {
     for (int k = 0; k < size; ++k) digits_[k] += other.digits_[k];
     special_ += other.special_;
     carry();
   }
 
   /// Rounded to nearest.
-  [[gnu::noinline]] double value() const {
+  HTA_ONCE double value() const {
     if (std::isnan(special_)) return std::numeric_limits<double>::quiet_NaN();
     if (special_ != 0) return special_;
     ExactSum sum = *this;
@@ -77,7 +79,7 @@ class ExactSum {
   }
 
   /// Leaves every digit but the last in [0, 2^32).
-  [[gnu::noinline]] void carry() {
+  HTA_ONCE void carry() {
     for (int k = 0; k + 1 < size; ++k) {
       digits_[k + 1] += digits_[k] >> 32;
       digits_[k] &= 0xffffffff;

@@ -6,9 +6,11 @@
 #include <new>
 #include <thread>
 
+#include "hta/core/linkage.hpp"
+
 namespace hta::detail {
 
-[[gnu::cold, gnu::noinline]] inline void wait_for_memory(int tries) {
+[[gnu::cold]] HTA_ONCE void wait_for_memory(int tries) {
   if (tries < 5000) return std::this_thread::sleep_for(std::chrono::milliseconds(1));
   std::fputs("hta: out of memory, with too little left to tell the other ranks\n", stderr);
   std::_Exit(2);

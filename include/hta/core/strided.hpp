@@ -1,11 +1,26 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 
-#include "hta/core/region.hpp"
+#include "hta/core/any_box.hpp"
+#include "hta/core/linkage.hpp"
 
 namespace hta::detail {
+
+/// In bytes. Tiles, buffers and messages start at multiples of it.
+inline constexpr std::size_t cache_line = 64;
+
+/// Starts taking back, all at once, cache lines that another core has read. Any address will do.
+inline void prefetch_for_writing(const void* first, std::size_t bytes) {
+  const auto address = reinterpret_cast<std::uintptr_t>(first);
+  for (std::uintptr_t line = address & -cache_line; line < address + bytes; line += cache_line) {
+    __builtin_prefetch(reinterpret_cast<const void*>(line),
+                       1);  // NOLINT(performance-no-int-to-ptr)
+  }
+}
 
 /// Elements of unknown type in memory. Strides count elements and may be zero or negative.
 struct Strided {
@@ -17,21 +32,21 @@ struct Strided {
     return reinterpret_cast<T*>(data);
   }
 
-  std::byte* at(const Point& point, int rank, index_t element) const {
+  std::byte* at(const Point& point, int dims, index_t element) const {
     index_t offset = 0;
-    for (int d = 0; d < rank; ++d) offset += point[d] * stride[d];
+    for (int d = 0; d < dims; ++d) offset += point[d] * stride[d];
     return data + offset * element;
   }
 };
 
 /// Strides without gaps and with `inner` fastest: column-major if it is 0, otherwise row-major
 /// among the other axes.
-inline Point dense_strides(const Point& shape, int rank, int inner) {
+inline Point dense_strides(const Point& shape, int dims, int inner) {
   Point stride;
   stride[inner] = 1;
   index_t size = shape[inner];
-  for (int k = 0; k < rank; ++k) {
-    const int d = inner == 0 ? k : rank - 1 - k;
+  for (int k = 0; k < dims; ++k) {
+    const int d = inner == 0 ? k : dims - 1 - k;
     if (d == inner) continue;
     stride[d] = size;
     size *= shape[d];
@@ -83,14 +98,14 @@ inline void copy_plane(std::byte* to, const std::byte* from, CopyAxis slow, Copy
 }
 
 /// Copies a box between two places that do not overlap.
-[[gnu::noinline]] inline void copy_strided(const Strided& to, const Strided& from,
-                                           const Point& shape, int rank, index_t element) {
-  if (volume(shape, rank) == 0) return;
+HTA_ONCE void copy_strided(const Strided& to, const Strided& from, const Point& shape, int dims,
+                           index_t element) {
+  if (volume(shape, dims) == 0) return;
   Point outer = shape;
   // Takes out of `outer` the axis along which `side` moves least.
   const auto take_fastest = [&](const Strided& side) {
     int best = -1;
-    for (int d = 0; d < rank; ++d) {
+    for (int d = 0; d < dims; ++d) {
       if (outer[d] > 1 && (best < 0 || side.stride[d] < side.stride[best])) best = d;
     }
     if (best < 0) return CopyAxis{};
@@ -105,8 +120,8 @@ inline void copy_plane(std::byte* to, const std::byte* from, CopyAxis slow, Copy
   }
   Point point;
   do {
-    copy_plane(to.at(point, rank, element), from.at(point, rank, element), slow, fast, element);
-  } while (advance(point, outer, rank));
+    copy_plane(to.at(point, dims, element), from.at(point, dims, element), slow, fast, element);
+  } while (advance(point, outer, dims));
 }
 
 }  // namespace hta::detail

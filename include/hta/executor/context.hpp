@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -7,11 +8,18 @@
 #include <string>
 #include <utility>
 
+#include "hta/core/limits.hpp"
+#include "hta/core/linkage.hpp"
 #include "hta/executor/executor.hpp"
 #include "hta/executor/tbb.hpp"
+#include "hta/runtime/array_state.hpp"
 #include "hta/runtime/call.hpp"
-#include "hta/runtime/limits.hpp"
 #include "hta/runtime/runtime.hpp"
+
+#ifndef HTA_COMPILED
+#include "hta/executor/tbb_pool.hpp"
+#include "hta/runtime/definitions.hpp"
+#endif
 
 namespace hta {
 
@@ -24,6 +32,14 @@ struct Stats {
   std::uint64_t peak_bytes = 0;
 };
 
+/// What each rank may spend beside the arrays themselves. Neither changes any result's bits.
+struct MemoryBudgets {
+  /// Copies that are kept only to save work, such as the permuted blocks of tensors.
+  index_t reuse_bytes = static_cast<index_t>(detail::Limits().reuse_bytes);
+  /// Messages, copies of other ranks' tiles and unfinished results.
+  index_t transit_bytes = 2 * static_cast<index_t>(detail::Limits().window_bytes);
+};
+
 /// Runs the statements of a program. Construction and destruction are collective. One thread at
 /// a time uses a context and its arrays; a call that meets another thread's throws.
 class Context {
@@ -32,8 +48,8 @@ class Context {
 
   explicit Context(Executor executor) : Context(std::move(executor), detail::Limits{}) {}
 
-  [[gnu::cold]] Context(Executor executor, const detail::Limits& limits)
-      : runtime_(std::make_shared<detail::Runtime>(*this, std::move(executor.parts_), limits)) {}
+  [[gnu::cold]] HTA_ONCE Context(Executor executor, const detail::Limits& limits)
+      : runtime_(detail::make_runtime(*this, std::move(executor.parts_), limits)) {}
 
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
@@ -67,6 +83,23 @@ class Context {
   void wait() {
     const detail::Call call(*runtime_, "wait()");
     runtime_->wait();
+  }
+
+  /// Collective, with the same budgets on all ranks. It waits for all tasks.
+  [[gnu::cold]] HTA_ONCE void set_memory_budgets(const MemoryBudgets& budgets) {
+    if (budgets.reuse_bytes < 0 || budgets.transit_bytes < 0) {
+      detail::fail("memory limits cannot be negative: .reuse_bytes is ", budgets.reuse_bytes,
+                   " and .transit_bytes ", budgets.transit_bytes);
+    }
+    const detail::Call call(*runtime_, "set_memory_budgets()");
+    std::uint64_t& hash = runtime_->position().hash;
+    hash = detail::mix(detail::mix(hash, budgets.reuse_bytes), budgets.transit_bytes);
+    runtime_->wait();
+    detail::Limits& limits = runtime_->limits();
+    limits.reuse_bytes = static_cast<std::size_t>(budgets.reuse_bytes);
+    limits.window_bytes = limits.replica_bytes =
+        static_cast<std::size_t>(budgets.transit_bytes) / 2;
+    limits.round_bytes = std::max<std::size_t>(limits.window_bytes / 4, 1);
   }
 
   /// Complete after `wait`.

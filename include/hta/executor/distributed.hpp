@@ -4,7 +4,10 @@
 #include <utility>
 
 #include "hta/executor/executor.hpp"
-#include "hta/runtime/courier.hpp"
+
+#ifndef HTA_COMPILED
+#include "hta/runtime/transfers.hpp"
+#endif
 
 namespace hta {
 
@@ -13,7 +16,7 @@ inline Executor distributed_executor(std::shared_ptr<ThreadPool> threads,
                                      std::shared_ptr<Transport> transport) {
   if (!transport) detail::fail("distributed_executor() needs a transport");
   return Executor(
-      detail::ExecutorParts{std::move(threads), std::move(transport), &detail::Courier::connect});
+      detail::ExecutorParts{std::move(threads), std::move(transport), &detail::connect_ranks});
 }
 
 }  // namespace hta

@@ -4,6 +4,10 @@
 
 #include "hta/executor/distributed.hpp"
 
+#ifndef HTA_COMPILED
+#include "hta/runtime/transfers.hpp"
+#endif
+
 namespace hta {
 namespace detail {
 
@@ -42,7 +46,7 @@ inline Executor dry_run_executor(int rank, int ranks) {
   }
   return Executor(detail::ExecutorParts{std::make_shared<detail::NoWorkers>(),
                                         std::make_shared<detail::LoneTransport>(rank, ranks),
-                                        &detail::Courier::connect, true});
+                                        &detail::connect_ranks, true});
 }
 
 }  // namespace hta

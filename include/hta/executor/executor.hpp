@@ -3,9 +3,11 @@
 #include <memory>
 #include <utility>
 
-#include "hta/runtime/network.hpp"
-#include "hta/runtime/thread_pool.hpp"
-#include "hta/runtime/transport.hpp"
+#include "hta/network/network.hpp"
+#include "hta/network/transport.hpp"
+#include "hta/tasks/thread_pool.hpp"
+
+#include "hta/runtime/runtime.hpp"
 
 namespace hta {
 

@@ -28,12 +28,12 @@ class StdThreadPool final : public ThreadPool {
   }
 
   ~StdThreadPool() override {
-    for (std::size_t k = 0; k < workers_.size(); ++k) post({});
+    for (std::size_t k = 0; k < workers_.size(); ++k) enqueue({});
     for (std::thread& worker : workers_) worker.join();
   }
 
   int threads() const override { return static_cast<int>(workers_.size()) + 1; }
-  void spawn(void (*job)(void*), void* argument) override { post({job, argument}); }
+  void spawn(void (*job)(void*), void* argument) override { enqueue({job, argument}); }
 
  private:
   /// One without a function ends a thread.
@@ -42,7 +42,7 @@ class StdThreadPool final : public ThreadPool {
     void* argument = nullptr;
   };
 
-  void post(const Job& job) {
+  void enqueue(const Job& job) {
     const std::lock_guard guard(mutex_);
     insist([&] { jobs_.push_back(job); });
     wake_.notify_one();
@@ -71,7 +71,7 @@ class ShuffledTransport final : public Transport {
  public:
   struct Queue {
     std::mutex mutex;
-    std::vector<std::pair<int, std::string>> letters;
+    std::vector<std::pair<int, std::string>> waiting;
   };
 
   ShuffledTransport(std::vector<Queue>& queues, int rank, std::uint64_t seed)
@@ -84,7 +84,7 @@ class ShuffledTransport final : public Transport {
   void send(int to, Message message) override {
     const std::lock_guard guard(queues_[to].mutex);
     insist([&] {
-      queues_[to].letters.emplace_back(
+      queues_[to].waiting.emplace_back(
           rank_, std::string(reinterpret_cast<const char*>(message.data()), message.size()));
     });
   }
@@ -92,20 +92,20 @@ class ShuffledTransport final : public Transport {
   void poll(Inbox& inbox) override {
     while (random() % 4 != 0) {
       std::unique_lock guard(queues_[rank_].mutex);
-      auto& letters = queues_[rank_].letters;
-      if (letters.empty()) return;
-      std::swap(letters[random() % letters.size()], letters.back());
-      const std::pair<int, std::string> letter = std::move(letters.back());
-      letters.pop_back();
+      auto& waiting = queues_[rank_].waiting;
+      if (waiting.empty()) return;
+      std::swap(waiting[random() % waiting.size()], waiting.back());
+      const std::pair<int, std::string> arrival = std::move(waiting.back());
+      waiting.pop_back();
       guard.unlock();
       Message message;
       try {
-        message = inbox.allocate(letter.second.size());
+        message = inbox.allocate(arrival.second.size());
       } catch (const std::bad_alloc&) {
         message = inbox.allocate(head_bytes);
       }
-      std::memcpy(message.data(), letter.second.data(), message.size());
-      inbox.deliver(letter.first, std::move(message));
+      std::memcpy(message.data(), arrival.second.data(), message.size());
+      inbox.deliver(arrival.first, std::move(message));
     }
   }
 

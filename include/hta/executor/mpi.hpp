@@ -1,91 +1,31 @@
 #pragma once
 
-#include <atomic>
-#include <charconv>
-#include <chrono>
-#include <cstdio>
-#include <cstdlib>
-#include <memory>
-#include <string_view>
-#include <thread>
+#ifndef OMPI_SKIP_MPICXX
+#define OMPI_SKIP_MPICXX 1
+#endif
+#ifndef MPICH_SKIP_MPICXX
+#define MPICH_SKIP_MPICXX 1
+#endif
+#include <mpi.h>
 
-#include "hta/core/error.hpp"
-#include "hta/executor/distributed.hpp"
-#include "hta/executor/mpi_transport.hpp"
-#include "hta/executor/tbb.hpp"
+#include <cstddef>
+
+#include "hta/executor/executor.hpp"
 
 namespace hta {
 namespace detail {
 
-inline bool mpi_started() {
-  int started = 0;
-  MPI_Initialized(&started);
-  return started != 0;
-}
+struct MpiTuning {
+  /// A longer message goes as its length and then chunks, because MPI counts are `int`, and so that
+  /// a rank without memory for it can take it in a little at a time. At least `head_bytes`.
+  std::size_t chunk_bytes = std::size_t{4} << 20;
+  /// No send finishes before its receive starts, which exposes reliance on buffering.
+  bool synchronous = false;
+};
 
-/// `MPI_Finalize` waits for all ranks, which a rank that exits with an error may never see: it
-/// gives them a few seconds to end as well, and then leaves without, so that the launcher ends the
-/// job. A kernel that calls `exit` leaves at once, since closing its context would wait for itself.
-inline void finish_mpi(int status, void* /*unused*/) {
-  if (mpi_finished() || Scheduler::called_from_any_task()) return;
-  if (status == 0) return void(MPI_Finalize());
-  static std::atomic<bool> finished;
-  try {
-    std::thread([status] {
-      std::this_thread::sleep_for(std::chrono::seconds(3));
-      if (finished) return;
-      std::fflush(nullptr);
-      std::_Exit(status);
-    }).detach();
-  } catch (const std::exception&) {
-    return;
-  }
-  MPI_Finalize();
-  finished = true;
-}
+Executor mpi_executor(MPI_Comm comm, const ExecutorOptions& options, const MpiTuning& tuning);
 
-/// Starts MPI if nobody has, and then also ends it when the process exits.
-inline void start_mpi() {
-  if (mpi_finished()) fail("MPI has been finalised, and cannot start again");
-  if (mpi_started()) return;
-  int granted = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &granted);
-  if (on_exit(&finish_mpi, nullptr) != 0) fail("cannot arrange to finalise MPI at exit");
-}
-
-/// Collective. Ranks that the launcher left unbound share their node's cores.
-inline int cores_per_rank(MPI_Comm comm) {
-  MPI_Comm node = MPI_COMM_NULL;
-  MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-  int neighbours = 1;
-  MPI_Comm_size(node, &neighbours);
-  MPI_Comm_free(&node);
-  const int share = static_cast<int>(std::thread::hardware_concurrency()) / neighbours;
-  return std::clamp(share, 1, visible_cores());
-}
-
-inline Executor mpi_executor(MPI_Comm comm, const ExecutorOptions& options,
-                             const MpiTuning& tuning) {
-  check_threads(options.threads);
-  start_mpi();
-  if (comm == MPI_COMM_NULL) fail("mpi_executor() was given MPI_COMM_NULL");
-  const int cores = cores_per_rank(comm);
-  return distributed_executor(
-      std::make_shared<TbbPool>(options.threads > 0 ? options.threads : cores),
-      std::make_shared<MpiTransport>(comm, tuning));
-}
-
-inline std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-inline bool under_launcher() {
-  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "SLURM_STEP_ID"}) {
-    if (!environment(name).empty()) return true;
-  }
-  return false;
-}
+bool under_launcher();
 
 }  // namespace detail
 
@@ -101,19 +41,6 @@ inline Executor mpi_executor(const ExecutorOptions& options = {}) {
 
 /// MPI under a launcher, otherwise oneTBB. HTA_EXECUTOR (serial, tbb or mpi) overrides that, and
 /// HTA_THREADS sets the threads unless `options` does.
-inline Executor default_executor(ExecutorOptions options = {}) {
-  if (const std::string_view count = detail::environment("HTA_THREADS");
-      options.threads == 0 && !count.empty()) {
-    const char* end = count.data() + count.size();
-    if (std::from_chars(count.data(), end, options.threads).ptr != end || options.threads < 1) {
-      detail::fail("HTA_THREADS must be a positive integer, not \"", count, "\"");
-    }
-  }
-  const std::string_view name = detail::environment("HTA_EXECUTOR");
-  if (name == "serial") return serial_executor();
-  if (name == "mpi" || (name.empty() && detail::under_launcher())) return mpi_executor(options);
-  if (name == "tbb" || name.empty()) return tbb_executor(options);
-  detail::fail("HTA_EXECUTOR must be serial, tbb or mpi, not \"", name, "\"");
-}
+Executor default_executor(ExecutorOptions options = {});
 
 }  // namespace hta

@@ -1,13 +1,5 @@
 #pragma once
 
-#ifndef OMPI_SKIP_MPICXX
-#define OMPI_SKIP_MPICXX 1
-#endif
-#ifndef MPICH_SKIP_MPICXX
-#define MPICH_SKIP_MPICXX 1
-#endif
-#include <mpi.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -17,12 +9,12 @@
 #include <mutex>
 #include <new>
 #include <utility>
-#include <vector>
 
 #include "hta/core/error.hpp"
 #include "hta/core/insist.hpp"
-#include "hta/runtime/spin_lock.hpp"
-#include "hta/runtime/transport.hpp"
+#include "hta/core/spin_lock.hpp"
+#include "hta/executor/mpi.hpp"
+#include "hta/network/transport.hpp"
 
 namespace hta::detail {
 
@@ -32,20 +24,12 @@ inline bool mpi_finished() {
   return finished != 0;
 }
 
-struct MpiTuning {
-  /// A longer message goes as its length and then chunks, because MPI counts are `int`, and so that
-  /// a rank without memory for it can take it in a little at a time. At least `head_bytes`.
-  std::size_t chunk_bytes = std::size_t{4} << 20;
-  /// No send finishes before its receive starts, which exposes reliance on buffering.
-  bool synchronous = false;
-};
-
 /// Uses three fixed tags on its own duplicate of the communicator, and receives whatever comes,
 /// so MPI never has to match among many pending receives.
 class MpiTransport final : public Transport {
  public:
-  MpiTransport(MPI_Comm comm, const MpiTuning& tuning)
-      : tuning_(tuning), sink_(new std::byte[tuning.chunk_bytes]) {
+  MpiTransport(MPI_Comm comm, const MpiTuning& tuning) : tuning_(tuning) {
+    sink_.reserve(tuning.chunk_bytes);
     MPI_Comm_dup(comm, &comm_);
     MPI_Comm_set_errhandler(comm_, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_rank(comm_, &rank_);
@@ -146,7 +130,7 @@ class MpiTransport final : public Transport {
     });
     ++transit->requests;
     owners_.push_back(transit);
-    return &requests_.emplace_back(MPI_REQUEST_NULL);
+    return &requests_.push_back(MPI_Request{MPI_REQUEST_NULL});
   }
 
   template <class Start>
@@ -216,11 +200,11 @@ class MpiTransport final : public Transport {
     const auto size = static_cast<int>(tuning_.chunk_bytes);
     for (std::uint64_t at = 0; at < length; at += tuning_.chunk_bytes) {
       if (matched != nullptr) {
-        MPI_Mrecv(sink_.get(), size, MPI_BYTE, matched, MPI_STATUS_IGNORE);
+        MPI_Mrecv(sink_.data(), size, MPI_BYTE, matched, MPI_STATUS_IGNORE);
       } else {
-        MPI_Recv(sink_.get(), size, MPI_BYTE, from, chunk_tag, comm_, MPI_STATUS_IGNORE);
+        MPI_Recv(sink_.data(), size, MPI_BYTE, from, chunk_tag, comm_, MPI_STATUS_IGNORE);
       }
-      if (at == 0) std::memcpy(head.data(), sink_.get(), head_bytes);
+      if (at == 0) std::memcpy(head.data(), sink_.data(), head_bytes);
     }
     return head;
   }
@@ -240,7 +224,7 @@ class MpiTransport final : public Transport {
   static inline SpinLock turn;
 
   MpiTuning tuning_;
-  std::unique_ptr<std::byte[]> sink_;  ///< Address space for one chunk, untouched until needed.
+  List<std::byte> sink_;  ///< Address space for one chunk, untouched until needed.
   MPI_Comm comm_ = MPI_COMM_NULL;
   int rank_ = 0;
   int ranks_ = 1;
@@ -251,9 +235,9 @@ class MpiTransport final : public Transport {
   std::size_t sends_ = 0;  ///< Unfinished, those in `waiting_` included.
   std::list<Transit> waiting_;
   std::list<Transit> transits_;
-  std::vector<MPI_Request> requests_;
-  std::vector<Handle> owners_;
-  std::vector<int> done_;
+  List<MPI_Request> requests_;
+  List<Handle> owners_;
+  List<int> done_;
 };
 
 }  // namespace hta::detail

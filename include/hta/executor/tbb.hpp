@@ -1,68 +1,23 @@
 #pragma once
 
-#include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/task_arena.h>
-#include <oneapi/tbb/task_group.h>
-
 #include <memory>
-#include <optional>
 
-#include "hta/core/error.hpp"
 #include "hta/executor/executor.hpp"
 
 namespace hta {
 namespace detail {
 
-inline int visible_cores() { return tbb::info::default_concurrency(); }
-
-inline void check_threads(int threads) {
-  if (threads < 0 || threads > 4096) {
-    fail("the number of threads lies between 1 and 4096, or is 0 for all cores, not ", threads);
-  }
-}
-
-class TbbPool final : public ThreadPool {
- public:
-  explicit TbbPool(int threads) : threads_(threads), arena_(threads) {
-    // TBB caps its workers at the visible cores unless told otherwise.
-    if (threads > visible_cores()) {
-      allowance_.emplace(tbb::global_control::max_allowed_parallelism, threads);
-    }
-    if (threads > 1) arena_.initialize();
-  }
-
-  ~TbbPool() noexcept override {}  // NOLINT(modernize-use-equals-default): a task_group's may throw
-
-  int threads() const override { return threads_; }
-
-  void spawn(void (*job)(void*), void* argument) override {
-    // Isolated, or a kernel that waits in a TBB algorithm could pick up another worker's job.
-    arena_.enqueue(jobs_.defer([=] { tbb::this_task_arena::isolate([=] { job(argument); }); }));
-  }
-
-  /// Inside the user's own TBB algorithm, no worker may ever come for them.
-  void run_unstarted_jobs() override {
-    if (threads_ > 1) arena_.execute([&] { jobs_.wait(); });
-  }
-
- private:
-  int threads_;
-  std::optional<tbb::global_control> allowance_;
-  tbb::task_arena arena_;
-  /// Isolated, so that cancelling the user's algorithm does not skip a job.
-  tbb::task_group_context group_{
-      tbb::task_group_context::isolated,
-      tbb::task_group_context::fp_settings | tbb::task_group_context::concurrent_wait};
-  tbb::task_group jobs_{group_};
-};
+int visible_cores();
+void check_threads(int threads);
+std::shared_ptr<ThreadPool> make_tbb_pool(int threads);
 
 }  // namespace detail
 
 /// One rank, on threads borrowed from oneTBB.
 inline Executor tbb_executor(const ExecutorOptions& options = {}) {
   detail::check_threads(options.threads);
-  return Executor(std::make_shared<detail::TbbPool>(options.threads > 0 ? options.threads
-                                                                        : detail::visible_cores()));
+  return Executor(
+      detail::make_tbb_pool(options.threads > 0 ? options.threads : detail::visible_cores()));
 }
 
 }  // namespace hta

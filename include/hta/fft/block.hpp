@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "hta/core/region.hpp"
-#include "hta/fft/plan.hpp"
+#include "hta/core/any_box.hpp"
+#include "hta/fft/line_transform.hpp"
 #include "hta/fft/sheet.hpp"
 
 namespace hta::detail::fourier {
@@ -14,10 +14,10 @@ namespace hta::detail::fourier {
 /// What one trip through memory does to each sheet: it transforms the rows, then the columns.
 /// Either plan may be missing.
 template <class P>
-struct SheetPlans {
+struct SheetTransforms {
   SheetAxes axes;
-  std::shared_ptr<const Plan<P>> rows{};
-  std::shared_ptr<const Plan<P>> columns{};
+  std::shared_ptr<const LineTransform<P>> rows{};
+  std::shared_ptr<const LineTransform<P>> columns{};
 };
 
 /// The tile kernel: transforms a box that is whole along the transformed axes, a sheet at a time.
@@ -29,7 +29,7 @@ class BlockKernel {
   using Complex = typename P::Complex;
 
   /// `source` and `target` are the same object for a transform in place.
-  BlockKernel(const SheetPlans<P>& plans, const Elements& source, const Elements& target)
+  BlockKernel(const SheetTransforms<P>& plans, const Elements& source, const Elements& target)
       : plans_(plans),
         in_place_(&source == &target),
         source_(source, plans.axes),
@@ -38,7 +38,7 @@ class BlockKernel {
         work_(std::max(plans.rows ? plans.rows->work_size() : 0,
                        plans.columns ? plans.columns->work_size() : 0)) {}
 
-  void run(const Region& box) {
+  void run(const AnyBox& box) {
     Point sheets = box.shape();
     sheets[plans_.axes.fast] = 1;
     if (plans_.axes.slow >= 0) sheets[plans_.axes.slow] = 1;
@@ -47,7 +47,7 @@ class BlockKernel {
     do {
       std::swap(target_, next_target_);
       if (!in_place_) source_.cut(sheet_box(box, at));
-      more_sheets_ = advance(at, sheets, box.rank);
+      more_sheets_ = advance(at, sheets, box.dims);
       if (more_sheets_) next_target_.cut(sheet_box(box, at));
       const Sheet<Complex>& source = in_place_ ? target_ : source_;
       if (plans_.rows) transform_rows(source);
@@ -64,8 +64,8 @@ class BlockKernel {
     bool write = false;
   };
 
-  Region sheet_box(Region box, const Point& at) const {
-    for (int d = 0; d < box.rank; ++d) {
+  AnyBox sheet_box(AnyBox box, const Point& at) const {
+    for (int d = 0; d < box.dims; ++d) {
       if (d == plans_.axes.fast || d == plans_.axes.slow) continue;
       box.begin[d] += at[d];
       box.end[d] = box.begin[d] + 1;
@@ -159,7 +159,7 @@ class BlockKernel {
     Complex values[per_cache_line];
   };
 
-  const SheetPlans<P>& plans_;
+  const SheetTransforms<P>& plans_;
   bool in_place_;
   bool more_sheets_ = false;
   Sheet<Complex> source_;

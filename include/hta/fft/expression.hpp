@@ -31,13 +31,13 @@ template <class Complex, class Bind>
 auto formula_maker(const Bind& bind) {
   return [bind](const Leaf& leaf, int axis, bool whole_rows) -> Formula {
     return [rows = bind(Binding{leaf, axis, Fit::rows}), origin = leaf.begin, axis,
-            whole_rows](const Chunk& chunk) {
-      const int rank = chunk.box.rank;
-      Point starts = chunk.box.shape();
+            whole_rows](const PieceView& piece) {
+      const int dims = piece.box.dims;
+      Point starts = piece.box.shape();
       const index_t length = std::exchange(starts[axis], 1);
-      for_each_point(starts, rank, [&](Point at) {
-        auto* out = reinterpret_cast<Complex*>(chunk.memory.at(at, rank, sizeof(Complex)));
-        for (int d = 0; d < rank; ++d) at[d] += chunk.box.begin[d] - origin[d];
+      for_each_point(starts, dims, [&](Point at) {
+        auto* out = reinterpret_cast<Complex*>(piece.memory.at(at, dims, sizeof(Complex)));
+        for (int d = 0; d < dims; ++d) at[d] += piece.box.begin[d] - origin[d];
         whole_rows ? store_row(out, length, rows(at)) : store_each(out, length, rows(at));
       });
     };
@@ -45,33 +45,33 @@ auto formula_maker(const Bind& bind) {
 }
 
 /// The largest source, which is not one that merely repeats a few elements.
-inline std::size_t lead_source(const std::vector<Source>& sources) {
+inline std::size_t lead_source(const List<Source>& sources) {
   const auto bytes = [&](std::size_t k) {
-    return sources[k].view.mapping.bounds().volume() * sources[k].view.store->type().size;
+    return sources[k].view.mapping.bounds().volume() * sources[k].view.array->element();
   };
   std::size_t lead = 0;
   for (std::size_t k = 1; k < sources.size(); ++k) lead = bytes(k) > bytes(lead) ? k : lead;
   return lead;
 }
 
-/// Whether passes can work in `target`: see `Sweep`.
-inline bool can_work_in(const Selection& target, const std::vector<Source>& sources) {
+/// Whether passes can work in `target`: see `run_blocks`.
+inline bool can_work_in(const Selection& target, const List<Source>& sources) {
   for (const Source& source : sources) {
-    if (source.view.store == target.store && !source.view.same_as(target)) return false;
+    if (source.view.array == target.array && !source.view.same_as(target)) return false;
   }
   return target.is_whole() && target.layout().exists.empty();
 }
 
 [[gnu::cold]] inline void check_axes(const char* name, const std::vector<index_t>& axes,
-                                     const Point& shape, int rank) {
-  bool seen[max_rank]{};
+                                     const Point& shape, int dims) {
+  bool seen[max_dims]{};
   for (const index_t axis : axes) {
-    if (axis < 0 || axis >= rank) {
-      fail(name, "(): axis ", axis, " is out of range for the shape ", show(shape, rank));
+    if (axis < 0 || axis >= dims) {
+      fail(name, "(): axis ", axis, " is out of range for the shape ", show(shape, dims));
     }
     if (std::exchange(seen[axis], true)) fail(name, "(): axis ", axis, " is given twice");
-    if (rank == max_rank && shape[axis] > 1 << 24) {
-      fail(name, "(): in ", rank, " dimensions a transformed axis has at most 2^24 elements, not ",
+    if (dims == max_dims && shape[axis] > 1 << 24) {
+      fail(name, "(): in ", dims, " dimensions a transformed axis has at most 2^24 elements, not ",
            shape[axis]);
     }
   }
@@ -108,16 +108,16 @@ class Transform : public Expression {
  private:
   friend Runtime& runtime_of(const Transform& self) { return runtime_in(self.node_); }
 
-  static constexpr bool is_array = std::is_same_v<Node, Operand<value_type, rank>>;
+  static constexpr bool is_array = std::is_same_v<Node, ArrayNode<value_type, rank>>;
 
   /// Returns the array that holds the result: `wanted` if it can be.
   Selection compute(const Selection* wanted) const {
     Operands operands;
-    operands.runtime = wanted != nullptr ? &wanted->runtime() : &runtime_in(node_);
+    operands.runtime = wanted != nullptr ? &runtime_of(*wanted) : &runtime_in(node_);
     const auto bind = node_.lower(operands);
-    Input input{operands.sources, operands.packets, lead_source(operands.sources), {}, wait_};
+    Input input{operands.sources, operands.buffers, lead_source(operands.sources), {}, wait_};
     const Selection& model = wanted != nullptr ? *wanted : input.view();
-    model.runtime().require_open();
+    runtime_of(model).require_open();
     for (const Source& source : input.sources) require_same_context(model, source.view);
     const bool direct = wanted != nullptr && can_work_in(*wanted, input.sources);
     Selection target = direct ? *wanted : allocate_like<value_type>(model, false);
@@ -183,8 +183,8 @@ auto make_transform(const E& value, std::vector<index_t> axes, F weight, Directi
   }
 }
 
-inline std::vector<index_t> all_axes(int rank) {
-  std::vector<index_t> axes(rank);
+inline std::vector<index_t> all_axes(int dims) {
+  std::vector<index_t> axes(dims);
   std::iota(axes.begin(), axes.end(), 0);
   return axes;
 }

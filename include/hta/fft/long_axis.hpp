@@ -4,56 +4,55 @@
 #include <complex>
 #include <memory>
 #include <utility>
-#include <vector>
 
+#include "hta/array/expression.hpp"
 #include "hta/fft/factors.hpp"
 #include "hta/fft/roots.hpp"
 #include "hta/fft/short_axes.hpp"
-#include "hta/runtime/for_each_leaf.hpp"
 
 // Transforms along an axis whose pencils are too long, or too few, to be the unit of work.
 
 namespace hta::detail::fourier {
 
 /// Follows from the shape alone, as the bits must. Folding an axis takes one more dimension.
-inline bool is_long(const Point& shape, int rank, int axis) {
+inline bool is_long(const Point& shape, int dims, int axis) {
   const index_t length = shape[axis];
-  const bool few_pencils = volume(shape, rank) < 64 * length;
-  return rank < max_rank && length > (few_pencils ? 1 << 15 : 1 << 17);
+  const bool few_pencils = volume(shape, dims) < 64 * length;
+  return dims < max_dims && length > (few_pencils ? 1 << 15 : 1 << 17);
 }
 
 /// Dense tiles of about 32,768 elements, cut across `axis` in multiples of `unit`.
-inline std::shared_ptr<const Layout> strips(const Point& shape, int rank, int axis, index_t unit,
+inline std::shared_ptr<const Layout> strips(const Point& shape, int dims, int axis, index_t unit,
                                             int ranks) {
-  Axes axes(rank);
-  OwnerRule rule{false, rank};
-  const index_t units = ceil_div(32768, volume(shape, rank) / shape[axis] * unit);
-  for (int d = 0; d < rank; ++d) {
+  Axes axes(dims);
+  OwnerRule rule{false, dims};
+  const index_t units = ceil_div(32768, volume(shape, dims) / shape[axis] * unit);
+  for (int d = 0; d < dims; ++d) {
     axes[d] = axis_by_size(shape[d], d == axis ? units * unit : shape[d]);
     rule.grid[d] = d == axis ? ranks : 1;
   }
   return std::make_shared<Layout>(std::move(axes), rule, ranks);
 }
 
-inline Selection make_strips(const Selection& model, const Point& shape, int rank, int axis,
+inline Selection make_strips(const Selection& model, const Point& shape, int dims, int axis,
                              index_t unit, bool zeros = false) {
-  return make_array(model.runtime(), strips(shape, rank, axis, unit, model.runtime().ranks()),
-                    model.store->type(), {.zeros = zeros});
+  return make_array(runtime_of(model), strips(shape, dims, axis, unit, runtime_of(model).ranks()),
+                    state_of(model).type(), {.zeros = zeros});
 }
 
 /// `shape` with `axis` as two axes, of which the second has `inner` elements.
 inline Point folded(Point shape, int axis, index_t inner) {
-  for (int d = max_rank - 1; d > axis; --d) shape[d] = shape[d - 1];
+  for (int d = max_dims - 1; d > axis; --d) shape[d] = shape[d - 1];
   shape[axis] /= inner;
   shape[axis + 1] = inner;
   return shape;
 }
 
 /// Gives the memory of `array` a shape with the same strips, and leaves `array` undefined.
-inline Selection reshape(const Selection& array, const Point& shape, int rank, int axis,
+inline Selection reshape(const Selection& array, const Point& shape, int dims, int axis,
                          index_t unit) {
-  Selection result = make_strips(array, shape, rank, axis, unit);
-  result.store->swap_contents(*array.store);
+  Selection result = make_strips(array, shape, dims, axis, unit);
+  state_of(result).swap_contents(state_of(array));
   return result;
 }
 
@@ -64,7 +63,7 @@ void map_elements(const Selection& target, const Selection& source, Value value)
       .name = "fft", .target = target, .access = Access::update, .in_place = true};
   statement.sources.push_back({source});
   for_each_leaf(std::move(statement), [value](const Leaf& leaf) {
-    const int last = leaf.rank() - 1;
+    const int last = leaf.dims() - 1;
     const Strided from = leaf.source(0, Fit::any);
     const Strided to = leaf.target(Fit::any);
     Point rows = leaf.shape();
@@ -89,7 +88,7 @@ class LongAxis {
   /// The axis may be short too. `source` may be `target`, which is a whole array.
   void transform(const Selection& source, const Selection& target) const {
     const Point shape = target.mapping.shape;
-    if (!is_long(shape, target.mapping.rank, axis_)) {
+    if (!is_long(shape, target.mapping.dims, axis_)) {
       return transform_short<P>(Input{{Source{source}}}, target, {axis_}, direction_);
     }
     const index_t outer = middle_divisor(shape[axis_]);
@@ -106,10 +105,10 @@ class LongAxis {
   void by_folding(const Selection& source, const Selection& target, index_t outer,
                   index_t inner) const {
     const Point shape = target.mapping.shape;
-    const int rank = target.mapping.rank;
-    Selection matrix = make_strips(target, shape, rank, axis_, inner);
+    const int dims = target.mapping.dims;
+    Selection matrix = make_strips(target, shape, dims, axis_, inner);
     copy_values(matrix, source);
-    matrix = reshape(matrix, folded(shape, axis_, inner), rank + 1, axis_, 1);
+    matrix = reshape(matrix, folded(shape, axis_, inner), dims + 1, axis_, 1);
     transform(matrix, matrix);
     map_elements<Complex>(
         matrix, matrix,
@@ -120,20 +119,20 @@ class LongAxis {
     Point order{0, 1, 2, 3, 4, 5};
     std::swap(order[axis_], order[axis_ + 1]);
     matrix.mapping.permute(order);
-    const Selection result = make_strips(target, matrix.mapping.shape, rank + 1, axis_, 1);
+    const Selection result = make_strips(target, matrix.mapping.shape, dims + 1, axis_, 1);
     transform(matrix, result);
-    copy_values(target, reshape(result, shape, rank, axis_, outer));
+    copy_values(target, reshape(result, shape, dims, axis_, outer));
   }
 
   /// Bluestein's method, as in `Convolution`, on arrays.
   void by_convolution(const Selection& source, const Selection& target) const {
-    const int rank = target.mapping.rank;
+    const int dims = target.mapping.dims;
     const index_t n = target.mapping.shape[axis_];
     const index_t m = smooth_length(2 * n - 1);
     const auto chirp = [root = roots(2 * n), n](index_t j) { return root(chirp_power(j, n)); };
     Point shape = target.mapping.shape;
     shape[axis_] = m;
-    const Selection padded = make_strips(target, shape, rank, axis_, 1, /*zeros=*/true);
+    const Selection padded = make_strips(target, shape, dims, axis_, 1, /*zeros=*/true);
     Selection front = padded;
     front.mapping.narrow(axis_, 0, n);
     const auto modulate = [chirp, d = axis_](const Point& at, const Wide& x, const Wide&) {
@@ -142,8 +141,8 @@ class LongAxis {
     map_elements<Complex>(front, source, modulate);
 
     Point line;
-    for (int d = 0; d < rank; ++d) line[d] = d == axis_ ? m : 1;
-    Selection filter = make_strips(target, line, rank, axis_, 1, /*zeros=*/true);
+    for (int d = 0; d < dims; ++d) line[d] = d == axis_ ? m : 1;
+    Selection filter = make_strips(target, line, dims, axis_, 1, /*zeros=*/true);
     const double scale = direction_ == Direction::inverse ? 1.0 / static_cast<double>(n) : 1.0;
     map_elements<Complex>(
         filter, filter, [chirp, scale, n, m, d = axis_](const Point& at, const Wide&, const Wide&) {
@@ -153,7 +152,7 @@ class LongAxis {
 
     LongAxis(axis_, Direction::forward).transform(filter, filter);
     LongAxis(axis_, Direction::forward).transform(padded, padded);
-    for (int d = 0; d < rank; ++d) {
+    for (int d = 0; d < dims; ++d) {
       if (d != axis_) filter.mapping.pick(d, {{0, shape[d], 0, 0}});
     }
     map_elements<Complex>(padded, filter,

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "hta/core/region.hpp"
+#include "hta/core/any_box.hpp"
 #include "hta/layout/derived.hpp"
 #include "hta/layout/layout.hpp"
 
@@ -30,12 +30,12 @@ struct Pass {
 
 /// The axes from the outermost in memory to the innermost.
 inline int axis_in_memory(const Layout& layout, int k) {
-  return layout.column_major ? layout.rank - 1 - k : k;
+  return layout.column_major ? layout.dims - 1 - k : k;
 }
 
 /// The innermost axis with more than one element, if there is any.
 inline int fast_axis(const Layout& layout) {
-  int k = layout.rank - 1;
+  int k = layout.dims - 1;
   while (k > 0 && layout.shape[axis_in_memory(layout, k)] <= 1) --k;
   return axis_in_memory(layout, k);
 }
@@ -49,7 +49,7 @@ inline std::vector<int> order_axes(std::vector<int> axes, const Point& source_le
     const bool source_cut = source_leaves[d] > 1;
     const bool target_cut = target.axes[d].count(target.leaf_level()) > 1;
     const int turn = d == fast && !source_cut ? -2 : (source_cut ? 1 : 0) - (target_cut ? 1 : 0);
-    return turn * max_rank - axis_in_memory(target, d);
+    return turn * max_dims - axis_in_memory(target, d);
   };
   std::sort(axes.begin(), axes.end(), [&](int a, int b) { return key(a) < key(b); });
   return axes;
@@ -59,7 +59,7 @@ inline std::vector<int> order_axes(std::vector<int> axes, const Point& source_le
 inline int partner_axis(const Layout& layout, int fast) {
   int best = -1;
   index_t longest = 0;
-  for (int k = layout.rank - 1; k >= 0; --k) {
+  for (int k = layout.dims - 1; k >= 0; --k) {
     const int d = axis_in_memory(layout, k);
     const index_t length = std::min<index_t>(layout.axes[d].tile(0).end, 64);
     if (d == fast || length <= longest) continue;
@@ -74,7 +74,7 @@ inline std::vector<Pass> plan_passes(const std::vector<int>& ordered, const Layo
   const int fast = fast_axis(target);
   std::vector<Pass> passes;
   for (const int d : ordered) {
-    const index_t sheets = volume(target.shape, target.rank) / target.shape[fast] / target.shape[d];
+    const index_t sheets = volume(target.shape, target.dims) / target.shape[fast] / target.shape[d];
     if (d == fast) {
       passes.push_back({{fast, partner_axis(target, fast)}, true, false});
     } else if (!passes.empty() && !passes.back().columns && sheets >= std::max(4, target.ranks)) {
@@ -88,7 +88,7 @@ inline std::vector<Pass> plan_passes(const std::vector<int>& ordered, const Layo
 
 /// Whether each rank holds whole pencils of the pass.
 inline bool is_local(const Pass& pass, const Layout& layout) {
-  for (int d = 0; d < layout.rank; ++d) {
+  for (int d = 0; d < layout.dims; ++d) {
     const index_t owners = layout.owners.empty() ? layout.grid[d] : layout.tiles[d];
     if (pass.transforms(d) && owners > 1 && layout.tiles[d] > 1) return false;
   }
@@ -97,11 +97,11 @@ inline bool is_local(const Pass& pass, const Layout& layout) {
 
 /// The tiles of `home` joined along the axes of a local pass, each where its parts are.
 inline Layout joined_tiles(const Pass& pass, const Layout& home) {
-  Axes axes = view_axes(home, Mapping(home.shape, home.rank), /*level=*/0, /*split=*/false);
-  for (int d = 0; d < home.rank; ++d) {
+  Axes axes = view_axes(home, Mapping(home.shape, home.dims), /*level=*/0, /*split=*/false);
+  for (int d = 0; d < home.dims; ++d) {
     if (pass.transforms(d)) axes[d] = axis_by_count(home.shape[d], 1);
   }
-  OwnerRule rule{home.cyclic, home.rank, home.grid};
+  OwnerRule rule{home.cyclic, home.dims, home.grid};
   if (!home.owners.empty()) rule.map = [&](const Point& tile, int) { return home.owner(tile); };
   return {std::move(axes), rule, home.ranks};
 }
@@ -109,9 +109,9 @@ inline Layout joined_tiles(const Pass& pass, const Layout& home) {
 /// One box for each rank: slabs while there are enough planes, then pencils. The other axes keep
 /// the ranks that `home` gives them, so data moves within rows or columns of its grid.
 inline Layout transposed_tiles(const Pass& pass, const Layout& home) {
-  OwnerRule rule{false, home.rank};
+  OwnerRule rule{false, home.dims};
   index_t spare = home.ranks;
-  for (int d = 0; d < home.rank; ++d) {
+  for (int d = 0; d < home.dims; ++d) {
     rule.grid[d] = pass.transforms(d) ? 1 : std::min(home.grid[d], home.shape[d]);
     spare /= rule.grid[d];
   }
@@ -126,28 +126,28 @@ inline Layout transposed_tiles(const Pass& pass, const Layout& home) {
       return pass.transforms(d) ? 0 : home.shape[d] / rule.grid[d] * (d == pass.axes.fast ? 1 : 16);
     };
     int best = 0;
-    for (int d = 1; d < home.rank; ++d) best = room(d) > room(best) ? d : best;
+    for (int d = 1; d < home.dims; ++d) best = room(d) > room(best) ? d : best;
     if (room(best) > 0) rule.grid[best] *= factor;
   }
-  Axes axes(home.rank);
-  for (int d = 0; d < home.rank; ++d) axes[d] = axis_by_count(home.shape[d], rule.grid[d]);
+  Axes axes(home.dims);
+  for (int d = 0; d < home.dims; ++d) axes[d] = axis_by_count(home.shape[d], rule.grid[d]);
   return {std::move(axes), rule, home.ranks};
 }
 
 /// Cuts blocks of about `elements` from the outermost axes, keeping enough pencils for a vector.
 inline Point block_size(const Pass& pass, const Layout& tiles, index_t elements) {
   Point size;
-  for (int d = 0; d < tiles.rank; ++d) {
+  for (int d = 0; d < tiles.dims; ++d) {
     size[d] = 0;
     for (index_t t = 0; t < tiles.tiles[d]; t += ceil_div(tiles.tiles[d], 8)) {
       size[d] = std::max(size[d], tiles.axes[d].tile(t).end - tiles.axes[d].tile(t).begin);
     }
   }
-  for (int k = 0; k < tiles.rank; ++k) {
+  for (int k = 0; k < tiles.dims; ++k) {
     const int d = axis_in_memory(tiles, k);
     if (pass.transforms(d)) continue;
     const index_t unit = d == pass.axes.fast || d == pass.axes.slow ? 16 : 1;
-    const index_t parts = ceil_div(volume(size, tiles.rank), elements);
+    const index_t parts = ceil_div(volume(size, tiles.dims), elements);
     size[d] = std::min(size[d], round_up(ceil_div(size[d], parts), unit));
   }
   return size;
@@ -162,13 +162,13 @@ inline Layout plan_blocks(const Pass& pass, const Layout* source, const Layout& 
   blocks.column_major = target.column_major;
   // Many blocks keep threads busy, but each has a message for every rank that it crosses.
   index_t peers = 1;
-  for (int d = 0; d < target.rank; ++d) {
+  for (int d = 0; d < target.dims; ++d) {
     if (pass.transforms(d)) peers *= std::max(target.grid[d], source ? source->grid[d] : 1);
   }
   const index_t least = std::min<index_t>(4096 * peers, 1 << 21);
-  const index_t share = volume(target.shape, target.rank) / target.ranks;
+  const index_t share = volume(target.shape, target.dims) / target.ranks;
   const Point size = block_size(pass, blocks, std::max(least, std::min(share / 32, most_elements)));
-  for (int d = 0; d < blocks.rank; ++d) blocks.axes[d].split(size[d]);
+  for (int d = 0; d < blocks.dims; ++d) blocks.axes[d].split(size[d]);
   blocks.seal();
   return blocks;
 }

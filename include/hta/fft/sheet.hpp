@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "hta/core/region.hpp"
-#include "hta/fft/chunk.hpp"
+#include "hta/core/any_box.hpp"
 #include "hta/fft/lookahead.hpp"
 #include "hta/fft/passes.hpp"
+#include "hta/fft/pieces.hpp"
 
 namespace hta::detail::fourier {
 
@@ -27,11 +27,11 @@ class Sheet {
   Sheet(const Elements& elements, SheetAxes axes) : elements_(&elements), axes_(axes) {}
 
   /// Moves to `box`, whose extent is 1 along the other axes.
-  void cut(const Region& box) {
+  void cut(const AnyBox& box) {
     box_ = box;
-    chunks_.clear();
-    for (const Chunk& chunk : elements_->chunks) {
-      if (chunk.box.overlaps(box)) chunks_.push_back(restricted(chunk, box, sizeof(Complex)));
+    pieces_.clear();
+    for (const PieceView& piece : elements_->pieces) {
+      if (piece.box.overlaps(box)) pieces_.push_back(restricted(piece, box, sizeof(Complex)));
     }
     find_lines();
   }
@@ -58,13 +58,13 @@ class Sheet {
 
   /// Copies a patch to or from a buffer whose lines are `stride` apart.
   void read(const Patch& patch, Complex* buffer, index_t stride) const {
-    const Chunk staged = stage(patch, buffer, stride);
+    const PieceView staged = stage(patch, buffer, stride);
     if (elements_->formula) return elements_->formula(staged);
-    for (const Chunk& chunk : chunks_) copy_common(staged, chunk, sizeof(Complex));
+    for (const PieceView& piece : pieces_) copy_common(staged, piece, sizeof(Complex));
   }
   void write(const Patch& patch, Complex* buffer, index_t stride) const {
-    const Chunk staged = stage(patch, buffer, stride);
-    for (const Chunk& chunk : chunks_) copy_common(chunk, staged, sizeof(Complex));
+    const PieceView staged = stage(patch, buffer, stride);
+    for (const PieceView& piece : pieces_) copy_common(piece, staged, sizeof(Complex));
   }
 
   /// Copies whole lines, each to its own place. That may be where it lies already.
@@ -81,21 +81,21 @@ class Sheet {
  private:
   void find_lines() {
     const int slow = axes_.slow;
-    lines_.resize(chunks_.empty() ? 0 : height());
-    for (const Chunk& chunk : chunks_) {
-      const bool whole = chunk.box.extent(axes_.fast) == width();
-      if (!whole || (chunk.memory.stride[axes_.fast] != 1 && width() > 1)) return lines_.clear();
-      const index_t first = slow < 0 ? 0 : chunk.box.begin[slow] - box_.begin[slow];
-      const index_t count = slow < 0 ? 1 : chunk.box.extent(slow);
-      const index_t stride = slow < 0 ? 0 : chunk.memory.stride[slow];
+    lines_.resize(pieces_.empty() ? 0 : height());
+    for (const PieceView& piece : pieces_) {
+      const bool whole = piece.box.extent(axes_.fast) == width();
+      if (!whole || (piece.memory.stride[axes_.fast] != 1 && width() > 1)) return lines_.clear();
+      const index_t first = slow < 0 ? 0 : piece.box.begin[slow] - box_.begin[slow];
+      const index_t count = slow < 0 ? 1 : piece.box.extent(slow);
+      const index_t stride = slow < 0 ? 0 : piece.memory.stride[slow];
       for (index_t i = 0; i < count; ++i) {
-        lines_[first + i] = chunk.memory.as<Complex>() + i * stride;
+        lines_[first + i] = piece.memory.as<Complex>() + i * stride;
       }
     }
   }
 
-  Chunk stage(const Patch& patch, Complex* buffer, index_t stride) const {
-    Chunk staged{box_, {reinterpret_cast<std::byte*>(buffer)}};
+  PieceView stage(const Patch& patch, Complex* buffer, index_t stride) const {
+    PieceView staged{box_, {reinterpret_cast<std::byte*>(buffer)}};
     staged.box.begin[axes_.fast] += patch.column;
     staged.box.end[axes_.fast] = staged.box.begin[axes_.fast] + patch.width;
     staged.memory.stride[axes_.fast] = 1;
@@ -109,8 +109,8 @@ class Sheet {
 
   const Elements* elements_;
   SheetAxes axes_;
-  Region box_;
-  std::vector<Chunk> chunks_;
+  AnyBox box_;
+  std::vector<PieceView> pieces_;
   std::vector<Complex*> lines_;
 };
 

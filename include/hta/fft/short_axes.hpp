@@ -7,36 +7,35 @@
 #include <vector>
 
 #include "hta/fft/block.hpp"
+#include "hta/fft/block_loop.hpp"
 #include "hta/fft/passes.hpp"
-#include "hta/fft/sweep.hpp"
 
 // Transforms along axes that are short enough for one task to hold whole pencils.
 
 namespace hta::detail::fourier {
 
-/// The plans that a context has used lately.
+/// From the context's cache, if it has been used lately.
 template <class P>
-class PlanCache {
- public:
-  std::shared_ptr<const Plan<P>> get(index_t length, Direction direction) {
-    constexpr std::size_t capacity = 32;
-    const std::pair key{length, direction};
-    if (const auto found = plans_.find(key); found != plans_.end()) return found->second;
-    if (plans_.size() == capacity) plans_.clear();
-    return plans_[key] = std::make_shared<const Plan<P>>(length, direction);
-  }
-
- private:
-  std::map<std::pair<index_t, Direction>, std::shared_ptr<const Plan<P>>> plans_;
-};
+std::shared_ptr<const LineTransform<P>> line_transform(Runtime& runtime, index_t length,
+                                                       Direction direction) {
+  PlanCache& cache = runtime.plans();
+  const PlanKey& key =
+      cache.key("fft").add(type_hash<P>).add(length).add(static_cast<int>(direction));
+  if (auto known = cache.find<LineTransform<P>>(key)) return known;
+  auto made = std::make_shared<LineTransform<P>>(length, direction);
+  // Bluestein's tables, for a length with a large prime factor, take up to this much.
+  cache.keep(key, made, 6 * length * sizeof(typename P::Complex), runtime.pool().used());
+  return made;
+}
 
 /// Large blocks prefetch best, but what is copied for a block should stay in the last-level cache:
-/// parcels, received boxes, and the operands of an expression that lie in several tiles.
+/// what is written back, received boxes, and the operands of an expression that lie in several
+/// tiles.
 inline index_t block_bytes(const Pass& pass, const Input& input, const Layout& target) {
   const Layout& source = input.view().layout();
   const bool fetches = !input.view().is_whole() || !is_local(pass, source);
   bool copies = !is_local(pass, target) || (target.ranks > 1 && fetches);
-  for (int d = 0; d < target.rank; ++d) {
+  for (int d = 0; d < target.dims; ++d) {
     copies = copies || (input.bind && source.tiles[d] > 1 && pass.transforms(d));
   }
   return (copies ? 2 : 16) << 20;
@@ -45,18 +44,20 @@ inline index_t block_bytes(const Pass& pass, const Input& input, const Layout& t
 template <class P>
 void run_pass(const Pass& pass, const Input& input, const Selection& target, Direction direction) {
   const Layout& layout = target.layout();
-  auto& cache = target.runtime().attachment<PlanCache<P>>();
-  SheetPlans<P> plans{pass.axes};
-  if (pass.rows) plans.rows = cache.get(layout.shape[pass.axes.fast], direction);
-  if (pass.columns) plans.columns = cache.get(layout.shape[pass.axes.slow], direction);
-  const auto work = [plans](const Region& box, const Elements& from, const Elements& to) {
+
+  SheetTransforms<P> plans{pass.axes};
+  if (pass.rows)
+    plans.rows = line_transform<P>(runtime_of(target), layout.shape[pass.axes.fast], direction);
+  if (pass.columns)
+    plans.columns = line_transform<P>(runtime_of(target), layout.shape[pass.axes.slow], direction);
+  const auto work = [plans](const AnyBox& box, const Elements& from, const Elements& to) {
     BlockKernel<P>(plans, from, to).run(box);
   };
   const Layout* source = input.view().is_whole() ? &input.view().layout() : nullptr;
-  const index_t elements = block_bytes(pass, input, layout) / target.store->type().size;
-  Sweep(input, target, plan_blocks(pass, source, layout, elements), pass.axes.fast, pass.rows, work)
-      .run();
-  Outlet::settle(target, Access::update);
+  const index_t elements = block_bytes(pass, input, layout) / target.array->element();
+  run_blocks(input, target, plan_blocks(pass, source, layout, elements), pass.axes.fast, pass.rows,
+             work);
+  settle(target, Access::update);
 }
 
 /// Where pass `k` writes: the target, unless its result would travel there only to be fetched again
@@ -71,7 +72,7 @@ inline Selection destination(const std::vector<Pass>& passes, std::size_t k,
   const auto layout = std::make_shared<Layout>(transposed_tiles(passes[k + 1], home));
   layout->column_major = home.column_major;
   layout->seal();
-  return make_array(target.runtime(), layout, target.store->type(), {.zeros = false});
+  return make_array(runtime_of(target), layout, state_of(target).type(), {.zeros = false});
 }
 
 /// The first pass reads the input, and each of the others what the one before it wrote.
@@ -85,8 +86,8 @@ void transform_short(Input input, const Selection& target, const std::vector<int
   for (std::size_t k = 0; k < passes.size(); ++k) {
     const Selection into = destination(passes, k, input.view(), target);
     const bool in_place = std::ranges::any_of(
-        input.sources, [&](const Source& source) { return source.view.store == into.store; });
-    if (k == 0 || !in_place) Outlet::settle(into, in_place ? Access::update : Access::overwrite);
+        input.sources, [&](const Source& source) { return source.view.array == into.array; });
+    if (k == 0 || !in_place) settle(into, in_place ? Access::update : Access::overwrite);
     run_pass<P>(passes[k], input, into, direction);
     input = {{Source{into}}};
   }

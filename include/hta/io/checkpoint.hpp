@@ -1,12 +1,15 @@
 #pragma once
 
+#include <cstdint>
 #include <cstring>
 #include <optional>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "hta/array/assign.hpp"
+#include "hta/core/bytes.hpp"
 #include "hta/io/checkpoint_draft.hpp"
 #include "hta/io/checksum.hpp"
 #include "hta/io/file_leaves.hpp"
@@ -22,12 +25,12 @@ class Checkpoint {
   explicit Checkpoint(std::string path) : path_(std::move(path)) {}
 
   [[gnu::cold]] void add_array(const std::string& name, NpyType type, const Selection& view) {
-    if (context_ == nullptr) context_ = &view.runtime().context();
-    if (context_ != &view.runtime().context()) {
+    if (context_ == nullptr) context_ = &runtime_of(view).context();
+    if (context_ != &runtime_of(view).context()) {
       fail("the arrays of one checkpoint belong to different contexts");
     }
     const index_t* extents = &view.mapping.shape[0];
-    add({name, type, {extents, extents + view.mapping.rank}}, {view});
+    add({name, type, {extents, extents + view.mapping.dims}}, {view});
   }
 
   /// `load` puts the file's value at `target`.
@@ -90,7 +93,7 @@ class Checkpoint {
     std::string bytes{};
     void* target = nullptr;
 
-    bool is_array() const { return view.store != nullptr; }
+    bool is_array() const { return view.array != nullptr; }
     std::uint64_t checksum() const {
       return is_array() ? detail::checksum(view)
                         : checksum_of_run(bytes.data(), 0, 1, std::ssize(bytes));

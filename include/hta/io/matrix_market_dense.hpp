@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -27,49 +28,46 @@ namespace detail {
 }
 
 template <class T>
-void add_own_entries(MatrixMarketReader& reader, const Store& store) {
-  const Layout& layout = store.layout();
+void add_own_entries(MatrixMarketReader& reader, const Geometry& array, std::byte* memory) {
+  const Layout& layout = array.layout();
   reader.for_each<T>([&](index_t row, index_t column, const T& value) {
     // A vector lies along either axis of the file, and the other index is 0.
     const Point at =
-        layout.rank == 1 ? to_point(Index<1>{row + column}) : to_point(Index<2>{row, column});
+        layout.dims == 1 ? to_point(Index<1>{row + column}) : to_point(Index<2>{row, column});
     const Point tile = layout.tile_at(at);
-    if (const LocalTile* own = store.find(tile)) {
-      reader.add(*reinterpret_cast<T*>(store.address(*own, at)), value);
+    if (const LocalTile* own = array.find(tile)) {
+      reader.add(*reinterpret_cast<T*>(memory + array.offset(*own, at)), value);
     } else if (value != T{} && !layout.present(tile)) {
       reader.reject("the entry lies in an absent tile");
     }
   });
 }
 
-/// Collective and blocking. Adds the file's entries to `array`, each rank those of its own tiles.
-template <class T, int N>
-void read_entries(MatrixMarketReader& reader, HTA<T, N>& array) {
+template <int N>
+void require_file_shape(const MatrixMarketReader& reader, const Index<N>& shape) {
   static_assert(N <= 2, "hta: a Matrix Market file holds a vector or a matrix");
-  const Index<2> wanted{array.shape()[0], N == 1 ? 1 : array.shape()[N - 1]};
+  const Index<2> wanted{shape[0], N == 1 ? 1 : shape[N - 1]};
   if (reader.shape() != wanted && (N != 1 || reader.shape() != Index<2>{1, wanted[0]})) {
     fail(reader.path(), " is ", reader.shape()[0], " x ", reader.shape()[1], ", and ", wanted[0],
          " x ", wanted[1], " is wanted");
   }
+}
+
+/// Collective and blocking. Adds the file's entries to `array`, which has its shape, each rank
+/// those of its own tiles.
+template <class T, int N>
+void read_entries(MatrixMarketReader& reader, HTA<T, N>& array) {
   const Selection& whole = selection_of(array);
-  const Store& store = *whole.store;
-  store.runtime().require_unfused("reading a file");
+  runtime_of(whole).require_unfused("reading a file");
   std::exception_ptr failure;
-  {
-    const Statement statement(store.runtime(), "read_matrix_market", whole.hash());
-    statement.wrote(whole);
-    TaskBuilder task = statement.task();
-    for (const LocalTile& tile : store.tiles()) task.use(store, tile, tile.box, Access::update);
-    task.submit([&](Frame&) {
-      try {
-        add_own_entries<T>(reader, store);
-      } catch (...) {
-        failure = std::current_exception();
-      }
-    });
-    statement.finish();
-  }
-  run_on_every_rank(store.runtime().context(), [&] {
+  fill_own_tiles("read_matrix_market", whole, Access::update, true, [&](std::byte* memory) {
+    try {
+      add_own_entries<T>(reader, *whole.array, memory);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+  });
+  run_on_every_rank(array.context(), [&] {
     if (failure) std::rethrow_exception(failure);
   });
 }
@@ -110,11 +108,55 @@ inline MatrixMarketInfo matrix_market_info(Context& context, const std::string& 
   });
 }
 
+/// An open Matrix Market file of which the header has been read. A program can choose an element
+/// type and a layout to suit it, and then read the entries once, even from a pipe.
+class MatrixMarketFile {
+ public:
+  /// Collective and blocking.
+  MatrixMarketFile(Context& context, const std::string& path)
+      : runtime_(runtime_of(context).shared_from_this()),
+        reader_(detail::as_call(*runtime_, "MatrixMarketFile()",
+                                [&] { return detail::open_matrix_market(context, path); })) {}
+
+  Index<2> shape() const { return reader_.shape(); }
+  bool is_complex() const { return reader_.is_complex(); }
+  /// How many a coordinate file announces, before mirroring; 0 for an array.
+  index_t coordinate_entries() const { return reader_.is_array() ? 0 : reader_.listed_entries(); }
+
+ private:
+  friend detail::Runtime& runtime_of(const MatrixMarketFile& file) { return *file.runtime_; }
+
+  friend detail::MatrixMarketReader& reader_of(MatrixMarketFile& file) {
+    file.runtime_->require_open();
+    file.runtime_->require_unfused("reading a file");
+    if (file.reader_.started()) detail::fail(file.reader_.path(), " has been read already");
+    return file.reader_;
+  }
+
+  std::shared_ptr<detail::Runtime> runtime_;
+  detail::MatrixMarketReader reader_;
+};
+
+/// Sets a dense matrix or vector to the file's, which has its shape. There is no temporary array,
+/// so a fault among the entries leaves `array` partly read. Collective and blocking.
+template <class T, int N>
+void read_matrix_market(MatrixMarketFile& file, HTA<T, N>& array) {
+  detail::as_call(detail::runtime_in(array), "read_matrix_market()", [&] {
+    detail::MatrixMarketReader& reader = reader_of(file);
+    if (&runtime_of(file) != &detail::runtime_in(array))
+      detail::fail("the file and the array belong to different contexts");
+    detail::require_file_shape(reader, array.shape());
+    array = T{};
+    detail::read_entries(reader, array);
+  });
+}
+
 /// Sets a dense matrix or vector to the file's, which has its shape. Collective and blocking.
 template <detail::Array A>
 void read_matrix_market(const std::string& path, A&& array) {
   detail::as_call(detail::runtime_in(array), "read_matrix_market()", [&] {
     auto reader = detail::open_matrix_market(array.context(), path);
+    detail::require_file_shape(reader, array.shape());
     auto values = like(array);
     detail::read_entries(reader, values);
     array = values;
@@ -129,10 +171,10 @@ void write_matrix_market(const std::string& path, const E& value) {
   using T = typename E::value_type;
   detail::as_call(detail::runtime_in(value), "write_matrix_market()", [&] {
     const detail::Selection view = detail::readable(value);
-    detail::require_same_path(view.runtime().context(), path);
+    detail::require_same_path(runtime_of(view).context(), path);
     const auto on_first_rank = [&](const auto& action) {
-      detail::run_on_every_rank(view.runtime().context(), [&] {
-        if (view.runtime().rank() == 0) action();
+      detail::run_on_every_rank(runtime_of(view).context(), [&] {
+        if (runtime_of(view).rank() == 0) action();
       });
     };
     const Index<2> shape{view.mapping.shape[0], E::rank == 1 ? 1 : view.mapping.shape[1]};

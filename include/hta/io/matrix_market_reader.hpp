@@ -40,6 +40,9 @@ class MatrixMarketReader {
   /// The entries that the file announces, before mirroring.
   index_t listed_entries() const { return listed_; }
 
+  /// Whether `for_each` has begun to read entries.
+  bool started() const { return started_; }
+
   /// Calls `visit(row, column, value)` with zero-based indices, in the file's order, for every
   /// entry and for its mirror image. Positions may repeat, and then add. Call it once.
   template <class T, class Visit>
@@ -51,6 +54,7 @@ class MatrixMarketReader {
     if (!detail::is_complex<T> && is_complex()) {
       fail(path(), " holds complex numbers, and real ones are wanted");
     }
+    started_ = true;
     // Rounding twice could miss the nearest float. A long double holds any of the integers.
     Entry<std::conditional_t<std::is_integral_v<Plain>, long double, Plain>> entry;
     while (next(entry)) {
@@ -274,6 +278,7 @@ class MatrixMarketReader {
   }
 
   TextLines lines_;
+  bool started_ = false;
   bool coordinate_ = true;
   Field field_ = Field::real;
   Symmetry symmetry_ = Symmetry::general;

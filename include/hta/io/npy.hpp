@@ -40,7 +40,7 @@ namespace detail {
 
 /// Collective. Opens a file that holds `rank` dimensions of `type`, whole.
 [[gnu::cold]] inline NpyHeader open_npy(const Context& context, const std::string& path,
-                                        NpyType type, int rank, std::optional<File>& file) {
+                                        NpyType type, int dims, std::optional<File>& file) {
   require_same_path(context, path);
   NpyHeader header;
   std::string bytes;
@@ -49,9 +49,9 @@ namespace detail {
     bytes.resize(std::min(file->size(), npy_header_limit));
     file->read(0, bytes.data(), std::ssize(bytes));
     header = NpyHeaderParser(path, bytes).parse();
-    if (header.type != type || std::ssize(header.shape) != rank) {
+    if (header.type != type || std::ssize(header.shape) != dims) {
       fail(path, ": found a ", header.shape.size(), "-D array of ", header.type_name,
-           " with shape ", npy_shape_text(header.shape), ", wanted a ", rank, "-D array of ",
+           " with shape ", npy_shape_text(header.shape), ", wanted a ", dims, "-D array of ",
            npy_type_name(type));
     }
     check_npy_size(header, *file, path, context.ranks());
@@ -80,17 +80,17 @@ inline void repair_npy(const NpyHeader& header, std::vector<char>& bytes) {
   const FileArray elements(file, header.data_offset, array.box(), header.type.size);
   const auto repair = [&](std::vector<char>& bytes) { repair_npy(header, bytes); };
   read_leaves(array, elements, repair, path);
-  run_on_every_rank(array.runtime().context(), [&] { elements.check(); });
+  run_on_every_rank(runtime_of(array).context(), [&] { elements.check(); });
 }
 
 /// Collective. Writes a draft, then puts it in place.
 [[gnu::cold]] inline void write_npy_file(const std::string& path, NpyType type,
                                          const Selection& view) {
-  const Context& context = view.runtime().context();
+  const Context& context = runtime_of(view).context();
   require_same_path(context, path);
-  const Region whole = view.box();
+  const AnyBox whole = view.box();
   const Point shape = whole.shape();
-  const std::string header = format_npy_header(type, {&shape[0], &shape[0] + whole.rank});
+  const std::string header = format_npy_header(type, {&shape[0], &shape[0] + whole.dims});
   std::optional<Draft> draft;
   const std::string draft_path = on_every_rank(context, [&]() -> std::string {
     if (context.rank() != 0) return "";

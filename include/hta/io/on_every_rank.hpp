@@ -9,7 +9,7 @@
 #include "hta/core/function_ref.hpp"
 #include "hta/executor/context.hpp"
 #include "hta/io/draft.hpp"
-#include "hta/runtime/collectives.hpp"
+#include "hta/runtime/blocking.hpp"
 
 namespace hta::detail {
 
@@ -54,13 +54,6 @@ namespace hta::detail {
 
 [[gnu::cold]] inline void require_same_path(const Context& context, const std::string& path) {
   require_same(context, "files", text('"', path, '"'));
-}
-
-/// Collective. Throws now if a file cannot be written there, before any work is lost on it.
-[[gnu::cold]] inline void require_writable(const Context& context, const std::string& path) {
-  run_on_every_rank(context, [&] {
-    if (context.rank() == 0 && !is_stream(path)) static_cast<void>(Draft(path));
-  });
 }
 
 }  // namespace hta::detail

@@ -1,16 +1,20 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <cstring>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "hta/executor/context.hpp"
 #include "hta/io/draft.hpp"
 #include "hta/io/on_every_rank.hpp"
-#include "hta/runtime/collectives.hpp"
-#include "hta/runtime/recorder.hpp"
+#include "hta/runtime/blocking.hpp"
+#include "hta/runtime/interference.hpp"
+#include "hta/tasks/recorder.hpp"
 
 // A run as one file in Chrome's trace format, which Perfetto opens.
 
@@ -79,37 +83,22 @@ struct TraceSummary {
 };
 
 /// Ranks on one machine share a clock. Elsewhere, their starts after a wait count as one instant.
-inline double clock_offset(const std::vector<TraceSummary>& everyone, int rank) {
-  double first = everyone[0].origin;
+inline double clock_offset(const std::vector<TraceSummary>& summaries, int rank) {
+  double first = summaries[0].origin;
   double last = first;
-  for (const TraceSummary& each : everyone) {
+  for (const TraceSummary& each : summaries) {
     first = std::min(first, each.origin);
     last = std::max(last, each.origin);
   }
-  return last - first < 0.1 ? everyone[rank].origin - first : 0;
-}
-
-/// Rank 0, which alone has a `file`, takes one rank's events at a time.
-inline void collect_events(Runtime& runtime, const std::string& mine,
-                           std::optional<TextOutput>& file) {
-  if (file) file->write(mine);
-  for (int rank = 1; rank < runtime.ranks(); ++rank) {
-    Statement statement(runtime, "trace");
-    if (runtime.rank() == rank) statement.send(make_packet(runtime, mine.data(), mine.size()), 0);
-    if (runtime.rank() != 0) continue;
-    const PacketRef events = statement.receive(rank);
-    statement.finish();
-    runtime.await(events->cell);
-    file->write({events->as<const char>(), events->size});
-  }
+  return last - first < 0.1 ? summaries[rank].origin - first : 0;
 }
 
 inline std::vector<TimeSplit> finish_trace(Context& context, const std::string& path) {
   Runtime& runtime = runtime_of(context);
-  if (runtime.scheduler().observer() == nullptr) fail("write_trace() needs start_trace() first");
-  context.wait();
-  runtime.scheduler().observe(nullptr);
   auto& recorder = runtime.attachment<Recorder>();
+  if (!recorder.started()) fail("write_trace() needs start_trace() first");
+  context.wait();
+  runtime.observers().set(recorder, false);
   const double seconds = recorder.stop();
   const std::vector<Recorder::Track> tracks = recorder.take_tracks();
 
@@ -121,12 +110,12 @@ inline std::vector<TimeSplit> finish_trace(Context& context, const std::string& 
   }
   mine.split.runtime =
       std::max(seconds * runtime.threads() - mine.split.kernels - mine.split.waiting, 0.0);
-  std::vector<TraceSummary> everyone;
+  std::vector<TraceSummary> summaries;
   std::vector<TimeSplit> splits;
   for (const std::string& bytes :
        all_gather(runtime, {reinterpret_cast<const char*>(&mine), sizeof(mine)})) {
-    std::memcpy(&everyone.emplace_back(), bytes.data(), sizeof(mine));
-    splits.push_back(everyone.back().split);
+    std::memcpy(&summaries.emplace_back(), bytes.data(), sizeof(mine));
+    splits.push_back(summaries.back().split);
   }
 
   require_same_path(context, path);
@@ -134,8 +123,10 @@ inline std::vector<TimeSplit> finish_trace(Context& context, const std::string& 
   run_on_every_rank(context, [&] {
     if (runtime.rank() == 0) file.emplace(path).write("{\"traceEvents\":[\n");
   });
-  collect_events(
-      runtime, trace_events(tracks, runtime.rank(), clock_offset(everyone, runtime.rank())), file);
+  const std::string events =
+      trace_events(tracks, runtime.rank(), clock_offset(summaries, runtime.rank()));
+  if (file) file->write(events);
+  gather_in_turn(runtime, events, [&](std::string_view theirs) { file->write(theirs); });
   run_on_every_rank(context, [&] {
     if (!file) return;
     file->write(R"({"ph":"M","name":"process_sort_index","pid":0,"args":{"sort_index":0}}]})");
@@ -154,7 +145,7 @@ inline void start_trace(Context& context) {
     context.wait();
     auto& recorder = runtime.attachment<detail::Recorder>();
     recorder.start(runtime.threads());
-    runtime.scheduler().observe(&recorder);
+    runtime.observers().set(recorder, true);
   });
 }
 
@@ -163,6 +154,34 @@ inline void start_trace(Context& context) {
 inline std::vector<TimeSplit> write_trace(Context& context, const std::string& path) {
   return detail::as_call(runtime_of(context), "write_trace()",
                          [&] { return detail::finish_trace(context, path); });
+}
+
+/// To show what barriers would cost: while it is on, all ranks wait for each other before every
+/// statement. Collective; it waits.
+inline void set_lockstep(Context& context, bool enabled) {
+  detail::Runtime& runtime = runtime_of(context);
+  detail::as_call(runtime, "set_lockstep()", [&] {
+    context.wait();
+    auto& lockstep = runtime.attachment<detail::Lockstep>();
+    lockstep.runtime = &runtime;
+    runtime.observers().set(lockstep, enabled);
+  });
+}
+
+/// To show what noise costs: in each period of so many seconds, one rank drawn at random sleeps
+/// through the first half. 0 ends it. Collective; it waits.
+inline void set_jitter(Context& context, double seconds) {
+  if (!(seconds >= 0 && seconds <= 3600))
+    detail::fail("the period of the jitter lies between 0 and 3600 seconds");
+  detail::Runtime& runtime = runtime_of(context);
+  detail::as_call(runtime, "set_jitter()", [&] {
+    context.wait();
+    auto& jitter = runtime.attachment<detail::Jitter>();
+    jitter.rank = runtime.rank();
+    jitter.ranks = runtime.ranks();
+    jitter.period = seconds;
+    runtime.observers().set(jitter, seconds > 0);
+  });
 }
 
 }  // namespace hta

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <vector>
 
 #include "hta/core/hash.hpp"
 #include "hta/core/index.hpp"
+#include "hta/core/linkage.hpp"
+#include "hta/core/list.hpp"
 
 namespace hta::detail {
 
@@ -22,7 +23,7 @@ struct Part {
 class Axis {
  public:
   /// Adds `count` top-level tiles of `size` elements at the end.
-  [[gnu::cold]] void append(index_t count, index_t size) {
+  [[gnu::cold]] HTA_ONCE void append(index_t count, index_t size) {
     if (count == 0 || size == 0) return;
     if (runs_.empty() || runs_.back().size != size) runs_.push_back({extent_, size, tiles_});
     extent_ += count * size;
@@ -30,7 +31,7 @@ class Axis {
   }
 
   /// Cuts every leaf into pieces of `size` elements, as a new level.
-  [[gnu::cold]] void split(index_t size) {
+  [[gnu::cold]] HTA_ONCE void split(index_t size) {
     splits_.push_back(size);
     index_t ordinal = 0;
     for (std::size_t r = 0; r < runs_.size(); ++r) {
@@ -43,7 +44,7 @@ class Axis {
   index_t extent() const { return extent_; }
   index_t tiles() const { return tiles_; }
   int leaf_level() const { return static_cast<int>(splits_.size()); }
-  const std::vector<index_t>& splits() const { return splits_; }
+  const List<index_t>& splits() const { return splits_; }
 
   index_t count(int level) const {
     return extent_ == 0 ? 0 : locate(level, extent_ - 1).ordinal + 1;
@@ -62,7 +63,7 @@ class Axis {
   }
 
   /// The tile of `level` that holds element `x`.
-  [[gnu::noinline]] Part locate(int level, index_t x) const {
+  HTA_ONCE Part locate(int level, index_t x) const {
     level = std::min(level, leaf_level());
     const std::size_t r = find_run([&](std::size_t k) { return runs_[k].begin <= x; });
     const Run& run = runs_[r];
@@ -79,7 +80,7 @@ class Axis {
   }
 
   /// The tile of `level` at position `ordinal`.
-  [[gnu::noinline]] Part nth(int level, index_t ordinal) const {
+  HTA_ONCE Part nth(int level, index_t ordinal) const {
     level = std::min(level, leaf_level());
     if (level == 0) return tile(ordinal);
     const std::size_t r = find_run([&](std::size_t k) { return first(level, k) <= ordinal; });
@@ -98,7 +99,7 @@ class Axis {
 
   Part leaf_at(index_t x) const { return locate(leaf_level(), x); }
 
-  [[gnu::cold]] std::uint64_t hash() const {
+  [[gnu::cold]] HTA_ONCE std::uint64_t hash() const {
     std::uint64_t hash = mix(0, extent_);
     for (const Run& run : runs_) hash = mix(mix(hash, run.begin), run.size);
     for (const index_t size : splits_) hash = mix(hash, size);
@@ -141,22 +142,22 @@ class Axis {
     return from == to ? 1 : count_below(from, to, size);
   }
 
-  [[gnu::noinline]] index_t count_below(int from, int to, index_t size) const {
+  HTA_ONCE index_t count_below(int from, int to, index_t size) const {
     const index_t whole = size / splits_[from];
     const index_t rest = size % splits_[from];
     return (whole > 0 ? whole * descendants(from + 1, to, splits_[from]) : 0) +
            (rest > 0 ? descendants(from + 1, to, rest) : 0);
   }
 
-  std::vector<Run> runs_;
-  std::vector<index_t> splits_;
-  std::vector<index_t> firsts_;  ///< Per level below the top, per run: its first ordinal.
+  List<Run> runs_;
+  List<index_t> splits_;
+  List<index_t> firsts_;  ///< Per level below the top, per run: its first ordinal.
   index_t extent_ = 0;
   index_t tiles_ = 0;
 };
 
 /// Tiles of `size` elements, the last one ragged.
-[[gnu::cold]] inline Axis axis_by_size(index_t extent, index_t size) {
+[[gnu::cold]] HTA_ONCE Axis axis_by_size(index_t extent, index_t size) {
   Axis axis;
   axis.append(extent / size, size);
   axis.append(1, extent % size);
@@ -164,7 +165,7 @@ class Axis {
 }
 
 /// At most `count` tiles whose sizes differ by at most one, the larger ones first.
-[[gnu::cold]] inline Axis axis_by_count(index_t extent, index_t count) {
+[[gnu::cold]] HTA_ONCE Axis axis_by_count(index_t extent, index_t count) {
   Axis axis;
   axis.append(extent % count, extent / count + 1);
   axis.append(count - extent % count, extent / count);

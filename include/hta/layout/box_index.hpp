@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <map>
 
-#include "hta/core/region.hpp"
+#include "hta/core/any_box.hpp"
 
 namespace hta::detail {
 
@@ -16,16 +16,16 @@ namespace hta::detail {
 template <class Value>
 class BoxIndex {
   /// The group, the size, and the first corner.
-  using Key = std::array<index_t, 2 + max_rank>;
+  using Key = std::array<index_t, 2 + max_dims>;
   using Map = std::multimap<Key, Value>;
 
  public:
   using Handle = typename Map::iterator;
 
   /// Only boxes of one `group` can overlap. The box is not empty, and has no negative index.
-  Handle insert(index_t group, const Region& box, const Value& value) {
+  Handle insert(index_t group, const AnyBox& box, const Value& value) {
     Key key{group};
-    for (int d = 0; d < box.rank; ++d) {
+    for (int d = 0; d < box.dims; ++d) {
       key[1] |= static_cast<index_t>(std::bit_width(static_cast<std::uint64_t>(box.extent(d) - 1)))
                 << (8 * d);
       key[2 + d] = box.begin[d];
@@ -38,12 +38,12 @@ class BoxIndex {
   /// Calls `visit(value)` for all boxes that overlap `box`, and for some near it. It may erase the
   /// box that it is given.
   template <class Visit>
-  void for_each_near(index_t group, const Region& box, Visit visit) {
+  void for_each_near(index_t group, const AnyBox& box, Visit visit) {
     for (auto at = map_.lower_bound({group}); at != map_.end() && at->first[0] == group;) {
       Key next = at->first;
       int d = 0;
-      while (d < box.rank && next[2 + d] >= lowest(next, box, d) && next[2 + d] < box.end[d]) ++d;
-      if (d == box.rank) {
+      while (d < box.dims && next[2 + d] >= lowest(next, box, d) && next[2 + d] < box.end[d]) ++d;
+      if (d == box.dims) {
         visit(Value((at++)->second));
         continue;
       }
@@ -57,7 +57,7 @@ class BoxIndex {
 
  private:
   /// The first corner along `d` from which a box of the key's size reaches `box`.
-  static index_t lowest(const Key& key, const Region& box, int d) {
+  static index_t lowest(const Key& key, const AnyBox& box, int d) {
     return box.begin[d] - (index_t{1} << (key[1] >> (8 * d) & 255)) + 1;
   }
 

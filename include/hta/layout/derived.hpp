@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
+#include "hta/core/linkage.hpp"
 #include "hta/layout/layout.hpp"
 #include "hta/layout/mapping.hpp"
 #include "hta/layout/options.hpp"
@@ -17,39 +19,39 @@ struct LayoutOptions {
   const OwnerRule& rule;
   bool column_major;
   Point overlap;
-  std::vector<Boundary> boundaries;
+  List<Boundary> boundaries;
 };
 
-[[gnu::cold]] inline std::shared_ptr<Layout> make_layout(Axes axes, int ranks,
-                                                         const LayoutOptions& options) {
-  auto layout = std::make_shared<Layout>(std::move(axes), options.rule, ranks);
+[[gnu::cold]] HTA_ONCE std::shared_ptr<Layout> make_layout(Axes axes, int ranks,
+                                                           const LayoutOptions& options) {
+  auto layout = share(new Layout(std::move(axes), options.rule, ranks));
   Point padded = layout->shape;
-  for (int d = 0; d < layout->rank; ++d) {
+  for (int d = 0; d < layout->dims; ++d) {
     if (options.overlap[d] < 0 || options.overlap[d] > (1 << 20)) {
-      fail("an overlap lies between 0 and 2^20, not ", show(options.overlap, layout->rank));
+      fail("an overlap lies between 0 and 2^20, not ", show(options.overlap, layout->dims));
     }
     padded[d] += 2 * options.overlap[d];
   }
-  check_shape(padded, layout->rank);
+  check_shape(padded, layout->dims);
   layout->column_major = options.column_major;
-  layout->overlap = layout->ghosts = options.overlap;
+  layout->overlap = layout->shadow = options.overlap;
   layout->boundaries = options.boundaries;
   layout->seal();
   return layout;
 }
 
 /// The library's own tiling. With an overlap, the leaves that `block` gives one rank become one
-/// top-level tile, since ghosts are stored around those.
-[[gnu::cold]] inline Axes default_axes(const Point& shape, int rank, index_t element, int ranks,
-                                       const LayoutOptions& options, bool per_tile_options) {
-  check_shape(shape, rank);
-  const Point size = default_tile(shape, rank, element);
-  Axes axes = cut_axes(shape, size, rank, "tile sizes", axis_by_size);
+/// top-level tile, since shadows are stored around those.
+[[gnu::cold]] HTA_ONCE Axes default_axes(const Point& shape, int dims, index_t element, int ranks,
+                                         const LayoutOptions& options, bool per_tile_options) {
+  check_shape(shape, dims);
+  const Point size = default_tile(shape, dims, element);
+  Axes axes = cut_axes(shape, size, dims, "tile sizes", axis_by_size);
   if (options.overlap == Point{} || options.rule.cyclic || options.rule.map || per_tile_options) {
     return axes;
   }
   const Layout flat(axes, options.rule, ranks);
-  for (int d = 0; d < rank; ++d) {
+  for (int d = 0; d < dims; ++d) {
     const Axis groups = axis_by_count(flat.tiles[d], flat.grid[d]);
     axes[d] = {};
     for (index_t g = 0; g < groups.tiles(); ++g) {
@@ -61,9 +63,9 @@ struct LayoutOptions {
 }
 
 /// Whether splitting the view's own tiles afresh gives the array's tiles of the levels below.
-[[gnu::cold]] inline bool keeps_splits(const Layout& layout, const Mapping& mapping) {
+[[gnu::cold]] HTA_ONCE bool keeps_splits(const Layout& layout, const Mapping& mapping) {
   if (mapping.level >= layout.leaf_level()) return true;
-  for (int d = 0; d < mapping.rank; ++d) {
+  for (int d = 0; d < mapping.dims; ++d) {
     const Axis& axis = layout.axes[mapping.axis(d)];
     for (index_t x = 0; x < mapping.shape[d];) {
       const Segment next = mapping.segment(d, x, mapping.shape[d]);
@@ -77,14 +79,14 @@ struct LayoutOptions {
 }
 
 /// The view's tiles of `level` as top-level tiles, optionally split as the array's are.
-[[gnu::cold]] inline Axes view_axes(const Layout& layout, const Mapping& mapping, int level,
-                                    bool split) {
+[[gnu::cold]] HTA_ONCE Axes view_axes(const Layout& layout, const Mapping& mapping, int level,
+                                      bool split) {
   if (level == 0 && split && mapping.is_whole(layout.shape)) return layout.axes;
-  Axes axes(mapping.rank);
-  for (int d = 0; d < mapping.rank; ++d) {
+  Axes axes(mapping.dims);
+  for (int d = 0; d < mapping.dims; ++d) {
     const ViewTiles tiles(layout, mapping, d, level);
     for (index_t k = 0; k < tiles.count(); ++k) axes[d].append(1, tiles[k].end - tiles[k].begin);
-    const std::vector<index_t>& sizes = layout.axes[mapping.axis(d)].splits();
+    const List<index_t>& sizes = layout.axes[mapping.axis(d)].splits();
     for (int l = level; split && l < layout.leaf_level(); ++l) axes[d].split(sizes[l]);
   }
   return axes;
@@ -92,14 +94,14 @@ struct LayoutOptions {
 
 /// A layout for an array of the view's shape, with its leaves, owners and options. Absent tiles
 /// stay absent only if `sparse`.
-[[gnu::cold]] inline std::shared_ptr<const Layout> layout_of_view(
+[[gnu::cold]] HTA_ONCE std::shared_ptr<const Layout> layout_of_view(
     const std::shared_ptr<const Layout>& shared, const Mapping& mapping, bool sparse) {
   const Layout& layout = *shared;
   if (mapping.is_whole(layout.shape)) {
-    if ((sparse || layout.exists.empty()) && layout.ghosts == layout.overlap) return shared;
-    auto copy = std::make_shared<Layout>(layout);
+    if ((sparse || layout.exists.empty()) && layout.shadow == layout.overlap) return shared;
+    auto copy = share(new Layout(layout));
     if (!sparse) copy->exists.clear();
-    copy->ghosts = copy->overlap;
+    copy->shadow = copy->overlap;
     copy->seal();
     return copy;
   }
@@ -107,7 +109,7 @@ struct LayoutOptions {
   const Axes axes = view_axes(layout, mapping, split ? mapping.level : layout.leaf_level(), split);
   const auto source_tile = [&](const Point& tile) {
     Point first;
-    for (int d = 0; d < mapping.rank; ++d) first[d] = axes[d].tile(tile[d]).begin;
+    for (int d = 0; d < mapping.dims; ++d) first[d] = axes[d].tile(tile[d]).begin;
     return layout.tile_at(mapping.locate(first));
   };
   OwnerRule rule{.cyclic = layout.cyclic};
@@ -117,8 +119,8 @@ struct LayoutOptions {
   if (layout.ranks > 1 && tiles <= (1 << 16)) {
     rule.map = [&](const Point& tile, int) { return layout.owner(source_tile(tile)); };
   }
-  LayoutOptions options{rule, mapping.rank > 1 && mapping.view_axis(layout.inner()) == 0, {}, {}};
-  for (int d = 0; d < mapping.rank; ++d) {
+  LayoutOptions options{rule, mapping.dims > 1 && mapping.view_axis(layout.inner()) == 0, {}, {}};
+  for (int d = 0; d < mapping.dims; ++d) {
     options.overlap[d] = layout.overlap[mapping.axis(d)];
     if (!layout.boundaries.empty())
       options.boundaries.push_back(layout.boundaries[mapping.axis(d)]);

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <vector>
+#include <algorithm>
 
-#include "hta/core/region.hpp"
+#include "hta/core/any_box.hpp"
+#include "hta/core/linkage.hpp"
 #include "hta/layout/layout.hpp"
 #include "hta/layout/mapping.hpp"
 #include "hta/layout/view_tiles.hpp"
@@ -32,9 +33,9 @@ struct Reach {
 };
 
 struct Footprint {
-  Reach axes[max_rank]{};
+  Reach axes[max_dims]{};
   /// How many axes may be in the halo at once: 1 reads faces but no edges or corners.
-  int halo_axes = max_rank;
+  int halo_axes = max_dims;
 
   Reach& operator[](int d) { return axes[d]; }
   const Reach& operator[](int d) const { return axes[d]; }
@@ -49,7 +50,7 @@ struct Footprint {
 
   /// Whether, halos aside, a leaf reads its own box.
   bool keeps_box() const {
-    for (int d = 0; d < max_rank; ++d) {
+    for (int d = 0; d < max_dims; ++d) {
       const bool same = axes[d].kind == Reach::Kind::same || axes[d].kind == Reach::Kind::same_leaf;
       if (!same || followed(d) != d) return false;
     }
@@ -71,8 +72,7 @@ struct Span : Segment {
 };
 
 /// Appends the spans of `segment`, whose indices may lie past the array's edges.
-[[gnu::noinline]] inline void cut_into_spans(const Layout& layout, int axis, Segment segment,
-                                             std::vector<Span>& out) {
+HTA_ONCE void cut_into_spans(const Layout& layout, int axis, Segment segment, List<Span>& out) {
   const index_t extent = layout.shape[axis];
   while (segment.count > 0) {
     Span span{segment};
@@ -112,7 +112,7 @@ class SourceAxis {
   const Reach& reach() const { return reach_; }
 
   /// The positions of the view that a leaf of the target reads, before shift and halo.
-  [[gnu::noinline]] Interval core(const Part& leaf) const {
+  HTA_ONCE Interval core(const Part& leaf) const {
     const index_t extent = mapping_->shape[d_];
     switch (reach_.kind) {
       case Reach::Kind::same:
@@ -129,7 +129,7 @@ class SourceAxis {
   }
 
   /// Appends the spans that hold `core` with its shift and halo.
-  [[gnu::noinline]] void spans(const Interval& core, std::vector<Span>& out) const {
+  HTA_ONCE void spans(const Interval& core, List<Span>& out) const {
     for (index_t x = core.begin; x < core.end;) {
       const Segment next = mapping_->segment(d_, x, core.end);
       cut_into_spans(*layout_, mapping_->axis(d_), widen(next, core), out);
@@ -139,13 +139,13 @@ class SourceAxis {
 
   /// If one top-level tile holds `core`, and with its shadows the rest: all of it as one span,
   /// whose indices may pass the tile's edges. Otherwise a span that is `outside`.
-  [[gnu::noinline]] Span home(const Interval& core) const {
+  HTA_ONCE Span home(const Interval& core) const {
     const int axis = mapping_->axis(d_);
     const Segment inner = mapping_->segment(d_, core.begin, core.end);
     Span span{widen(inner, core), Span::outside};
     if (inner.count == 0 || inner.count < core.end - core.begin) return span;
     const Part tile = layout_->axes[axis].locate(0, inner.first);
-    const index_t overlap = layout_->ghosts[axis];
+    const index_t overlap = layout_->shadow[axis];
     const bool fits = inner.last() < tile.end && span.first >= tile.begin - overlap &&
                       span.last() < tile.end + overlap;
     if (fits && (inner.step == 1 || !reach_.leaves_core())) span.tile = tile.tile;
@@ -153,8 +153,8 @@ class SourceAxis {
   }
 
   /// Visits intervals of the target that include every leaf which reads top-level tile `tile`.
-  [[gnu::noinline]] void for_each_reader(index_t tile, const ViewTiles& target,
-                                         FunctionRef<void(const Interval&)> visit) const {
+  HTA_ONCE void for_each_reader(index_t tile, const ViewTiles& target,
+                                FunctionRef<void(const Interval&)> visit) const {
     const int axis = mapping_->axis(d_);
     const index_t extent = layout_->shape[axis];
     const Part held = layout_->axes[axis].tile(tile);

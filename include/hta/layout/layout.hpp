@@ -1,12 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <vector>
+#include <utility>
 
+#include "hta/core/any_box.hpp"
 #include "hta/core/error.hpp"
 #include "hta/core/function_ref.hpp"
 #include "hta/core/hash.hpp"
-#include "hta/core/region.hpp"
+#include "hta/core/linkage.hpp"
+#include "hta/core/share.hpp"
 #include "hta/layout/axis.hpp"
 #include "hta/layout/distribution.hpp"
 #include "hta/layout/options.hpp"
@@ -26,38 +29,38 @@ struct Layout {
   /// The most tiles for which `mapped` and `.present` are tabulated.
   static constexpr index_t max_table = index_t{1} << 28;
 
-  int rank = 0;
+  int dims = 0;
   int ranks = 1;
   Axes axes;
   Point shape;
   Point tiles;
   bool cyclic = false;
-  Point grid;                ///< Of ranks; all ones when `owners` is used.
-  std::vector<int> owners;   ///< Per tile, if the distribution is a map.
-  std::vector<char> exists;  ///< Per tile, if some are absent.
+  Point grid;         ///< Of ranks; all ones when `owners` is used.
+  List<int> owners;   ///< Per tile, if the distribution is a map.
+  List<char> exists;  ///< Per tile, if some are absent.
   bool column_major = false;
-  Point overlap;                     ///< How far a statement may read past a tile.
-  Point ghosts;                      ///< How much of that is stored around each tile: all, or none.
-  std::vector<Boundary> boundaries;  ///< Per axis; `seal` derives `edges`.
-  Edge edges[max_rank]{};
+  Point overlap;              ///< How far a statement may read past a tile.
+  Point shadow;               ///< How much of that is stored around each tile: all, or none.
+  List<Boundary> boundaries;  ///< Per axis; `seal` derives `edges`.
+  Edge edges[max_dims]{};
   /// Equal for layouts that put the same leaves on the same ranks.
   std::uint64_t placement = 0;
   /// The placement and all the rest.
   std::uint64_t hash = 0;
 
   /// Finish with `seal` after setting any other member.
-  [[gnu::cold]] Layout(Axes cuts, const OwnerRule& rule, int rank_count)
-      : rank(static_cast<int>(cuts.size())),
+  [[gnu::cold]] HTA_ONCE Layout(Axes cuts, const OwnerRule& rule, int rank_count)
+      : dims(static_cast<int>(cuts.size())),
         ranks(rank_count),
         axes(std::move(cuts)),
         cyclic(rule.cyclic) {
-    for (int d = 0; d < rank; ++d) {
+    for (int d = 0; d < dims; ++d) {
       tiles[d] = axes[d].tiles();
       grid[d] = 1;
     }
     if (rule.map) {
       tabulate_owners(rule);
-    } else if (rule.grid_rank > 0) {
+    } else if (rule.grid_dims > 0) {
       adopt_grid(rule);
     } else {
       choose_grid();
@@ -65,51 +68,51 @@ struct Layout {
     seal();
   }
 
-  [[gnu::cold]] void keep_only(FunctionRef<bool(const Point&)> is_present) {
+  [[gnu::cold]] HTA_ONCE void keep_only(FunctionRef<bool(const Point&)> is_present) {
     check_table_size(".present");
-    std::vector<char> table(volume(tiles, rank));
+    List<char> table(volume(tiles, dims));
     index_t at = 0;
     bool some_absent = false;
-    for_each_point(tiles, rank, [&](const Point& tile) {
+    for_each_point(tiles, dims, [&](const Point& tile) {
       table[at] = static_cast<char>(is_present(tile));
       some_absent = table[at++] == 0 || some_absent;
     });
-    exists = some_absent ? std::move(table) : std::vector<char>();
+    exists = some_absent ? std::move(table) : List<char>();
   }
 
-  [[gnu::cold]] void seal() {
+  [[gnu::cold]] HTA_ONCE void seal() {
     placement = mix(0, cyclic && ranks > 1 ? 1 : 0);
-    for (int d = 0; d < rank; ++d) {
+    for (int d = 0; d < dims; ++d) {
       shape[d] = axes[d].extent();
       edges[d] = boundaries.empty() ? Edge::fixed : edge_of(boundaries[d]);
       placement = mix(mix(placement, axes[d].hash()), grid[d]);
     }
     for (const int each : owners) placement = mix(placement, each);
     hash = mix(placement, column_major ? 1 : 0);
-    for (int d = 0; d < rank; ++d) hash = mix(mix(hash, overlap[d]), static_cast<int>(edges[d]));
+    for (int d = 0; d < dims; ++d) hash = mix(mix(hash, overlap[d]), static_cast<int>(edges[d]));
     for (const char each : exists) hash = mix(hash, each);
   }
 
   /// The axis whose elements are adjacent in memory.
-  int inner() const { return column_major ? 0 : rank - 1; }
+  int inner() const { return column_major ? 0 : dims - 1; }
   int leaf_level() const { return axes[0].leaf_level(); }
-  index_t number(const Point& tile) const { return linear(tile, tiles, rank); }
+  index_t number(const Point& tile) const { return linear(tile, tiles, dims); }
   bool present(const Point& tile) const { return exists.empty() || exists[number(tile)] != 0; }
 
-  Region box(const Point& tile) const {
-    Region region{rank};
-    for (int d = 0; d < rank; ++d) {
+  AnyBox box(const Point& tile) const {
+    AnyBox box{dims};
+    for (int d = 0; d < dims; ++d) {
       const Part part = axes[d].tile(tile[d]);
-      region.begin[d] = part.begin;
-      region.end[d] = part.end;
+      box.begin[d] = part.begin;
+      box.end[d] = part.end;
     }
-    return region;
+    return box;
   }
 
   /// The top-level tile that holds an element.
   Point tile_at(const Point& element) const {
     Point tile;
-    for (int d = 0; d < rank; ++d) tile[d] = axes[d].tile_at(element[d]);
+    for (int d = 0; d < dims; ++d) tile[d] = axes[d].tile_at(element[d]);
     return tile;
   }
 
@@ -122,20 +125,20 @@ struct Layout {
     return t < large * (small + 1) ? t / (small + 1) : (t - large) / small;
   }
 
-  [[gnu::noinline]] int owner(const Point& tile) const {
+  HTA_ONCE int owner(const Point& tile) const {
     if (!owners.empty()) return owners[number(tile)];
     index_t result = 0;
-    for (int d = 0; d < rank; ++d) result = result * grid[d] + coordinate(d, tile[d]);
+    for (int d = 0; d < dims; ++d) result = result * grid[d] + coordinate(d, tile[d]);
     return static_cast<int>(result);
   }
 
   /// The indices along axis `d` of the tiles that rank `who` can own. On a grid it owns every
   /// combination of them; under a map they are all indices, and `owner` decides.
-  [[gnu::noinline]] Share share(int d, int who) const {
+  HTA_ONCE Share share(int d, int who) const {
     if (!owners.empty()) return {0, tiles[d], 1};
-    if (who >= volume(grid, rank)) return {};
+    if (who >= volume(grid, dims)) return {};
     index_t place = who;
-    for (int k = rank - 1; k > d; --k) place /= grid[k];
+    for (int k = dims - 1; k > d; --k) place /= grid[k];
     place %= grid[d];
     const index_t small = tiles[d] / grid[d];
     const index_t large = tiles[d] % grid[d];
@@ -144,25 +147,25 @@ struct Layout {
     return {place * small + std::min(place, large), count, 1};
   }
 
-  /// Visits the tiles of rank `who` that meet `region`, absent ones too, in row-major order.
-  [[gnu::noinline]] void for_each_owned(int who, const Region& region,
-                                        FunctionRef<void(const Point&)> visit) const {
-    if (region.empty()) return;
-    Share shares[max_rank];
+  /// Visits the tiles of rank `who` that meet `box`, absent ones too, in row-major order.
+  HTA_ONCE void for_each_owned(int who, const AnyBox& box,
+                               FunctionRef<void(const Point&)> visit) const {
+    if (box.empty()) return;
+    Share shares[max_dims];
     Point counts;
-    for (int d = 0; d < rank; ++d) {
-      shares[d] = share_between(d, who, region.begin[d], region.end[d]);
+    for (int d = 0; d < dims; ++d) {
+      shares[d] = share_between(d, who, box.begin[d], box.end[d]);
       counts[d] = shares[d].count;
     }
-    for_each_point(counts, rank, [&](const Point& k) {
+    for_each_point(counts, dims, [&](const Point& k) {
       Point tile;
-      for (int d = 0; d < rank; ++d) tile[d] = shares[d].first + k[d] * shares[d].step;
+      for (int d = 0; d < dims; ++d) tile[d] = shares[d].first + k[d] * shares[d].step;
       if (owners.empty() || owner(tile) == who) visit(tile);
     });
   }
 
   /// The part of `share` that meets the elements from `begin` to `end`, which are not none.
-  [[gnu::noinline]] Share share_between(int d, int who, index_t begin, index_t end) const {
+  HTA_ONCE Share share_between(int d, int who, index_t begin, index_t end) const {
     const Share whole = share(d, who);
     const index_t low = axes[d].locate(0, begin).tile - whole.first;
     const index_t high = axes[d].locate(0, end - 1).tile + 1 - whole.first;
@@ -171,36 +174,36 @@ struct Layout {
     return {whole.first + from * whole.step, std::max<index_t>(to - from, 0), whole.step};
   }
 
-  Region whole() const { return {rank, {}, shape}; }
+  AnyBox whole() const { return {dims, {}, shape}; }
 
  private:
-  [[gnu::cold]] void check_table_size(const char* what) const {
-    if (volume(tiles, rank) > max_table) {
-      fail(what, " is evaluated for every tile, and ", show(tiles, rank), " is more than 2^28");
+  [[gnu::cold]] HTA_ONCE void check_table_size(const char* what) const {
+    if (volume(tiles, dims) > max_table) {
+      fail(what, " is evaluated for every tile, and ", show(tiles, dims), " is more than 2^28");
     }
   }
 
-  [[gnu::cold]] void tabulate_owners(const OwnerRule& rule) {
+  [[gnu::cold]] HTA_ONCE void tabulate_owners(const OwnerRule& rule) {
     check_table_size("mapped()");
-    owners.reserve(volume(tiles, rank));
-    for_each_point(tiles, rank, [&](const Point& tile) {
-      const index_t who = rule.map(tile, rank);
+    owners.reserve(volume(tiles, dims));
+    for_each_point(tiles, dims, [&](const Point& tile) {
+      const index_t who = rule.map(tile, dims);
       if (who < 0 || who >= ranks) {
-        fail("mapped() puts tile ", show(tile, rank), " on rank ", who, ", but there are ", ranks,
+        fail("mapped() puts tile ", show(tile, dims), " on rank ", who, ", but there are ", ranks,
              " ranks");
       }
       owners.push_back(static_cast<int>(who));
     });
   }
 
-  [[gnu::cold]] void adopt_grid(const OwnerRule& rule) {
-    const std::string name = show(rule.grid, rule.grid_rank);
-    if (rule.grid_rank != rank) {
-      fail("the grid of ranks ", name, " does not fit an array of ", rank, " dimensions");
+  [[gnu::cold]] HTA_ONCE void adopt_grid(const OwnerRule& rule) {
+    const TextPart name = show(rule.grid, rule.grid_dims);
+    if (rule.grid_dims != dims) {
+      fail("the grid of ranks ", name, " does not fit an array of ", dims, " dimensions");
     }
-    check_positive("the extents of a grid of ranks", rule.grid, rank);
+    check_positive("the extents of a grid of ranks", rule.grid, dims);
     index_t room = ranks;
-    for (int d = 0; d < rank; ++d) room /= rule.grid[d];
+    for (int d = 0; d < dims; ++d) room /= rule.grid[d];
     if (room == 0) fail("the grid of ranks ", name, " needs more than the ", ranks, " there are");
     grid = rule.grid;
   }
@@ -208,14 +211,14 @@ struct Layout {
   /// Gives each prime factor of the rank count, largest first, to the axis with most tiles per
   /// rank. Ties go to the first axis for blocks, whose halos are then contiguous, and to the last
   /// for cyclic layouts, since factorisations prefer flat grids.
-  [[gnu::cold]] void choose_grid() {
+  [[gnu::cold]] HTA_ONCE void choose_grid() {
     for (index_t rest = ranks; rest > 1;) {
       index_t factor = rest;
       for (index_t p = 2; p * p <= factor; ++p) {
         while (factor % p == 0 && factor > p) factor /= p;
       }
       int best = 0;
-      for (int d = 1; d < rank; ++d) {
+      for (int d = 1; d < dims; ++d) {
         const index_t lead = tiles[d] * grid[best] - tiles[best] * grid[d];
         if (lead > 0 || (lead == 0 && cyclic)) best = d;
       }

@@ -4,11 +4,14 @@
 #include <array>
 #include <cstdint>
 #include <memory>
-#include <vector>
+#include <utility>
 
+#include "hta/core/any_box.hpp"
 #include "hta/core/function_ref.hpp"
 #include "hta/core/hash.hpp"
-#include "hta/core/region.hpp"
+#include "hta/core/linkage.hpp"
+#include "hta/core/list.hpp"
+#include "hta/core/share.hpp"
 
 namespace hta::detail {
 
@@ -31,18 +34,18 @@ struct Segment {
 /// Steps are never negative; 0 repeats one element.
 class Mapping {
  public:
-  int rank = 0;
+  int dims = 0;
   int level = 0;  ///< The level of the array's tiles that the view's tile indices count.
   Point shape;
 
   Mapping() = default;
 
   /// The identity.
-  Mapping(const Point& extents, int dimensions) : rank(dimensions), shape(extents) {
-    for (int d = 0; d < rank; ++d) step_[d] = 1;
+  Mapping(const Point& extents, int dimensions) : dims(dimensions), shape(extents) {
+    for (int d = 0; d < dims; ++d) step_[d] = 1;
   }
 
-  bool empty() const { return volume(shape, rank) == 0; }
+  bool empty() const { return volume(shape, dims) == 0; }
 
   /// The array's axis under the view's axis `d`, and the reverse.
   int axis(int d) const { return axis_[d]; }
@@ -70,14 +73,14 @@ class Mapping {
 
   /// Whether the view is a box of the array with its axes in order.
   bool is_box() const {
-    for (int d = 0; d < rank; ++d) {
+    for (int d = 0; d < dims; ++d) {
       if (!contiguous(d) || axis_[d] != d) return false;
     }
     return true;
   }
 
   bool broadcasts() const {
-    for (int d = 0; d < rank; ++d) {
+    for (int d = 0; d < dims; ++d) {
       if (step_[d] == 0) return true;
     }
     return false;
@@ -94,14 +97,14 @@ class Mapping {
   /// The array's index for an index of the view.
   Point locate(const Point& index) const {
     Point result;
-    for (int d = 0; d < rank; ++d) result[axis_[d]] = segment(d, index[d], index[d] + 1).first;
+    for (int d = 0; d < dims; ++d) result[axis_[d]] = segment(d, index[d], index[d] + 1).first;
     return result;
   }
 
   /// The smallest box of the array that holds the view.
-  [[gnu::noinline]] Region bounds() const {
-    Region region{rank};
-    for (int d = 0; d < rank; ++d) {
+  HTA_ONCE AnyBox bounds() const {
+    AnyBox box{dims};
+    for (int d = 0; d < dims; ++d) {
       index_t low = first_[d];
       index_t high = low;
       for (index_t at = 0; at < shape[d];) {
@@ -110,15 +113,15 @@ class Mapping {
         high = std::max(high, next.last() + 1);
         at += next.count;
       }
-      region.begin[axis_[d]] = low;
-      region.end[axis_[d]] = high;
+      box.begin[axis_[d]] = low;
+      box.end[axis_[d]] = high;
     }
-    return region;
+    return box;
   }
 
   /// A quick test that may miss: whether no element of the array is in both views.
   bool apart_from(const Mapping& other) const {
-    for (int d = 0; d < rank; ++d) {
+    for (int d = 0; d < dims; ++d) {
       if (axis_[d] != other.axis_[d] || !contiguous(d) || !other.contiguous(d)) continue;
       if (first_[d] + shape[d] <= other.first_[d] || other.first_[d] + other.shape[d] <= first_[d])
         return true;
@@ -128,8 +131,7 @@ class Mapping {
 
   /// Keeps `count` positions of axis `d`, every `stride`-th from `begin`.
   void narrow(int d, index_t begin, index_t count, index_t stride = 1) {
-    if (!regular(d))
-      return pick(d, std::vector<Segment>(1, {0, count, begin, count > 1 ? stride : 1}));
+    if (!regular(d)) return pick(d, {{0, count, begin, count > 1 ? stride : 1}});
     first_[d] += begin * step_[d];
     const index_t step = std::max(step_[d], lone_step_[d]);
     lone_step_[d] =
@@ -142,8 +144,8 @@ class Mapping {
   void restore_step(int d) { step_[d] = std::max(step_[d], lone_step_[d]); }
 
   /// Rebuilds axis `d` from `picks` of its present positions, laid end to end.
-  [[gnu::cold]] void pick(int d, const std::vector<Segment>& picks) {
-    std::vector<Segment> result;
+  [[gnu::cold]] HTA_ONCE void pick(int d, const List<Segment>& picks) {
+    List<Segment> result;
     for (Segment rest : picks) {
       while (rest.count > 0) {
         const Segment old = segment(d, rest.first, shape[d]);
@@ -160,16 +162,16 @@ class Mapping {
     if (shape[d] != 1) lone_step_[d] = 0;
     if (result.size() == 1) result.clear();
     if (result.empty() && regular(d)) return;
-    auto table = segments_ ? std::make_shared<Table>(*segments_) : std::make_shared<Table>();
+    auto table = share(segments_ ? new Table(*segments_) : new Table);
     (*table)[d] = std::move(result);
     segments_ = std::move(table);
   }
 
   /// New axis d is old axis `order[d]`.
-  [[gnu::cold]] void permute(const Point& order) {
+  [[gnu::cold]] HTA_ONCE void permute(const Point& order) {
     const Mapping old = *this;
-    const auto table = segments_ ? std::make_shared<Table>() : nullptr;
-    for (int d = 0; d < rank; ++d) {
+    const auto table = segments_ ? share(new Table) : nullptr;
+    for (int d = 0; d < dims; ++d) {
       shape[d] = old.shape[order[d]];
       first_[d] = old.first_[order[d]];
       step_[d] = old.step_[order[d]];
@@ -181,9 +183,9 @@ class Mapping {
   }
 
   /// Whether both select the same elements in the same order.
-  [[gnu::noinline]] bool same_as(const Mapping& other) const {
+  HTA_ONCE bool same_as(const Mapping& other) const {
     if (shape != other.shape || first_ != other.first_ || step_ != other.step_) return false;
-    for (int d = 0; d < rank; ++d) {
+    for (int d = 0; d < dims; ++d) {
       if (axis_[d] != other.axis_[d] || regular(d) != other.regular(d)) return false;
       if (!regular(d) && (*segments_)[d] != (*other.segments_)[d]) return false;
     }
@@ -192,7 +194,7 @@ class Mapping {
 
   std::uint64_t hash() const {
     std::uint64_t hash = 0;
-    for (int d = 0; d < rank; ++d) {
+    for (int d = 0; d < dims; ++d) {
       hash = mix(hash, static_cast<std::uint64_t>(first_[d]) * 0x10001U +
                            static_cast<std::uint64_t>(shape[d]) * 0x100000001U +
                            static_cast<std::uint64_t>(step_[d]) * 8 + axis_[d]);
@@ -202,24 +204,26 @@ class Mapping {
   }
 
  private:
-  using Table = std::array<std::vector<Segment>, max_rank>;
+  using Table = std::array<List<Segment>, max_dims>;
 
   /// Times any overlap, it is still an index.
   static constexpr index_t longest_step = index_t{1} << 40;
 
-  [[gnu::noinline]] Segment search(int d, index_t begin, index_t end) const {
-    const std::vector<Segment>& list = (*segments_)[d];
-    const Segment& found = *std::prev(std::partition_point(
-        list.begin(), list.end(), [&](const Segment& each) { return each.at <= begin; }));
+  HTA_ONCE Segment search(int d, index_t begin, index_t end) const {
+    const List<Segment>& list = (*segments_)[d];
+    const Segment& found =
+        *(std::partition_point(list.begin(), list.end(),
+                               [&](const Segment& each) { return each.at <= begin; }) -
+          1);
     return {begin, std::min(end, found.at + found.count) - begin,
             found.first + (begin - found.at) * found.step, found.step};
   }
 
   /// Appends a segment, joined to the last one where it continues it.
-  [[gnu::cold]] static void extend(std::vector<Segment>& list, index_t count, index_t first,
-                                   index_t step) {
+  [[gnu::cold]] HTA_ONCE static void extend(List<Segment>& list, index_t count, index_t first,
+                                            index_t step) {
     if (count == 1) step = 1;
-    if (list.empty()) return list.push_back({0, count, first, step});
+    if (list.empty()) return void(list.push_back({0, count, first, step}));
     Segment& last = list.back();
     const bool step_known = last.count > 1 && (count == 1 || step == last.step);
     if (first == last.first + last.count * last.step &&
@@ -233,7 +237,7 @@ class Mapping {
   Point first_;
   Point step_;
   Point lone_step_;  ///< See `restore_step`.
-  std::uint8_t axis_[max_rank]{0, 1, 2, 3, 4, 5};
+  std::uint8_t axis_[max_dims]{0, 1, 2, 3, 4, 5};
   std::shared_ptr<const Table> segments_;  ///< For the axes that are not regular.
 };
 

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
+#include "hta/core/any_box.hpp"
 #include "hta/core/error.hpp"
-#include "hta/core/region.hpp"
+#include "hta/core/linkage.hpp"
+#include "hta/core/list.hpp"
 #include "hta/layout/axis.hpp"
 
 namespace hta {
@@ -14,40 +17,40 @@ class Tiling;
 
 namespace detail {
 
-using Axes = std::vector<Axis>;
+using Axes = List<Axis>;
 
 /// The most elements in an array: their bytes still fit an `index_t` for any usual type.
 inline constexpr index_t max_elements = index_t{1} << 56;
 
-[[gnu::cold]] inline void check_shape(const Point& shape, int rank) {
+[[gnu::cold]] HTA_ONCE void check_shape(const Point& shape, int dims) {
   index_t room = max_elements;
-  for (int d = 0; d < rank; ++d) {
-    if (shape[d] < 0) fail("the shape ", show(shape, rank), " has a negative extent");
+  for (int d = 0; d < dims; ++d) {
+    if (shape[d] < 0) fail("the shape ", show(shape, dims), " has a negative extent");
     room /= std::max<index_t>(shape[d], 1);
   }
-  if (room == 0) fail("the shape ", show(shape, rank), " has more than 2^56 elements");
+  if (room == 0) fail("the shape ", show(shape, dims), " has more than 2^56 elements");
 }
 
-[[gnu::cold]] inline void check_positive(const char* what, const Point& values, int rank) {
-  for (int d = 0; d < rank; ++d) {
-    if (values[d] <= 0) fail(what, " must be positive, not ", show(values, rank));
+[[gnu::cold]] HTA_ONCE void check_positive(const char* what, const Point& values, int dims) {
+  for (int d = 0; d < dims; ++d) {
+    if (values[d] <= 0) fail(what, " must be positive, not ", show(values, dims));
   }
 }
 
-[[gnu::cold]] inline Axes cut_axes(const Point& shape, const Point& amounts, int rank,
-                                   const char* what, Axis (*cut)(index_t, index_t)) {
-  check_shape(shape, rank);
-  Axes axes(rank);
-  for (int d = 0; d < rank; ++d) {
+[[gnu::cold]] HTA_ONCE Axes cut_axes(const Point& shape, const Point& amounts, int dims,
+                                     const char* what, Axis (*cut)(index_t, index_t)) {
+  check_shape(shape, dims);
+  Axes axes(dims);
+  for (int d = 0; d < dims; ++d) {
     // An empty axis has no tiles, so its own extent serves as a size too.
     if (shape[d] == 0 && amounts[d] == 0) continue;
-    if (amounts[d] <= 0) check_positive(what, amounts, rank);
+    if (amounts[d] <= 0) check_positive(what, amounts, dims);
     axes[d] = cut(shape[d], amounts[d]);
   }
   return axes;
 }
 
-[[gnu::cold]] inline Axis axis_by_cuts(index_t extent, const std::vector<index_t>& cuts, int d) {
+[[gnu::cold]] HTA_ONCE Axis axis_by_cuts(index_t extent, const std::vector<index_t>& cuts, int d) {
   Axis axis;
   for (const index_t cut : cuts) {
     if (cut <= axis.extent() || cut >= extent) {
@@ -62,10 +65,10 @@ inline constexpr index_t max_elements = index_t{1} << 56;
 
 /// Leaves of at most 512 KiB that depend on shape and element size alone: squares for matrices,
 /// otherwise slabs of whole rows, then whole planes.
-[[gnu::cold]] inline Point default_tile(const Point& shape, int rank, index_t element) {
-  index_t room = std::max<index_t>((index_t{rank == 1 ? 256 : 512} << 10) / element, 1);
+[[gnu::cold]] HTA_ONCE Point default_tile(const Point& shape, int dims, index_t element) {
+  index_t room = std::max<index_t>((index_t{dims == 1 ? 256 : 512} << 10) / element, 1);
   Point size;
-  if (rank == 2) {
+  if (dims == 2) {
     index_t side = 1;
     while (4 * side * side <= room) side *= 2;
     for (int d = 0; d < 2; ++d) {
@@ -73,9 +76,9 @@ inline constexpr index_t max_elements = index_t{1} << 56;
     }
     return size;
   }
-  for (int d = rank - 1; d >= 0; --d) {
+  for (int d = dims - 1; d >= 0; --d) {
     const index_t extent = std::max<index_t>(shape[d], 1);
-    size[d] = rank == 1 ? room : ceil_div(extent, ceil_div(extent, room));
+    size[d] = dims == 1 ? room : ceil_div(extent, ceil_div(extent, room));
     room /= size[d];
   }
   return size;

@@ -1,9 +1,12 @@
 #pragma once
 
-#include <vector>
+#include <algorithm>
+#include <string>
 
 #include "hta/core/error.hpp"
+#include "hta/core/linkage.hpp"
 #include "hta/core/range.hpp"
+#include "hta/core/share.hpp"
 #include "hta/layout/layout.hpp"
 #include "hta/layout/mapping.hpp"
 
@@ -38,14 +41,14 @@ class ViewTiles {
   }
 
   /// The tile that holds position `x` of the view.
-  [[gnu::noinline]] Part at(index_t x) const {
+  HTA_ONCE Part at(index_t x) const {
     if (list_.empty()) return clip(axis_->locate(level_, offset_ + x));
     return *std::partition_point(list_.begin(), list_.end(),
                                  [&](const Part& part) { return part.end <= x; });
   }
 
   /// Appends the tiles that lie in top-level tiles which rank `who` can own.
-  [[gnu::noinline]] void owned(const Layout& layout, int who, std::vector<Part>& out) const {
+  HTA_ONCE void owned(const Layout& layout, int who, List<Part>& out) const {
     if (count_ == 0) return;
     const int axis = static_cast<int>(axis_ - layout.axes.data());
     if (!list_.empty()) {
@@ -70,7 +73,7 @@ class ViewTiles {
   }
 
   /// The repetitions of one element are cut into at most 4096 tiles.
-  [[gnu::cold]] void enumerate(const Mapping& mapping, int d) {
+  [[gnu::cold]] HTA_ONCE void enumerate(const Mapping& mapping, int d) {
     for (index_t x = 0; x < extent_; x = list_.back().end) {
       const Segment rest = mapping.segment(d, x, extent_);
       const Part part = axis_->locate(level_, rest.first);
@@ -87,7 +90,7 @@ class ViewTiles {
   index_t extent_ = 0;
   index_t first_ = 0;
   index_t count_ = 0;
-  std::vector<Part> list_;
+  List<Part> list_;
 };
 
 inline ViewTiles view_leaves(const Layout& layout, const Mapping& mapping, int d) {
@@ -95,9 +98,9 @@ inline ViewTiles view_leaves(const Layout& layout, const Mapping& mapping, int d
 }
 
 /// The view's grid of tiles on `level`.
-[[gnu::noinline]] inline Point tile_grid(const Layout& layout, const Mapping& mapping, int level) {
+HTA_ONCE Point tile_grid(const Layout& layout, const Mapping& mapping, int level) {
   Point grid;
-  for (int d = 0; d < mapping.rank; ++d) grid[d] = ViewTiles(layout, mapping, d, level).count();
+  for (int d = 0; d < mapping.dims; ++d) grid[d] = ViewTiles(layout, mapping, d, level).count();
   return grid;
 }
 
@@ -112,8 +115,8 @@ struct Subscript {
   Subscript(Integer index) : range{static_cast<index_t>(index)}, single(true) {}
 };
 
-[[noreturn, gnu::cold]] inline void reject(const Subscript& subscript, index_t size, int d,
-                                           const char* unit) {
+[[noreturn, gnu::cold]] HTA_ONCE void reject(const Subscript& subscript, index_t size, int d,
+                                             const char* unit) {
   const Range& range = subscript.range;
   if (range.step < 1) fail("the step of a range must be positive, not ", range.step);
   const std::string given = subscript.single ? text("index ", range.begin)
@@ -138,9 +141,9 @@ inline Segment resolve(const Subscript& subscript, index_t size, int d, const ch
   return {0, count, range.begin, count > 1 ? range.step : 1};
 }
 
-[[gnu::cold]] inline void pick_tiles(Mapping& mapping, int d, const ViewTiles& tiles,
-                                     const Segment& chosen) {
-  std::vector<Segment> picks;
+[[gnu::cold]] HTA_ONCE void pick_tiles(Mapping& mapping, int d, const ViewTiles& tiles,
+                                       const Segment& chosen) {
+  List<Segment> picks;
   for (index_t k = 0; k < chosen.count; ++k) {
     const Part part = tiles[chosen.first + k * chosen.step];
     picks.push_back({0, part.end - part.begin, part.begin, 1});
@@ -149,10 +152,9 @@ inline Segment resolve(const Subscript& subscript, index_t size, int d, const ch
 }
 
 /// Narrows a view to some of its tiles. Integers alone go down a level.
-[[gnu::noinline]] inline void select_tiles(const Layout& layout, Mapping& mapping,
-                                           const Subscript* subscripts) {
+HTA_ONCE void select_tiles(const Layout& layout, Mapping& mapping, const Subscript* subscripts) {
   bool descend = true;
-  for (int d = 0; d < mapping.rank; ++d) {
+  for (int d = 0; d < mapping.dims; ++d) {
     const Axis& axis = layout.axes[mapping.axis(d)];
     if (subscripts[d].single && mapping.level == 0 && mapping.contiguous(d) &&
         mapping.shape[d] == axis.extent()) {
@@ -177,8 +179,8 @@ inline Segment resolve(const Subscript& subscript, index_t size, int d, const ch
   if (descend) mapping.level = std::min(mapping.level + 1, layout.leaf_level());
 }
 
-[[gnu::noinline]] inline void select_elements(Mapping& mapping, const Subscript* subscripts) {
-  for (int d = 0; d < mapping.rank; ++d) {
+HTA_ONCE void select_elements(Mapping& mapping, const Subscript* subscripts) {
+  for (int d = 0; d < mapping.dims; ++d) {
     const Segment chosen = resolve(subscripts[d], mapping.shape[d], d, "elements");
     mapping.narrow(d, chosen.first, chosen.count,
                    subscripts[d].single ? 1 : subscripts[d].range.step);

@@ -2,9 +2,11 @@
 
 #include <functional>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "hta/array/assign.hpp"
+#include "hta/array/tile.hpp"
 #include "hta/linalg/gemm.hpp"
 #include "hta/linalg/matrix_view.hpp"
 
@@ -65,8 +67,8 @@ MatrixView matrix_of(const Map<Conjugate, Node>& value) {
 [[gnu::cold]] inline MatrixView overwritten_matrix(const char* name, const Selection& view,
                                                    Mask written = {}) {
   MatrixView matrix(view);
-  const std::vector<Part> columns = matrix.leaves(1);
-  for (const Part& row : matrix.has_absent_tiles() ? matrix.leaves(0) : std::vector<Part>()) {
+  const List<Part> columns = matrix.leaves(1);
+  for (const Part& row : matrix.has_absent_tiles() ? matrix.leaves(0) : List<Part>()) {
     for (const Part& column : columns) {
       if (matrix.present(row.tile, column.tile)) continue;
       if (!written.contains(row.end - 1, column.begin)) continue;
@@ -102,10 +104,10 @@ Selection dense_copy(const Selection& source) {
   return copy;
 }
 
-template <class Tile>
-Axis axis_of(const std::vector<Tile>& tiles) {
+template <class Tiles>
+Axis axis_of(const Tiles& tiles) {
   Axis axis;
-  for (const Tile& tile : tiles) axis.append(1, tile.end - tile.begin);
+  for (const auto& tile : tiles) axis.append(1, tile.end - tile.begin);
   return axis;
 }
 

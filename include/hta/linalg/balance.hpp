@@ -73,8 +73,7 @@ Logarithms sizes_of_rows(const MatrixView& A, const Logarithms& columns) {
   const HTA<T, 1> sums = vector_beside<T>(A);
   HTA<T, 1> weights = vector_beside<T>(A.transposed());
   generate(weights, [&](Index<1> j) { return T(std::exp2(columns[j[0]])); });
-  const SummaPlan plan(matrix_of(sums), A, matrix_of(weights), {});
-  for (const Strip& depth : plan.depths()) thin_product(plan, depth, T(1), largest_in_rows<T>);
+  thin_product(Summa(matrix_of(sums), A, matrix_of(weights), {}), T(1), largest_in_rows<T>);
   constexpr double overflowed = std::numeric_limits<RealPart<T>>::max_exponent;
   Logarithms sizes;
   for (const T& sum : gather(sums)) {

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include "hta/linalg/step.hpp"
 
 // Pivoting needs rows of one tile column that several ranks own, and which rows depends on data.
-// So each rank lends them to the owner of the top row in one packet, and gets that packet back.
+// So each rank lends them to the owner of the top row in one buffer of variable length, and gets
+// that buffer back.
 
 namespace hta::detail {
 
@@ -23,7 +25,7 @@ template <class T>
 using RowBlocks = std::vector<RowBlock<T>>;
 
 /// The rows that a sequence of swaps touches, in order; all rows if there is no sequence.
-[[gnu::noinline]] inline std::vector<Interval> touched_rows(const Packet* swaps) {
+[[gnu::noinline]] inline std::vector<Interval> touched_rows(const Buffer* swaps) {
   if (swaps == nullptr) return {{0, open_end}};
   const auto count = static_cast<index_t>(swaps->size / sizeof(index_t));
   std::vector<index_t> rows(swaps->as<index_t>(), swaps->as<index_t>() + count);
@@ -37,18 +39,8 @@ using RowBlocks = std::vector<RowBlock<T>>;
 
 /// One rank's leaves of a column of tiles.
 struct Holding {
-  std::vector<Interval> leaves;
-  std::vector<BlockHandle> handles;  ///< On that rank, for one task.
-  Packet* loan = nullptr;            ///< Its touched rows, one after another.
-
-  [[gnu::noinline]] Holding used_by(TaskBuilder& task, const MatrixView& matrix,
-                                    const Interval& columns, Access access) const {
-    Holding result = *this;
-    for (const Interval& leaf : leaves) {
-      result.handles.push_back(matrix.use(task, leaf, columns, access));
-    }
-    return result;
-  }
+  std::span<const Interval> leaves;
+  const Buffer* loan = nullptr;  ///< Its touched rows, one after another.
 
   /// Visits each run of `rows` that it holds, with the leaf's number and the run's row in the loan.
   [[gnu::noinline]] index_t for_each_run(
@@ -68,117 +60,121 @@ struct Holding {
     return count;
   }
 
-  /// For a dry run, which takes the pivots to be spread evenly over all `rows`.
-  index_t expected_rows(const PacketRef& swaps, index_t rows) const {
-    index_t held = 0;
-    for (const Interval& leaf : leaves) held += length(leaf);
-    return swaps ? held * static_cast<index_t>(swaps->expected / sizeof(index_t)) / rows : held;
-  }
-
   template <class T>
   MatrixRef<T> lent(const Interval& run, index_t place, index_t width) const {
     return MatrixRef<T>::by_rows(loan->as<T>() + place * width, length(run), width);
   }
+};
 
-  /// Copies the rows into the loan, or back from it.
+/// What each job of a borrowing is passed, before the lists of leaves: its own, and then on the
+/// borrower those of each lender.
+struct Borrowing {
+  enum Kernel { lend, take_back, work };
+
+  BlockHandle first;  ///< Its own leaves are the operands from this one on.
+  index_t width;
+  bool all_rows;
+  int lenders;
+
   template <class T>
-  void copy(Frame& frame, const std::vector<Interval>& rows, index_t width, bool back) const {
-    for_each_run(rows, [&](std::size_t k, const Interval& run, index_t place) {
-      const auto own = handles[k].open<T>(frame).row_range(run.begin - leaves[k].begin,
-                                                           run.end - leaves[k].begin);
-      const auto away = lent<T>(run, place, width);
-      back ? copy_matrix(away, own) : copy_matrix(own, away);
-    });
+  MatrixRef<T> leaf(Frame& frame, std::size_t k) const {
+    BlockHandle handle = first;
+    handle.operand += static_cast<int>(k);
+    return handle.open<T>(frame);
   }
 };
 
-/// On the borrower: where its task finds the rows.
-template <class T>
-class BorrowedRows {
- public:
-  BorrowedRows(Holding own, std::vector<Holding> others, const Packet* swaps, index_t width)
-      : own_(std::move(own)), others_(std::move(others)), swaps_(swaps), width_(width) {}
-
-  /// In order of their rows.
-  RowBlocks<T> open(Frame& frame) const {
-    RowBlocks<T> blocks;
-    for (std::size_t k = 0; k < own_.leaves.size(); ++k) {
-      blocks.push_back({own_.leaves[k].begin, own_.handles[k].template open<T>(frame)});
-    }
-    if (others_.empty()) return blocks;
-    const std::vector<Interval> rows = touched_rows(swaps_);
-    for (const Holding& other : others_) {
-      other.for_each_run(rows, [&](std::size_t, const Interval& run, index_t place) {
-        blocks.push_back({run.begin, other.lent<T>(run, place, width_)});
-      });
-    }
-    std::sort(blocks.begin(), blocks.end(),
-              [](const RowBlock<T>& a, const RowBlock<T>& b) { return a.first < b.first; });
-    return blocks;
+/// Copies the rows into the loan, or back from it. The job's buffers are the loan and the swaps.
+template <class T, bool Back>
+void move_loan(Frame& frame) {
+  const auto& job = frame.take<Borrowing>();
+  const Holding held{frame.take_list<Interval>(), &frame.buffer(0)};
+  const std::vector<Interval> rows = touched_rows(job.all_rows ? nullptr : &frame.buffer(1));
+  if (!Back) {
+    const index_t count = held.for_each_run(rows, [](std::size_t, const Interval&, index_t) {});
+    frame.allocate(frame.buffer(0), count * job.width * sizeof(T));
   }
-
- private:
-  Holding own_;
-  std::vector<Holding> others_;
-  const Packet* swaps_;
-  index_t width_;
-};
-
-template <class T>
-void lend_rows(MatrixStep& step, const MatrixView& matrix, const Interval& column, Holding holding,
-               const PacketRef& swaps, int borrower, int priority) {
-  const auto bytes = holding.expected_rows(swaps, matrix.extent(0)) * length(column) * sizeof(T);
-  for (const bool back : {false, true}) {
-    const PacketRef loan = back ? step.receive(borrower, bytes) : make_packet(bytes);
-    holding.loan = loan.get();
-    TaskBuilder task = step.task(priority);
-    task.use(loan, back ? Access::read : Access::overwrite);
-    if (swaps) task.read(swaps);
-    task.submit([held = holding.used_by(task, matrix, column, back ? Access::update : Access::read),
-                 sequence = swaps.get(), width = length(column), back](Frame& frame) {
-      const std::vector<Interval> rows = touched_rows(sequence);
-      if (!back) {
-        const index_t count = held.for_each_run(rows, [](std::size_t, const Interval&, index_t) {});
-        frame.allocate(*held.loan, count * width * sizeof(T));
-      }
-      held.template copy<T>(frame, rows, width, back);
-    });
-    if (!back) step.send(loan, borrower);
-  }
+  held.for_each_run(rows, [&](std::size_t k, const Interval& run, index_t place) {
+    const index_t top = held.leaves[k].begin;
+    const auto own = job.leaf<T>(frame, k).row_range(run.begin - top, run.end - top);
+    const auto away = held.lent<T>(run, place, job.width);
+    Back ? copy_matrix(away, own) : copy_matrix(own, away);
+  });
 }
 
-/// Lets one task update a column of leaves of `matrix`: the rows that `swaps` touches, or all if it
-/// is null. `submit` is called on the borrower only.
+/// On the borrower: all the blocks, in order of their rows. The job's buffers are the swaps and the
+/// loans.
 template <class T>
-void borrow_rows(MatrixStep& step, const MatrixView& matrix, const Part& leaf_column,
-                 const PacketRef& swaps, int priority,
-                 FunctionRef<void(TaskBuilder&, const BorrowedRows<T>&)> submit) {
+RowBlocks<T> open_borrowed_rows(Frame& frame) {
+  const auto& job = frame.take<Borrowing>();
+  const std::span<const Interval> own = frame.take_list<Interval>();
+  RowBlocks<T> blocks;
+  for (std::size_t k = 0; k < own.size(); ++k)
+    blocks.push_back({own[k].begin, job.leaf<T>(frame, k)});
+  if (job.lenders == 0) return blocks;
+  const std::vector<Interval> rows = touched_rows(job.all_rows ? nullptr : &frame.buffer(0));
+  for (int k = 1; k <= job.lenders; ++k) {
+    const Holding other{frame.take_list<Interval>(), &frame.buffer(k)};
+    other.for_each_run(rows, [&](std::size_t, const Interval& run, index_t place) {
+      blocks.push_back({run.begin, other.lent<T>(run, place, job.width)});
+    });
+  }
+  std::sort(blocks.begin(), blocks.end(),
+            [](const RowBlock<T>& a, const RowBlock<T>& b) { return a.first < b.first; });
+  return blocks;
+}
+
+/// Lets one job update a column of leaves of `matrix`: the rows that `count` swaps touch, or with a
+/// `count` of 0 all rows, and then the job writes the swaps. `complete` adds to it on the borrower.
+[[gnu::noinline]] inline void plan_borrowing(PlanBuilder& plan, const MatrixView& matrix,
+                                             const Part& leaf_column, BufferId swaps, index_t count,
+                                             int priority, FunctionRef<void()> complete) {
+  struct Lender {
+    std::vector<Interval> leaves;
+    BufferId loan;
+  };
+  const int me = plan.rank();
   const Interval column{leaf_column.begin, leaf_column.end};
   const int borrower = matrix.owner(matrix.first_tile(0), leaf_column.tile);
-  std::map<int, Holding> holdings;
-  for (const Part& leaf : borrower == step.rank() ? matrix.leaves(0) : matrix.own_leaves(0)) {
+  std::map<int, Lender> lenders;
+  for (const Part& leaf : borrower == me ? matrix.leaves(0) : matrix.own_leaves(0)) {
     const int owner = matrix.owner(leaf.tile, leaf_column.tile);
-    if (owner != step.rank() && borrower != step.rank()) continue;
-    holdings[owner].leaves.push_back({leaf.begin, leaf.end});
+    if (owner == me || borrower == me) lenders[owner].leaves.push_back({leaf.begin, leaf.end});
   }
-  if (holdings.empty()) return;
-  const Holding own = std::move(holdings.extract(step.rank()).mapped());
-  if (borrower != step.rank()) {
-    return lend_rows<T>(step, matrix, column, own, swaps, borrower, priority);
+  if (lenders.empty()) return;
+  const std::vector<Interval> own = lenders[me].leaves;
+  lenders.erase(borrower);
+  const auto use_own_leaves = [&](Access access) {
+    const BlockHandle first = matrix.use(plan, own[0], column, access);
+    for (std::size_t k = 1; k < own.size(); ++k) matrix.use(plan, own[k], column, access);
+    plan.pass(Borrowing{first, length(column), count == 0, static_cast<int>(lenders.size())})
+        .pass_list(own);
+  };
+  const auto move_loans = [&](Borrowing::Kernel kernel, Access of_loan, Access of_leaves) {
+    for (const auto& [rank, lender] : lenders) {
+      if (!plan.job(rank, kernel, priority).use(lender.loan, of_loan).is_local()) continue;
+      if (count > 0) plan.read(swaps);
+      use_own_leaves(of_leaves);
+    }
+  };
+  for (auto& [rank, lender] : lenders) {
+    // A dry run takes the pivots to be spread evenly over all rows.
+    index_t rows = 0;
+    for (const Interval& leaf : lender.leaves) rows += length(leaf);
+    if (count > 0) rows = rows * count / matrix.extent(0);
+    lender.loan = plan.buffer(rows * length(column) * matrix.view().array->element());
   }
-  std::vector<std::pair<int, PacketRef>> loans;
-  std::vector<Holding> others;
-  for (auto& [lender, holding] : holdings) {
-    const auto bytes = holding.expected_rows(swaps, matrix.extent(0)) * length(column) * sizeof(T);
-    holding.loan = loans.emplace_back(lender, step.receive(lender, bytes)).second.get();
-    others.push_back(std::move(holding));
+
+  move_loans(Borrowing::lend, Access::overwrite, Access::read);
+  plan.job(borrower, Borrowing::work, priority)
+      .use(swaps, count > 0 ? Access::read : Access::overwrite);
+  for (const auto& [rank, lender] : lenders) plan.use(lender.loan, Access::update);
+  if (plan.is_local()) {
+    use_own_leaves(Access::update);
+    for (const auto& [rank, lender] : lenders) plan.pass_list(lender.leaves);
+    complete();
   }
-  TaskBuilder task = step.task(priority);
-  if (swaps) task.read(swaps);
-  for (const auto& [lender, loan] : loans) task.use(loan, Access::update);
-  submit(task, {own.used_by(task, matrix, column, Access::update), std::move(others), swaps.get(),
-                length(column)});
-  for (const auto& [lender, loan] : loans) step.send(loan, lender);
+  move_loans(Borrowing::take_back, Access::read, Access::update);
 }
 
 }  // namespace hta::detail

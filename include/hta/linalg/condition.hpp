@@ -19,8 +19,7 @@ Future<RealPart<T>> largest_row_sum(const MatrixView& A) {
   const HTA<T, 1> sums = vector_beside<T>(A);
   HTA<T, 1> ones = vector_beside<T>(A.transposed());
   ones = T(1);
-  const SummaPlan plan(matrix_of(sums), A, matrix_of(ones), {});
-  for (const Strip& depth : plan.depths()) thin_product(plan, depth, T(1), magnitude_gemv<T>);
+  thin_product(Summa(matrix_of(sums), A, matrix_of(ones), {}), T(1), magnitude_gemv<T>);
   return sums.size() == 0 ? sum(real(sums)) : max(real(sums));
 }
 

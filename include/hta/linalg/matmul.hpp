@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
+#include "hta/array/kernels.hpp"
 #include "hta/linalg/arguments.hpp"
 #include "hta/linalg/product.hpp"
 
@@ -14,7 +16,7 @@ namespace detail {
 class ProductFactors {
  public:
   [[gnu::noinline]] ProductFactors(const MatrixView& left, MatrixView right)
-      : row_(left.view().mapping.rank == 1),
+      : row_(left.view().mapping.dims == 1),
         left_(row_ ? left.transposed() : left),
         right_(std::move(right)) {
     require_same_context(left_.view(), right_.view());
@@ -44,11 +46,11 @@ class ProductFactors {
  private:
   /// The leaves of the left factor's rows and of the right factor's columns.
   [[gnu::cold]] std::shared_ptr<const Layout> layout(bool sparse) const {
-    const std::vector<Part> rows = left_.leaves(0);
-    const std::vector<Part> columns = right_.leaves(1);
+    const List<Part> rows = left_.leaves(0);
+    const List<Part> columns = right_.leaves(1);
     Axes axes;
     if (!row_) axes.push_back(axis_of(rows));
-    if (right_.view().mapping.rank == 2) axes.push_back(axis_of(columns));
+    if (right_.view().mapping.dims == 2) axes.push_back(axis_of(columns));
     const auto result = plain_layout(std::move(axes), left_.runtime(),
                                      (row_ ? right_ : left_).view().layout().cyclic);
     if (!sparse) return result;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <initializer_list>
 #include <utility>
 #include <vector>
@@ -8,24 +9,28 @@
 #include "hta/layout/footprint.hpp"
 #include "hta/layout/view_tiles.hpp"
 #include "hta/linalg/matrix_ref.hpp"
+#include "hta/plan/builder.hpp"
+#include "hta/runtime/array_state.hpp"
 #include "hta/runtime/frame.hpp"
-#include "hta/runtime/store.hpp"
-#include "hta/runtime/task_builder.hpp"
+#include "hta/runtime/runtime.hpp"
+#include "hta/storage/store.hpp"
 
 namespace hta::detail {
 
 inline index_t length(const Interval& interval) { return interval.end - interval.begin; }
 
-/// How a running task finds a block of an operand.
+/// How a running job finds a block of an operand.
 struct BlockHandle {
-  int slot = 0;
+  int operand = 0;
   int axes[2]{};
   bool conjugated = false;
 
   template <class T>
   MatrixRef<T> open(Frame& frame) const {
-    const Strided memory = frame.tile(slot, Fit::any);
-    const auto size = [&](int d) { return axes[d] < 0 ? 1 : frame.slot(slot).axes[axes[d]].size; };
+    const Strided memory = frame.tile(operand, Fit::any);
+    const auto size = [&](int d) {
+      return axes[d] < 0 ? 1 : frame.operand(operand).axes[axes[d]].size;
+    };
     const auto stride = [&](int d) { return axes[d] < 0 ? 1 : memory.stride[axes[d]]; };
     return {memory.as<T>(), size(0), size(1), stride(0), stride(1), conjugated};
   }
@@ -36,15 +41,18 @@ struct BlockHandle {
 class MatrixView {
  public:
   explicit MatrixView(Selection view)
-      : view_(std::move(view)), axes_{0, view_.mapping.rank == 2 ? 1 : -1} {}
+      : view_(std::move(view)), axes_{0, view_.mapping.dims == 2 ? 1 : -1} {}
 
   const Selection& view() const { return view_; }
-  Runtime& runtime() const { return view_.runtime(); }
+  Runtime& runtime() const { return runtime_of(view_); }
 
+  int rank() const { return view_.array->rank(); }
   index_t extent(int d) const { return axes_[d] < 0 ? 1 : view_.mapping.shape[axes_[d]]; }
   Interval all(int d) const { return {0, extent(d)}; }
   bool empty() const { return view_.mapping.empty(); }
-  std::uint64_t hash() const { return mix(view_.hash(), 2 * axes_[0] + (conjugated_ ? 1 : 0)); }
+  std::uint64_t hash() const {
+    return mix(signature_of(view_), 2 * axes_[0] + (conjugated_ ? 1 : 0));
+  }
 
   /// Whether the elements of a column are adjacent in memory.
   bool column_major() const { return axes_[0] >= 0 && array_axis(0) == layout().inner(); }
@@ -78,24 +86,24 @@ class MatrixView {
   MatrixView adjoint() const { return transposed().conjugated(); }
 
   bool overlaps(const MatrixView& other) const {
-    return view_.store == other.view_.store && !empty() && !other.empty() &&
+    return view_.array == other.view_.array && !empty() && !other.empty() &&
            view_.mapping.bounds().overlaps(other.view_.mapping.bounds());
   }
 
   /// The leaves along axis `d`.
-  [[gnu::noinline]] std::vector<Part> leaves(int d) const {
+  [[gnu::noinline]] List<Part> leaves(int d) const {
     if (axes_[d] < 0) return {{0, 1, 0, 0}};
     const ViewTiles tiles = view_leaves(layout(), view_.mapping, axes_[d]);
-    std::vector<Part> parts(tiles.count());
+    List<Part> parts(tiles.count());
     for (index_t k = 0; k < tiles.count(); ++k) parts[k] = tiles[k];
     return parts;
   }
 
   /// Those in tiles that this rank may own, found without looking at the others.
-  [[gnu::noinline]] std::vector<Part> own_leaves(int d) const {
+  [[gnu::noinline]] List<Part> own_leaves(int d) const {
     if (axes_[d] < 0) return leaves(d);
-    std::vector<Part> parts;
-    view_leaves(layout(), view_.mapping, axes_[d]).owned(layout(), runtime().rank(), parts);
+    List<Part> parts;
+    view_leaves(layout(), view_.mapping, axes_[d]).owned(layout(), rank(), parts);
     return parts;
   }
 
@@ -122,25 +130,26 @@ class MatrixView {
   /// False only if this rank owns no tile with index `t` along axis `d`.
   [[gnu::noinline]] bool may_own(int d, index_t t) const {
     if (axes_[d] < 0) return true;
-    const Share share = layout().share(array_axis(d), runtime().rank());
+    const Share share = layout().share(array_axis(d), rank());
     const index_t k = t - share.first;
     return k >= 0 && k % share.step == 0 && k / share.step < share.count;
   }
 
-  /// Declares that `task` uses a block within one tile: of this rank, or brought to it.
-  [[gnu::noinline]] BlockHandle use(TaskBuilder& task, const Interval& rows,
+  /// Gives this rank's current job a block within one tile as its next operand.
+  [[gnu::noinline]] BlockHandle use(PlanBuilder& plan, const Interval& rows,
                                     const Interval& columns, Access access) const {
-    Region box{view_.mapping.rank};
+    AnyBox box{view_.mapping.dims};
     for (int d = 0; d < 2; ++d) {
       if (axes_[d] < 0) continue;
       box.begin[axes_[d]] = (d == 0 ? rows : columns).begin;
       box.end[axes_[d]] = (d == 0 ? rows : columns).end;
     }
-    return {task.add(view_, box, access), {axes_[0], axes_[1]}, conjugated_};
+    return {
+        plan.use(view_, box, access).local_job().operands() - 1, {axes_[0], axes_[1]}, conjugated_};
   }
 
-  BlockHandle use(TaskBuilder& task, Access access) const {
-    return use(task, all(0), all(1), access);
+  BlockHandle use(PlanBuilder& plan, Access access) const {
+    return use(plan, all(0), all(1), access);
   }
 
  private:
@@ -168,7 +177,7 @@ using Strips = std::vector<Strip>;
 
 /// Cuts an extent wherever any of the lists of leaves does, and evenly into pieces of at most
 /// `longest`. Algorithms work strip by strip, so operands need not be tiled alike.
-[[gnu::noinline]] inline Strips common_strips(std::initializer_list<std::vector<Part>> lists,
+[[gnu::noinline]] inline Strips common_strips(std::initializer_list<List<Part>> lists,
                                               index_t longest = open_end) {
   Strips strips;
   strips.reserve(lists.begin()->size());
@@ -177,7 +186,7 @@ using Strips = std::vector<Strip>;
   for (index_t at = 0; at < extent; at = strips.back().end) {
     Strip strip{{at, extent}};
     for (std::size_t k = 0; k < lists.size(); ++k) {
-      const std::vector<Part>& leaves = lists.begin()[k];
+      const List<Part>& leaves = lists.begin()[k];
       if (leaves[next[k]].end == at) ++next[k];
       strip.end = std::min(strip.end, leaves[next[k]].end);
       strip.tiles[k] = leaves[next[k]].tile;

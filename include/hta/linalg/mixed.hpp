@@ -6,6 +6,7 @@
 #include <limits>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -101,7 +102,7 @@ std::string solve_in_single(const View<const T, 2>& A, const std::vector<double>
                             MixedSolution<T, N>& solution, const ColumnProgress& progress) {
   const index_t n = A.shape()[0];
   const index_t count = solution.X.size() / n;
-  Runtime& runtime = selection_of(A).runtime();
+  Runtime& runtime = runtime_of(selection_of(A));
   auto LU = system_array<Single<T>>(runtime, n, n);
   LU = A;
   const double norm = matrix_norm_inf(LU).get();
@@ -141,7 +142,7 @@ auto solve_by_refinement(const Matrix& A, const Sides& B, const ColumnProgress& 
   std::optional<HTA<T, 2>> copy;
   const auto make_copy = [&] {
     const index_t n = A.shape()[0];
-    copy.emplace(system_array<T>(selection_of(matrix).runtime(), n, n)) = matrix;
+    copy.emplace(system_array<T>(runtime_of(selection_of(matrix)), n, n)) = matrix;
   };
   const auto scaling = powers_of_two<T>(general_scales<T>(matrix_of(matrix)));
   if (!scaling.is_identity()) {

@@ -1,18 +1,20 @@
 #pragma once
 
 #include <algorithm>
+#include <initializer_list>
+#include <utility>
 #include <vector>
 
 #include "hta/linalg/borrowed_rows.hpp"
 #include "hta/linalg/getrf.hpp"
 #include "hta/linalg/substitution.hpp"
-#include "hta/runtime/collectives.hpp"
+#include "hta/runtime/bindings.hpp"
 
 namespace hta::detail {
 
 /// The row swaps of one step, on every rank: row j goes with row `swaps[j]`, both counted from the
 /// step's first row. Tasks read them; the program never waits for them.
-using Swaps = PacketRef;
+using Swaps = BufferRef;
 
 template <class T>
 MatrixRef<T> find_row(const RowBlocks<T>& blocks, index_t row) {
@@ -22,7 +24,7 @@ MatrixRef<T> find_row(const RowBlocks<T>& blocks, index_t row) {
 }
 
 template <class T>
-void apply_swaps(const RowBlocks<T>& blocks, const Packet& swaps) {
+void apply_swaps(const RowBlocks<T>& blocks, const Buffer& swaps) {
   std::vector<std::pair<MatrixRef<T>, MatrixRef<T>>> pairs;
   pairs.reserve(swaps.size / sizeof(index_t));
   bool contiguous = true;
@@ -63,76 +65,91 @@ void factor_blocks(Frame& frame, const RowBlocks<T>& blocks, index_t* pivots,
   }
 }
 
-/// Writes the swaps of the step that starts at row `first` into its leaf of the pivots.
-inline void record_swaps(MatrixStep& step, const Swaps& swaps, index_t first,
-                         const MatrixView& pivots) {
-  step.wrote(pivots.view());
-  if (pivots.first_owner() != step.rank()) return;
-  TaskBuilder task = step.task();
-  const BlockHandle handle = pivots.use(task, Access::overwrite);
-  task.read(swaps).submit([=, in = swaps.get()](Frame& frame) {
-    const auto out = handle.open<index_t>(frame);
-    for (index_t j = 0; j < out.rows; ++j) out(j, 0) = first + in->as<index_t>()[j];
-  });
+/// The bindings of a step that borrows rows. Its buffer 0 is the swaps.
+template <class T, class... Work>
+Bindings borrowing_bindings(const char* name, std::initializer_list<const MatrixView*> matrices,
+                            const Swaps& swaps, Work... work) {
+  Bindings bindings =
+      step_bindings(name, matrices, blas_kernels(move_loan<T, false>, move_loan<T, true>, work...));
+  bindings.buffers.push_back(swaps);
+  return bindings;
 }
 
-/// The reverse of `record_swaps`; checks the pivots against the number of `rows`.
+/// Reads the swaps of the step that starts at row `first` from its leaf of the pivots, and checks
+/// them against the number of `rows`.
 inline Swaps recall_swaps(const MatrixView& pivots, index_t first, index_t rows) {
-  Statement statement(pivots.runtime(), "lu_solve", pivots.hash());
-  const int root = pivots.first_owner();
-  const Swaps swaps = make_packet(pivots.extent(0) * sizeof(index_t));
-  if (root == statement.rank()) {
-    TaskBuilder task = statement.task(urgency::feeding);
-    const BlockHandle handle = pivots.use(task, Access::read);
-    task.write(swaps).submit([=, out = swaps.get()](Frame& frame) {
-      const auto in = handle.open<const index_t>(frame);
-      frame.allocate(*out, in.rows * sizeof(index_t));
-      for (index_t j = 0; j < in.rows; ++j) {
-        if (in(j, 0) < first + j || in(j, 0) >= rows) {
-          fail("pivots[", first + j, "] is ", in(j, 0), ", not a row from ", first + j, " to ",
-               rows - 1);
+  Bindings bindings = step_bindings(
+      "lu_solve", {&pivots}, kernel_table([first, rows](Frame& frame) {
+        const auto in = frame.take<BlockHandle>().open<const index_t>(frame);
+        auto* out =
+            reinterpret_cast<index_t*>(frame.allocate(frame.buffer(0), in.rows * sizeof(index_t)));
+        for (index_t j = 0; j < in.rows; ++j) {
+          if (in(j, 0) < first + j || in(j, 0) >= rows) {
+            fail("pivots[", first + j, "] is ", in(j, 0), ", not a row from ", first + j, " to ",
+                 rows - 1);
+          }
+          out[j] = in(j, 0) - first;
         }
-        out->as<index_t>()[j] = in(j, 0) - first;
-      }
-    });
-  }
-  return broadcast(statement, swaps, root);
+      }));
+  bindings.buffers.resize(1);
+  submit(bindings, [&](PlanBuilder& plan) {
+    const BufferId swaps = plan.bound(0, pivots.first_owner(), pivots.extent(0) * sizeof(index_t));
+    if (plan.job(pivots.first_owner(), 0, urgency::feeding).write(swaps).is_local())
+      plan.pass(pivots.use(plan, Access::read));
+    plan.share(swaps);
+  });
+  return bindings.buffers[0];
 }
 
-/// Factors a panel within one column of leaves, with partial pivoting, as a single task. `first` is
-/// its first row in the matrix, and `pivots` its leaf of the pivots.
+/// One job factors the panel, and all ranks get its swaps. The kernel after `Borrowing::work`
+/// writes them into `pivots`.
+[[gnu::noinline]] inline void plan_panel(PlanBuilder& plan, const MatrixView& panel,
+                                         const MatrixView& pivots) {
+  const BufferId swaps = plan.bound(0, panel.first_owner(), panel.extent(1) * sizeof(index_t));
+  for (const Part& column : panel.own_leaves(1))
+    plan_borrowing(plan, panel, column, swaps, 0, urgency::critical, [] {});
+  plan.share(swaps);
+  if (plan.job(pivots.first_owner(), Borrowing::work + 1).read(swaps).is_local())
+    plan.pass(pivots.use(plan, Access::overwrite));
+  plan.writes(pivots.view());
+  plan.writes(panel.view());
+}
+
+/// Factors a panel within one column of leaves, with partial pivoting. `first` is its first row in
+/// the matrix, and `pivots` its leaf of the pivots.
 template <class T>
 Swaps factor_panel(const MatrixView& panel, index_t first, const MatrixView& pivots) {
-  MatrixStep step("lu_factor", panel);
-  Swaps swaps = make_packet(panel.extent(1) * sizeof(index_t));
-  const auto submit = [&](TaskBuilder& task, const BorrowedRows<T>& rows) {
-    task.write(swaps).submit([rows, out = swaps.get(), width = panel.extent(1),
-                              column = panel.array_index(1, 0)](Frame& frame) {
-      frame.allocate(*out, width * sizeof(index_t));
-      factor_blocks(frame, rows.open(frame), out->as<index_t>(), column);
-    });
+  const auto factor = [width = panel.extent(1), column = panel.array_index(1, 0)](Frame& frame) {
+    std::byte* swaps = frame.allocate(frame.buffer(0), width * sizeof(index_t));
+    factor_blocks(frame, open_borrowed_rows<T>(frame), reinterpret_cast<index_t*>(swaps), column);
   };
-  for (const Part& column : panel.own_leaves(1)) {
-    borrow_rows<T>(step, panel, column, nullptr, urgency::critical, submit);
-  }
-  swaps = broadcast(step, swaps, panel.first_owner());
-  record_swaps(step, swaps, first, pivots);
-  step.finish_writes();
-  return swaps;
+  const auto record = [first](Frame& frame) {
+    const auto out = frame.take<BlockHandle>().open<index_t>(frame);
+    for (index_t j = 0; j < out.rows; ++j) out(j, 0) = first + frame.buffer(0).as<index_t>()[j];
+  };
+  Bindings bindings =
+      borrowing_bindings<T>("lu_factor", {&panel, &pivots}, nullptr, factor, record);
+  submit(bindings, [&](PlanBuilder& plan) { plan_panel(plan, panel, pivots); });
+  return bindings.buffers[0];
+}
+
+inline index_t count_of(const Swaps& swaps) {
+  return static_cast<index_t>(swaps->expected / sizeof(index_t));
 }
 
 /// Applies swaps to the rows of X.
 template <class T>
 void swap_rows(const MatrixView& X, const Swaps& swaps, int priority) {
   if (X.empty()) return;
-  MatrixStep step("row swaps", X);
-  const auto submit = [&](TaskBuilder& task, const BorrowedRows<T>& rows) {
-    task.submit([rows, in = swaps.get()](Frame& frame) { apply_swaps(rows.open(frame), *in); });
-  };
-  for (const Part& column : X.own_leaves(1)) {
-    borrow_rows<T>(step, X, column, swaps, priority, submit);
-  }
-  step.finish_writes();
+  Bindings bindings = borrowing_bindings<T>("row swaps", {&X}, swaps, [](Frame& frame) {
+    apply_swaps(open_borrowed_rows<T>(frame), frame.buffer(0));
+  });
+  submit(bindings, [&](PlanBuilder& plan) {
+    const BufferId bound = plan.bound(0);
+    for (const Part& column : X.own_leaves(1))
+      plan_borrowing(plan, X, column, bound, count_of(swaps), priority, [] {});
+    plan.writes(X.view());
+  });
 }
 
 /// The same, and while the top rows of X are in the cache, solves for them with the unit lower
@@ -140,21 +157,24 @@ void swap_rows(const MatrixView& X, const Swaps& swaps, int priority) {
 template <class T>
 void swap_and_solve(const MatrixView& X, const Swaps& swaps, const MatrixView& block) {
   if (X.empty()) return;
-  MatrixStep step("row swaps and solve", X, block.hash());
-  bring_to_top_row(step, block, X);
-  const auto submit = [&](TaskBuilder& task, const BorrowedRows<T>& rows) {
-    const BlockSolver<T> solve(task, block, {.lower = true, .unit = true});
-    task.submit([rows, solve, in = swaps.get(), size = block.extent(0)](Frame& frame) {
-      const RowBlocks<T> blocks = rows.open(frame);
-      apply_swaps(blocks, *in);
-      solve(frame, blocks.front().rows.row_range(0, size));
-    });
-  };
-  for (const Part& column : X.own_leaves(1)) {
-    borrow_rows<T>(step, X, column, swaps, column.begin == 0 ? urgency::critical : urgency::feeding,
-                   submit);
-  }
-  step.finish_writes();
+  Bindings bindings = borrowing_bindings<T>(
+      "row swaps and solve", {&X, &block}, swaps, [size = block.extent(0)](Frame& frame) {
+        const RowBlocks<T> blocks = open_borrowed_rows<T>(frame);
+        apply_swaps(blocks, frame.buffer(0));
+        frame.take<BlockSolver>()(frame, blocks.front().rows.row_range(0, size));
+      });
+  submit(bindings, [&](PlanBuilder& plan) {
+    const BufferId bound = plan.bound(0);
+    const auto add_solver = [&] {
+      plan.pass(BlockSolver(plan, block, {.lower = true, .unit = true}));
+    };
+    offer_to_top_row(plan, block, X);
+    for (const Part& column : X.own_leaves(1)) {
+      plan_borrowing(plan, X, column, bound, count_of(swaps),
+                     column.begin == 0 ? urgency::critical : urgency::feeding, add_solver);
+    }
+    plan.writes(X.view());
+  });
 }
 
 }  // namespace hta::detail

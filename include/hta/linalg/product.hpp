@@ -1,12 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "hta/linalg/factor_block.hpp"
-#include "hta/linalg/summa_plan.hpp"
+#include "hta/linalg/summa.hpp"
 #include "hta/linalg/thin_product.hpp"
+#include "hta/runtime/leaf_statement.hpp"
 
 namespace hta::detail {
 
@@ -16,84 +18,102 @@ struct ProductOptions {
   index_t lookahead = 0;  ///< This many leading columns of C are on the critical path.
 };
 
-template <class T>
-std::vector<FactorBlock> share_panel(MatrixStep& step, const SummaPlan& plan, int side,
-                                     const Strip& depth, index_t lookahead) {
-  using Kernel = DefaultKernel<T>;
-  const auto share = (side == 0) == plan.target().column_major()
-                         ? &MatrixStep::share<T, Kernel::height>
-                         : &MatrixStep::share<T, Kernel::width>;
-  const MatrixView& factor = plan.factor(side);
-  std::vector<FactorBlock> blocks;
-  for (const Strip& strip : plan.strips(side)) {
-    const int owner = plan.factor_owner(side, strip, depth);
-    const RankGroup readers = plan.readers(side, strip, depth);
-    if (lookahead == 0 && plan.read_by_few(side) && is_only(readers, owner)) {
-      if (owner == step.rank()) blocks.push_back({&factor, &strip, nullptr});
-      continue;
-    }
-    const bool critical = side == 0 ? lookahead > 0 : strip.begin < lookahead;
-    PacketRef packet = (step.*share)(factor, strip, depth, owner, readers,
-                                     critical ? urgency::critical : urgency::feeding);
-    if (packet) blocks.push_back({&factor, &strip, std::move(packet)});
-  }
-  return blocks;
-}
-
 /// One step of SUMMA: C stays, and one panel of each factor goes to the ranks that need it.
-template <class T>
-void panel_product(const SummaPlan& plan, const Strip& depth, T alpha,
-                   const ProductOptions& options) {
-  MatrixStep step("matmul", plan.target(), plan.hash());
-  const auto left = share_panel<T>(step, plan, 0, depth, options.lookahead);
-  const auto right = share_panel<T>(step, plan, 1, depth, options.lookahead);
-  const bool flip = !plan.target().column_major();
-  for (const FactorBlock& b : right) {
-    for (const FactorBlock& a : left) {
-      const Strip& row = *a.strip;
-      const Strip& column = *b.strip;
-      if (plan.owner(row, column) != step.rank()) continue;
-      if (!plan.contributes(row, column, depth)) continue;
-      TaskBuilder task =
-          step.task(column.begin < options.lookahead ? urgency::critical : urgency::bulk);
-      const BlockHandle handle = plan.target().use(
-          task, row, column, options.overwrite ? Access::overwrite : Access::update);
-      const SliverHandle first = (flip ? b : a).use(task, depth);
-      const SliverHandle second = (flip ? a : b).use(task, depth);
-      task.submit([first, second, alpha, mask = plan.mask(row, column), size = length(depth),
-                   handle, flip, overwrite = options.overwrite](Frame& frame) {
-        using Kernel = DefaultKernel<T>;
-        const auto c = flip ? handle.open<T>(frame).transposed() : handle.open<T>(frame);
-        const T* x = first.open<T, Kernel::height>(frame);
-        const T* y = second.open<T, Kernel::width>(frame);
-        if (overwrite) return Kernel::multiply(alpha, x, y, size, true, c);
-        multiply_masked(alpha, x, y, size, flip ? mask.transposed() : mask, c);
-      });
+class PanelStep {
+ public:
+  enum Kernel { pack_tall, pack_wide, multiply };
+
+  PanelStep(PlanBuilder& plan, const Summa& summa, const Strip& depth,
+            const ProductOptions& options)
+      : plan_(plan), summa_(summa), depth_(depth), options_(options) {}
+
+  [[gnu::noinline]] void run(std::size_t most_charge) {
+    const std::vector<FactorBlock> left = share_panel(0);
+    const std::vector<FactorBlock> right = share_panel(1);
+    for (const FactorBlock& b : right) {
+      for (const FactorBlock& a : left) {
+        if (summa_.owner(*a.strip, *b.strip) != plan_.rank()) continue;
+        if (summa_.contributes(*a.strip, *b.strip, depth_)) add_multiplication(a, b);
+      }
     }
+    plan_.charge(std::min(packed_bytes_, most_charge));
+    plan_.writes(summa_.target().view());
   }
-  index_t extent = 0;
-  for (const FactorBlock& block : left) extent += block.packet ? length(*block.strip) : 0;
-  for (const FactorBlock& block : right) extent += block.packet ? length(*block.strip) : 0;
-  step.charge_panels(extent * length(depth) * sizeof(T));
-  step.finish_writes();
-}
+
+  template <class T>
+  static std::shared_ptr<Kernels> kernels(T alpha) {
+    using Gemm = DefaultKernel<T>;
+    return blas_kernels(
+        pack_block<T, Gemm::height>, pack_block<T, Gemm::width>, [alpha](Frame& frame) {
+          const auto& job = frame.take<Multiplication>();
+          const auto block = job.target.open<T>(frame);
+          const auto c = job.flip ? block.transposed() : block;
+          const T* x = job.tall.open<T, Gemm::height>(frame);
+          const T* y = job.wide.open<T, Gemm::width>(frame);
+          if (job.overwrite) return Gemm::multiply(alpha, x, y, job.depth, true, c);
+          multiply_masked(alpha, x, y, job.depth, job.flip ? job.mask.transposed() : job.mask, c);
+        });
+  }
+
+ private:
+  /// The kernel wants C's columns contiguous, so a row-major C is computed as its transpose.
+  struct Multiplication {
+    BlockHandle target;
+    SliverHandle tall;
+    SliverHandle wide;
+    Mask mask;
+    index_t depth;
+    bool flip;
+    bool overwrite;
+  };
+
+  std::vector<FactorBlock> share_panel(int side) {
+    const Kernel pack = (side == 0) == summa_.target().column_major() ? pack_tall : pack_wide;
+    std::vector<FactorBlock> blocks;
+    for (const Strip& strip : summa_.strips(side)) {
+      const int owner = summa_.factor_owner(side, strip, depth_);
+      const RankGroup readers = summa_.readers(side, strip, depth_);
+      FactorBlock block{&summa_.factor(side), &strip};
+      if (options_.lookahead == 0 && summa_.read_by_few(side) && is_only(readers, owner)) {
+        if (owner == plan_.rank()) blocks.push_back(block);
+        continue;
+      }
+      const bool critical = side == 0 ? options_.lookahead > 0 : strip.begin < options_.lookahead;
+      block.share(plan_, depth_, pack, owner, readers,
+                  critical ? urgency::critical : urgency::feeding);
+      if (!block.buffer) continue;
+      blocks.push_back(block);
+      packed_bytes_ += block.bytes(depth_);
+    }
+    return blocks;
+  }
+
+  void add_multiplication(const FactorBlock& a, const FactorBlock& b) const {
+    const MatrixView& c = summa_.target();
+    const bool flip = !c.column_major();
+    plan_.job(plan_.rank(), multiply,
+              b.strip->begin < options_.lookahead ? urgency::critical : urgency::bulk);
+    plan_.pass(Multiplication{
+        c.use(plan_, *a.strip, *b.strip, options_.overwrite ? Access::overwrite : Access::update),
+        (flip ? b : a).use(plan_, depth_), (flip ? a : b).use(plan_, depth_),
+        summa_.mask(*a.strip, *b.strip), length(depth_), flip, options_.overwrite});
+  }
+
+  PlanBuilder& plan_;
+  const Summa& summa_;
+  const Strip& depth_;
+  const ProductOptions& options_;
+  std::size_t packed_bytes_ = 0;
+};
 
 template <class T>
 void clear_matrix(const MatrixView& c) {
-  MatrixStep step("matmul", c);
-  const std::vector<Part> columns = c.leaves(1);
-  for (const Part& row : c.leaves(0)) {
-    if (!c.may_own(0, row.tile)) continue;
-    for (const Part& column : columns) {
-      if (c.owner(row.tile, column.tile) != step.rank()) continue;
-      if (!c.present(row.tile, column.tile)) continue;
-      TaskBuilder task = step.task();
-      const BlockHandle handle =
-          c.use(task, {row.begin, row.end}, {column.begin, column.end}, Access::overwrite);
-      task.submit([handle](Frame& frame) { scale_matrix(0, handle.open<T>(frame)); });
-    }
-  }
-  step.finish_writes();
+  for_each_leaf(
+      {.name = "matmul", .target = c.view(), .absent = Absent::skip}, [](const Leaf& leaf) {
+        T zero{};
+        copy_strided(leaf.target(Fit::any, -1, false), {reinterpret_cast<std::byte*>(&zero)},
+                     leaf.shape(), leaf.dims(), sizeof(T));
+      });
 }
 
 /// C += alpha A B, one statement for each strip of the summed axis, so that temporary memory is a
@@ -111,16 +131,20 @@ void accumulate_product(const MatrixView& c, std::type_identity_t<T> alpha, cons
   const bool whole = options.mask.keep == Mask::Keep::all;
   const bool long_sum = whole && breadth <= 1024 && a.extent(1) >= 64 * breadth;
   const bool thin = long_sum || (whole && (width == 1 || 4 * width <= deepest));
-  const SummaPlan plan = thin && width < c.extent(1)
-                             ? SummaPlan(c.transposed(), b.transposed(), a.transposed(), {})
-                             : SummaPlan(c, a, b, options.mask);
-  if (options.overwrite && (thin || !plan.first_step_covers_target())) {
+  const Summa summa = thin && width < c.extent(1)
+                          ? Summa(c.transposed(), b.transposed(), a.transposed(), {})
+                          : Summa(c, a, b, options.mask);
+  if (options.overwrite && (thin || !summa.first_step_covers_target())) {
     clear_matrix<T>(c);
     options.overwrite = false;
   }
-  if (long_sum) return long_product(plan, alpha);
-  for (const Strip& depth : plan.depths()) {
-    thin ? thin_product(plan, depth, alpha) : panel_product(plan, depth, alpha, options);
+  if (long_sum) return long_product(summa, alpha);
+  if (thin) return thin_product(summa, alpha);
+  Bindings bindings = step_bindings("matmul", {&c, &a, &b}, PanelStep::kernels<T>(alpha));
+  for (const Strip& depth : summa.depths()) {
+    submit(bindings, [&](PlanBuilder& plan) {
+      PanelStep(plan, summa, depth, options).run(most_panel_charge(c));
+    });
     options.overwrite = false;
   }
 }

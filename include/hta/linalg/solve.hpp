@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "hta/linalg/equilibrate.hpp"
 #include "hta/linalg/lu.hpp"
 
@@ -28,7 +30,7 @@ auto solve(const Matrix& A, const Sides& B) {
   detail::require_right_sides("solve", A.shape(), B.shape());
   return detail::as_call(detail::runtime_in(B), "solve()", [&] {
     HTA<T, Sides::rank> X(detail::dense_copy<T>(detail::readable(B)));
-    auto LU = detail::system_array<T>(selection_of(X).runtime(), A.shape()[0], A.shape()[0]);
+    auto LU = detail::system_array<T>(runtime_of(selection_of(X)), A.shape()[0], A.shape()[0]);
     LU = A;
     const auto scaling = equilibrate(LU);
     scale_rows(X, scaling.rows);

@@ -5,54 +5,58 @@
 
 namespace hta::detail {
 
-/// A diagonal block of a triangular matrix, as tasks on any rank solve with it.
-template <class T>
-class BlockSolver {
- public:
-  BlockSolver(TaskBuilder& task, const MatrixView& block, Triangle shape)
-      : handle_(block.use(task, Access::read)),
-        shape_(shape),
-        first_column_(block.array_index(1, 0)) {}
+/// A diagonal block of a triangular matrix, as jobs on any rank solve with it.
+struct BlockSolver {
+  BlockHandle handle;
+  Triangle shape;
+  index_t first_column;
 
+  BlockSolver(PlanBuilder& plan, const MatrixView& block, Triangle triangle)
+      : handle(block.use(plan, Access::read)),
+        shape(triangle),
+        first_column(block.array_index(1, 0)) {}
+
+  template <class T>
   void operator()(Frame& frame, MatrixRef<T> sides) const {
-    const auto triangle = handle_.open<const T>(frame);
-    for (index_t j = 0; j < triangle.rows && !shape_.unit; ++j) {
+    const auto triangle = handle.open<const T>(frame);
+    for (index_t j = 0; j < triangle.rows && !shape.unit; ++j) {
       if (triangle(j, j) != T(0)) continue;
-      fail("the triangular matrix is singular: its diagonal is zero in column ", first_column_ + j);
+      fail("the triangular matrix is singular: its diagonal is zero in column ", first_column + j);
     }
-    trsm(triangle, shape_, sides);
+    trsm(triangle, shape, sides);
   }
-
- private:
-  BlockHandle handle_;
-  Triangle shape_;
-  index_t first_column_;
 };
 
-/// Copies `block` to the owners of x's first row. Only the sender needs to know them all.
-inline void bring_to_top_row(MatrixStep& step, const MatrixView& block, const MatrixView& x) {
+/// For the owner of `block`: the owners of x's first row will read it.
+inline void offer_to_top_row(PlanBuilder& plan, const MatrixView& block, const MatrixView& x) {
+  if (plan.ranks() == 1 || block.first_owner() != plan.rank()) return;
   RankGroup group;
   const index_t row = x.first_tile(0);
-  for (const Part& column : block.first_owner() == step.rank() ? x.leaves(1) : x.own_leaves(1)) {
-    add_rank(group, x.owner(row, column.tile));
+  for (const Part& column : x.leaves(1)) add_rank(group, x.owner(row, column.tile));
+  for (const int reader : group) plan.fetch(block.view(), block.view().box(), reader);
+}
+
+[[gnu::noinline]] inline void plan_block_solve(PlanBuilder& plan, const MatrixView& block,
+                                               Triangle shape, const MatrixView& x) {
+  offer_to_top_row(plan, block, x);
+  const index_t row = x.first_tile(0);
+  for (const Part& column : x.own_leaves(1)) {
+    if (x.owner(row, column.tile) != plan.rank()) continue;
+    plan.job(plan.rank(), 0, urgency::feeding).pass(BlockSolver(plan, block, shape));
+    plan.pass(x.use(plan, x.all(0), {column.begin, column.end}, Access::update));
   }
-  step.bring(block, group);
+  plan.writes(x.view());
 }
 
 /// X = inverse(block) X, where the block and X's rows each lie in one leaf.
 template <class T>
 void solve_block(const MatrixView& block, Triangle shape, const MatrixView& x) {
-  MatrixStep step("triangular solve", x, block.hash());
-  bring_to_top_row(step, block, x);
-  const index_t row = x.first_tile(0);
-  for (const Part& column : x.own_leaves(1)) {
-    if (x.owner(row, column.tile) != step.rank()) continue;
-    TaskBuilder task = step.task(urgency::feeding);
-    const BlockSolver<T> solve(task, block, shape);
-    const BlockHandle sides = x.use(task, x.all(0), {column.begin, column.end}, Access::update);
-    task.submit([=](Frame& frame) { solve(frame, sides.open<T>(frame)); });
-  }
-  step.finish_writes();
+  Bindings bindings =
+      step_bindings("triangular solve", {&x, &block}, blas_kernels([](Frame& frame) {
+                      const auto& solve = frame.take<BlockSolver>();
+                      solve(frame, frame.take<BlockHandle>().open<T>(frame));
+                    }));
+  submit(bindings, [&](PlanBuilder& plan) { plan_block_solve(plan, block, shape, x); });
 }
 
 /// X = inverse(A) X for a triangular A, by forward or backward substitution on blocks. Solve on

@@ -7,7 +7,7 @@
 
 #include "hta/linalg/factor_block.hpp"
 #include "hta/linalg/gemv.hpp"
-#include "hta/linalg/summa_plan.hpp"
+#include "hta/linalg/summa.hpp"
 
 // Products whose C is much smaller than A. A stays, its owners multiply, and only B and the
 // products move.
@@ -18,146 +18,166 @@ namespace hta::detail {
 template <class T>
 using ThinKernel = void (*)(MatrixRef<const T>, MatrixRef<const T>, MatrixRef<T>);
 
-/// A block of A times `x`, added to `partial`, or in a new packet if that is null.
-template <class T>
-PacketRef partial_product(MatrixStep& step, const MatrixView& a, const Strip& row,
-                          const Strip& depth, const FactorBlock& x, ThinKernel<T> kernel,
-                          PacketRef partial = nullptr) {
-  const index_t width = length(*x.strip);
-  const bool adds = partial != nullptr;
-  if (!adds) partial = make_packet(length(row) * width * sizeof(T));
-  TaskBuilder task = step.task(urgency::bulk);
-  const BlockHandle handle = a.use(task, row, depth, Access::read);
-  const SliverHandle in = x.use(task, depth);
-  task.use(partial, adds ? Access::update : Access::overwrite);
-  task.submit([=, out = partial.get()](Frame& frame) {
-    const auto block = handle.open<const T>(frame);
-    const index_t size = block.rows * width;
-    T* term = reinterpret_cast<T*>(adds ? frame.scratch(size * sizeof(T))
-                                        : frame.allocate(*out, size * sizeof(T)));
-    kernel(block, MatrixRef<const T>::by_columns(in.open<T, 1>(frame), block.columns, width),
-           MatrixRef<T>::by_columns(term, block.rows, width));
-    if (!adds) return;
-    T* sum = out->as<T>();
-    for (index_t k = 0; k < size; ++k) sum[k] += term[k];
-  });
-  return partial;
-}
+/// One step, for one strip of the summed axis.
+class ThinStep {
+ public:
+  enum Kernel { pack, multiply, add };
 
-template <class T>
-void add_partial(MatrixStep& step, const MatrixView& c, const Strip& row, const Strip& column,
-                 T alpha, const PacketRef& partial) {
-  TaskBuilder task = step.task(urgency::feeding);
-  const BlockHandle handle = c.use(task, row, column, Access::update);
-  task.read(partial).submit([=, in = partial.get()](Frame& frame) {
-    const auto block = handle.open<T>(frame);
-    const T* term = in->as<T>();
-    for (index_t j = 0; j < block.columns; ++j) {
-      for (index_t i = 0; i < block.rows; ++i) block(i, j) += alpha * *term++;
+  [[gnu::noinline]] ThinStep(PlanBuilder& plan, const Summa& summa, const Strip& depth,
+                             std::size_t most_charge)
+      : plan_(plan), summa_(summa), depth_(depth), most_charge_(most_charge) {
+    for (const Strip& row : summa.strips(0)) {
+      if (summa.factor_present(0, row, depth))
+        add_rank(workers_, summa.factor_owner(0, row, depth));
     }
-  });
-}
-
-/// The owners of A's blocks in one strip of the summed axis.
-inline RankGroup thin_workers(const SummaPlan& plan, const Strip& depth) {
-  RankGroup workers;
-  for (const Strip& row : plan.strips(0)) {
-    if (plan.factor_present(0, row, depth)) add_rank(workers, plan.factor_owner(0, row, depth));
+    plan.writes(summa.target().view());
   }
-  return workers;
-}
 
-/// Gives `workers` a block of B. If it `may_stay` and only its owner needs it, it is not copied.
-template <class T>
-FactorBlock share_thin(MatrixStep& step, const SummaPlan& plan, const Strip& column,
-                       const Strip& depth, const RankGroup& workers, bool may_stay) {
-  const int root = plan.factor_owner(1, column, depth);
-  FactorBlock x{&plan.factor(1), &column, nullptr};
-  if (may_stay && is_only(workers, root)) return x;
-  x.packet = step.share<T, 1>(*x.factor, column, depth, root, workers, urgency::feeding);
-  if (x.packet) step.charge_panels(length(column) * length(depth) * sizeof(T));
-  return x;
-}
-
-/// One step for a C of few columns.
-template <class T>
-void thin_product(const SummaPlan& plan, const Strip& depth, T alpha,
-                  ThinKernel<T> kernel = thin_gemm<T>) {
-  MatrixStep step("matmul", plan.target(), plan.hash());
-  const RankGroup workers = thin_workers(plan, depth);
-  for (const Strip& column : plan.strips(1)) {
-    if (!plan.factor_present(1, column, depth)) continue;
-    const FactorBlock x = share_thin<T>(step, plan, column, depth, workers, plan.read_by_few(1));
-    for (const Strip& row : plan.strips(0)) {
-      const int worker = plan.factor_owner(0, row, depth);
-      const int owner = plan.owner(row, column);
-      if (worker != step.rank() && owner != step.rank()) continue;
-      if (!plan.factor_present(0, row, depth)) continue;
-      const std::size_t bytes = length(row) * length(column) * sizeof(T);
-      const PacketRef partial =
-          worker == step.rank() ? partial_product<T>(step, plan.factor(0), row, depth, x, kernel)
-                                : step.receive(worker, bytes);
-      step.charge(bytes);
-      if (owner == step.rank()) {
-        add_partial(step, plan.target(), row, column, alpha, partial);
-      } else {
-        step.send(partial, owner);
+  /// Each block of A gives one term, which goes to the owner of C's block.
+  [[gnu::noinline]] void add_terms() {
+    for (const Strip& column : summa_.strips(1)) {
+      if (!summa_.factor_present(1, column, depth_)) continue;
+      const FactorBlock x = share(column, summa_.read_by_few(1));
+      for (const Strip& row : summa_.strips(0)) {
+        const int worker = summa_.factor_owner(0, row, depth_);
+        if (worker != plan_.rank() && summa_.owner(row, column) != plan_.rank()) continue;
+        if (!summa_.factor_present(0, row, depth_)) continue;
+        const BufferId term = plan_.buffer(bytes(row, column), worker);
+        plan_.charge(bytes(row, column));
+        multiply_into(term, Access::overwrite, row, x);
+        add_to_target(term, row, column);
       }
     }
   }
-  step.finish_writes();
-}
 
-/// A sum of products for one block of C, which goes to each rank that adds to it.
-struct TravellingSum {
-  int holder = -1;   ///< None, before the first term.
-  PacketRef packet;  ///< On the holder.
-
-  void move_to(int rank, MatrixStep& step, std::size_t bytes) {
-    const int from = std::exchange(holder, rank);
-    if (from == rank) return;
-    if (from == step.rank() || rank == step.rank()) step.charge(bytes);
-    if (from == step.rank()) step.send(std::exchange(packet, nullptr), rank);
-    if (from >= 0 && rank == step.rank()) packet = step.receive(from, bytes);
+  /// Adds the products to a running sum for each block of C, which goes to each rank that adds to
+  /// it. The sums are the bindings' buffers, and `holders` their ranks, or -1 before the first
+  /// term. With `ends_run`, they are then added to C.
+  [[gnu::noinline]] void continue_sums(std::vector<int>& holders, bool ends_run) {
+    int k = 0;
+    for (const Strip& column : summa_.strips(1)) {
+      const FactorBlock x =
+          summa_.factor_present(1, column, depth_) ? share(column, true) : FactorBlock{};
+      for (const Strip& row : summa_.strips(0)) {
+        const BufferId sum = plan_.bound(k, holders[k], bytes(row, column));
+        int& holder = holders[k++];
+        const auto move_to = [&](int rank) {
+          if (rank != holder && (rank == plan_.rank() || holder == plan_.rank()))
+            plan_.charge(bytes(row, column));
+          holder = rank;
+        };
+        if (summa_.contributes(row, column, depth_)) {
+          multiply_into(sum, holder < 0 ? Access::overwrite : Access::update, row, x);
+          move_to(summa_.factor_owner(0, row, depth_));
+        }
+        if (!ends_run || holder < 0) continue;
+        add_to_target(sum, row, column);
+        move_to(summa_.owner(row, column));
+        holder = -1;
+      }
+    }
   }
+
+  template <class T>
+  static Bindings bindings(const Summa& summa, T alpha, ThinKernel<T> kernel) {
+    const auto multiply_block = [kernel](Frame& frame) {
+      const auto& job = frame.take<Term>();
+      const auto block = job.a.open<const T>(frame);
+      const index_t size = block.rows * job.width;
+      Buffer& out = frame.buffer(0);
+      T* term = reinterpret_cast<T*>(job.adds ? frame.scratch(size * sizeof(T))
+                                              : frame.allocate(out, size * sizeof(T)));
+      kernel(block,
+             MatrixRef<const T>::by_columns(job.x.open<T, 1>(frame), block.columns, job.width),
+             MatrixRef<T>::by_columns(term, block.rows, job.width));
+      T* sum = out.as<T>();
+      for (index_t k = 0; job.adds && k < size; ++k) sum[k] += term[k];
+    };
+    const auto add_block = [alpha](Frame& frame) {
+      const auto block = frame.take<BlockHandle>().open<T>(frame);
+      const T* term = frame.buffer(0).as<T>();
+      for (index_t j = 0; j < block.columns; ++j) {
+        for (index_t i = 0; i < block.rows; ++i) block(i, j) += alpha * *term++;
+      }
+    };
+    return step_bindings("matmul", {&summa.target(), &summa.factor(0), &summa.factor(1)},
+                         blas_kernels(pack_block<T, 1>, multiply_block, add_block));
+  }
+
+ private:
+  struct Term {
+    BlockHandle a;
+    SliverHandle x;
+    index_t width;
+    bool adds;
+  };
+
+  std::size_t bytes(const Strip& row, const Strip& column) const {
+    return length(row) * length(column) * summa_.target().view().array->element();
+  }
+
+  /// Gives the owners of A's blocks a block of B. If it `may_stay` and only its owner needs it, it
+  /// is not copied.
+  FactorBlock share(const Strip& column, bool may_stay) const {
+    const int owner = summa_.factor_owner(1, column, depth_);
+    FactorBlock x{&summa_.factor(1), &column};
+    if (!may_stay || !is_only(workers_, owner))
+      x.share(plan_, depth_, pack, owner, workers_, urgency::feeding);
+    if (x.buffer) plan_.charge(std::min(x.bytes(depth_), most_charge_));
+    return x;
+  }
+
+  void multiply_into(BufferId sum, Access access, const Strip& row, const FactorBlock& x) const {
+    if (!plan_.job(summa_.factor_owner(0, row, depth_), multiply, urgency::bulk)
+             .use(sum, access)
+             .is_local())
+      return;
+    plan_.pass(Term{summa_.factor(0).use(plan_, row, depth_, Access::read), x.use(plan_, depth_),
+                    length(*x.strip), access == Access::update});
+  }
+
+  void add_to_target(BufferId sum, const Strip& row, const Strip& column) const {
+    if (!plan_.job(summa_.owner(row, column), add, urgency::feeding).read(sum).is_local()) return;
+    plan_.pass(summa_.target().use(plan_, row, column, Access::update));
+  }
+
+  PlanBuilder& plan_;
+  const Summa& summa_;
+  const Strip& depth_;
+  std::size_t most_charge_;
+  RankGroup workers_;
 };
+
+/// All steps for a C of few columns.
+template <class T>
+void thin_product(const Summa& summa, T alpha, ThinKernel<T> kernel = thin_gemm<T>) {
+  Bindings bindings = ThinStep::bindings(summa, alpha, kernel);
+  for (const Strip& depth : summa.depths()) {
+    submit(bindings, [&](PlanBuilder& plan) {
+      ThinStep(plan, summa, depth, most_panel_charge(summa.target())).add_terms();
+    });
+  }
+}
 
 /// All steps for a C that is small beside the summed axis, as in transpose(X) X of a tall X. Terms
 /// wait for those before them, so a term for each strip could take as much memory as A. Instead a
 /// run of strips makes one term. Runs are independent and their ends follow from the leaves alone.
 template <class T>
-void long_product(const SummaPlan& plan, T alpha) {
-  const index_t summed = plan.depths().back().end;
-  const index_t breadth = std::max(plan.target().extent(0), plan.target().extent(1));
+void long_product(const Summa& summa, T alpha) {
+  const index_t summed = summa.depths().back().end;
+  const index_t breadth = std::max(summa.target().extent(0), summa.target().extent(1));
   // Then all the terms are the same small part of the factors as one run is of the work.
   const auto run = static_cast<index_t>(std::sqrt(static_cast<double>(summed * breadth)));
-  std::vector<TravellingSum> sums(plan.strips(0).size() * plan.strips(1).size());
-  for (const Strip& depth : plan.depths()) {
-    MatrixStep step("matmul", plan.target(), plan.hash());
-    const RankGroup workers = thin_workers(plan, depth);
+  Bindings bindings = ThinStep::bindings<T>(summa, alpha, thin_gemm<T>);
+  std::vector<int> holders(summa.strips(0).size() * summa.strips(1).size(), -1);
+  for (const Strip& depth : summa.depths()) {
     const bool ends_run = depth.end == summed || depth.end / run > depth.begin / run;
-    auto next = sums.begin();
-    for (const Strip& column : plan.strips(1)) {
-      const FactorBlock x = plan.factor_present(1, column, depth)
-                                ? share_thin<T>(step, plan, column, depth, workers, true)
-                                : FactorBlock{};
-      for (const Strip& row : plan.strips(0)) {
-        TravellingSum& sum = *next++;
-        const std::size_t bytes = length(row) * length(column) * sizeof(T);
-        if (plan.contributes(row, column, depth)) {
-          sum.move_to(plan.factor_owner(0, row, depth), step, bytes);
-          if (sum.holder == step.rank()) {
-            sum.packet =
-                partial_product<T>(step, plan.factor(0), row, depth, x, thin_gemm<T>, sum.packet);
-          }
-        }
-        if (!ends_run || sum.holder < 0) continue;
-        sum.move_to(plan.owner(row, column), step, bytes);
-        if (sum.packet) add_partial(step, plan.target(), row, column, alpha, sum.packet);
-        sum = {};
-      }
-    }
-    step.finish_writes();
+    bindings.buffers.resize(holders.size());
+    submit(bindings, [&](PlanBuilder& plan) {
+      ThinStep(plan, summa, depth, most_panel_charge(summa.target()))
+          .continue_sums(holders, ends_run);
+    });
+    if (ends_run) bindings.buffers.clear();
   }
 }
 

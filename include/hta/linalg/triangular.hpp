@@ -22,7 +22,7 @@ TriangleOf<Node> as_triangle(const TriangleOf<Node>& triangle) {
 }
 
 template <class T>
-TriangleOf<Operand<T, 2>> as_triangle(const Triangular<T>& triangle) {
+TriangleOf<ArrayNode<T, 2>> as_triangle(const Triangular<T>& triangle) {
   return {as_node(triangle.view), {triangle.lower, triangle.unit}};
 }
 

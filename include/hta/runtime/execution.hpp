@@ -1,121 +1,138 @@
 #pragma once
 
-#include <cstdint>
-#include <memory>
-#include <optional>
-#include <vector>
+#include <algorithm>
 
+#include "hta/core/linkage.hpp"
+#include "hta/plan/builder.hpp"
 #include "hta/runtime/arguments.hpp"
-#include "hta/runtime/for_each_leaf.hpp"
-#include "hta/runtime/statement.hpp"
+#include "hta/runtime/leaves.hpp"
+
+// How `hmap`, `map_reduce` and `execute` check their operands and become plans.
 
 namespace hta::detail {
 
-/// One task, on the owner of the first output that is not empty.
-class Execution {
- public:
-  [[gnu::noinline]] Execution(Arguments arguments, std::uint64_t signature) {
-    check_arguments("execute", arguments);
-    const Argument* leader = nullptr;
-    for (const Argument* each : arguments) {
-      if (each->view.mapping.empty()) continue;
-      if (leader == nullptr || (each->written() && !leader->written())) leader = each;
+/// Whether two views of one array have an element in common.
+[[gnu::cold]] inline bool share_elements(const Mapping& a, const Mapping& b) {
+  for (int d = 0; d < a.dims; ++d) {
+    const int e = b.view_axis(a.axis(d));
+    bool meet = false;
+    // Both run upwards, as every view that can be written does.
+    for (index_t i = 0, j = 0; !meet && i < a.shape[d] && j < b.shape[e];) {
+      const Segment x = a.segment(d, i, a.shape[d]);
+      const Segment y = b.segment(e, j, b.shape[e]);
+      meet = x.first == y.first;
+      if (x.first < y.first) i += std::min(x.count, ceil_div(y.first - x.first, x.step));
+      if (y.first < x.first) j += std::min(y.count, ceil_div(x.first - y.first, y.step));
     }
-    if (leader == nullptr) return;
-    Runtime& runtime = leader->view.runtime();
-    if (runtime.ranks() > 1) {
-      const Layout& layout = leader->view.layout();
-      where_ = layout.owner(layout.tile_at(leader->view.mapping.locate({})));
-    }
-    for (Argument* each : arguments) {
-      if (!each->written()) prepare_input(*each, arguments);
-    }
-    for (Argument* each : arguments) {
-      if (each->written() && runtime.ranks() > 1) prepare_output(*each);
-      if (runtime.ranks() > 1) signature = mix(signature, each->view.hash());
-    }
-    statement_.emplace(runtime, "execute", signature);
-    if (runtime.ranks() > 1) exchange(arguments);
-    for (const Argument* each : arguments) {
-      if (each->written()) statement_->wrote(each->view);
-    }
-    if (runtime.rank() != where_) return;
-    task_.emplace(statement_->task());
-    for (const Argument* each : arguments) {
-      if (each->refresh == nullptr) {
-        task_->add(each->view, each->access);
-      } else {
-        with_cut(*each, [&](BoxCut& cut) { task_->add(cut, each->access); });
+    if (!meet) return false;
+  }
+  return true;
+}
+
+/// Returns the first view.
+[[gnu::noinline]] inline const Selection& check_arguments(const char* name, Arguments arguments) {
+  const Selection* first = nullptr;
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    const Argument& later = *arguments[k];
+    if (!later.is_view()) continue;
+    if (first == nullptr) first = &later.view;
+    require_same_context(*first, later.view);
+    if (later.add != nullptr) state_of(later.view).block()->add = later.add;
+    for (std::size_t j = 0; is_write(later.access) && j < k; ++j) {
+      const Argument& earlier = *arguments[j];
+      const bool both_add = earlier.access == Access::add && later.access == Access::add;
+      if (is_write(earlier.access) && !both_add && earlier.view.array == later.view.array &&
+          share_elements(earlier.view.mapping, later.view.mapping)) {
+        fail("operands ", j, " and ", k, " of ", name, " both write the same elements");
       }
     }
   }
+  if (first == nullptr) fail(name, " needs an array among its operands");
+  runtime_of(*first).require_open();
+  return *first;
+}
 
-  /// Null on the ranks that do not run it. Operand k of its frame is argument k.
-  TaskBuilder* task() { return task_ ? &*task_ : nullptr; }
-
-  [[gnu::noinline]] void finish(bool wait) {
-    if (wait && task_) statement_->finish_kernels();
-    statement_.reset();
-    stand_ins_.write_back();
-  }
-
- private:
-  template <class Visit>
-  static void with_cut(const Argument& argument, Visit visit) {
-    std::optional<Footprint> halo;
-    if (argument.refresh != nullptr) halo = argument.footprint(Reach::Kind::same);
-    BoxCut cut(argument.view, argument.view.box(), halo ? &*halo : nullptr);
-    visit(cut);
-  }
-
-  static void prepare_input(Argument& input, Arguments all) {
-    for (const Argument* other : all) {
-      if (!other->written() || other->view.store != input.view.store) continue;
-      if (input.refresh == nullptr && input.view.mapping.apart_from(other->view.mapping)) continue;
-      const Region read = input.refresh == nullptr
-                              ? input.view.mapping.bounds()
-                              : read_bounds(input.view, input.footprint(Reach::Kind::same));
-      if (!other->view.mapping.bounds().overlaps(read)) continue;
-      input.view.store = snapshot(input.view, input.footprint(Reach::Kind::same));
+HTA_ENTRY LeafStatement leafwise(const char* name, Arguments arguments) {
+  LeafStatement statement{
+      .name = name, .target = check_arguments(name, arguments), .access = Access::none};
+  const auto leaf_grid = [](const Selection& view) {
+    return tile_grid(view.layout(), view.mapping, view.layout().leaf_level());
+  };
+  const Point grid = leaf_grid(statement.target);
+  const int dims = statement.target.mapping.dims;
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    const Argument& each = *arguments[k];
+    if (each.value) statement.buffers.push_back(each.value);
+    if (!each.is_view()) continue;
+    if (const Point other = statement.sources.empty() ? grid : leaf_grid(each.view);
+        other != grid) {
+      fail("the operands of ", name, " need equal grids of leaves, but the first has ",
+           show(grid, dims), " and operand ", k, " has ", show(other, dims));
     }
-    if (input.refresh != nullptr) refresh(input);
+    statement.sources.push_back(
+        {each.view, each.footprint(Reach::Kind::same_leaf), each.access, each.refresh});
   }
+  return statement;
+}
 
-  [[gnu::noinline]] static void refresh(const Argument& input) {
-    const Source source{input.view, input.footprint(Reach::Kind::same), Access::read,
-                        input.refresh};
-    input.refresh(*input.view.store, std::vector<Source>(1, source));
+/// Gives an input the values from before the job, and fresh shadows. What a job adds arrives after
+/// it has read.
+inline void prepare_input(Argument& input, Arguments all) {
+  for (const Argument* other : all) {
+    if (!is_write(other->access) || other->access == Access::add ||
+        other->view.array != input.view.array)
+      continue;
+    if (input.refresh == nullptr && input.view.mapping.apart_from(other->view.mapping)) continue;
+    const Footprint footprint = input.footprint(Reach::Kind::same);
+    if (may_clobber(other->view, input.view, footprint))
+      input.view.array = snapshot(input.view, footprint);
   }
+  if (input.refresh == nullptr) return;
+  List<Source> sources;
+  sources.push_back({input.view, input.footprint(Reach::Kind::same), Access::read, input.refresh});
+  input.refresh(input.view, sources);
+}
 
-  void prepare_output(Argument& output) {
-    const Layout& layout = output.view.layout();
-    BoxCut cut(output.view, output.view.box());
-    bool here = true;
-    if (Fragment home; cut.home(home)) {
-      here = layout.owner(home.tile) == where_;
+inline void plan_execution(PlanBuilder& plan, Arguments arguments, int runner, int values) {
+  plan.job(runner, 0);
+  for (int k = 0; k < values; ++k) plan.read(plan.bound(k));
+  for (const Argument* each : arguments) {
+    if (!each->is_view()) continue;
+    if (is_write(each->access)) plan.writes(each->view);
+    if (each->refresh == nullptr) {
+      plan.use(each->view, each->access);
     } else {
-      cut.with_spans().for_each_fragment(
-          [&](const Fragment& each) { here = here && layout.owner(each.tile) == where_; });
+      const Footprint halo = each->footprint(Reach::Kind::same);
+      plan.use(BoxCut(each->view, each->view.box(), &halo), each->access);
     }
-    if (here) return;
-    const Point& shape = output.view.mapping.shape;
-    stand_ins_.replace(output, cut_axes(shape, shape, layout.rank, "extents", axis_by_size),
-                       {.map = [this](const Point&, int) { return where_; }});
   }
+}
 
-  void exchange(Arguments arguments) {
-    Exchange exchange(*statement_);
-    for (const Argument* each : arguments) {
-      if (each->written()) continue;
-      with_cut(*each, [&](BoxCut& cut) { exchange.bring(cut.with_spans(), where_); });
-    }
-    exchange.commit();
+HTA_ENTRY void execute_once(Arguments arguments, const Selection* place, Bindings& bindings) {
+  const Selection& first = check_arguments("execute", arguments);
+  if (place != nullptr) require_same_context(first, *place);
+  const Argument* leader = nullptr;
+  for (const Argument* each : arguments) {
+    if (!each->is_view() || each->view.mapping.empty()) continue;
+    if (leader == nullptr || (is_write(each->access) && !is_write(leader->access))) leader = each;
   }
-
-  int where_ = 0;
-  StandIns stand_ins_;
-  std::optional<Statement> statement_;
-  std::optional<TaskBuilder> task_;
-};
+  if (leader == nullptr) return;
+  if (place == nullptr) place = &leader->view;
+  const bool alone = bindings.runtime.ranks() == 1;
+  const int runner =
+      alone ? 0 : place->layout().owner(place->layout().tile_at(place->mapping.locate({})));
+  for (Argument* each : arguments) {
+    if (each->is_view() && each->access == Access::read) prepare_input(*each, arguments);
+  }
+  for (const Argument* each : arguments) {
+    if (each->value) bindings.buffers.push_back(each->value);
+    if (!each->is_view()) continue;
+    bindings.add(each->view);
+    if (!alone) bindings.signature = mix(bindings.signature, signature_of(each->view) + runner);
+  }
+  const auto values = static_cast<int>(bindings.buffers.size());
+  // One job is planned faster than it is looked up.
+  submit(bindings, [&](PlanBuilder& plan) { plan_execution(plan, arguments, runner, values); });
+}
 
 }  // namespace hta::detail

@@ -1,12 +1,21 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
-#include <vector>
+#include <cstdint>
+#include <new>
+#include <span>
+#include <utility>
 
 #include "hta/core/function_ref.hpp"
+#include "hta/core/linkage.hpp"
 #include "hta/core/strided.hpp"
-#include "hta/runtime/pool.hpp"
-#include "hta/runtime/task.hpp"
+#include "hta/storage/buffer.hpp"
+#include "hta/storage/pool.hpp"
+#include "hta/storage/store.hpp"
+#include "hta/tasks/task.hpp"
+
+#include "hta/runtime/statement.hpp"
 
 namespace hta::detail {
 
@@ -19,127 +28,244 @@ enum class Fit {
   dense,  ///< No gaps, as `dense_strides` gives.
 };
 
-/// A running task's access to its operands and to scratch memory.
+/// An operand as its kernel sees it: at `data` with the axes' strides, or else in `pieces`.
+struct OperandView {
+  std::byte* data;
+  const Extent* axes;
+  std::uint32_t pieces;
+  std::uint32_t element;
+  int dims;
+  int inner;  ///< The axis along which the array's elements are adjacent.
+
+  Point shape() const {
+    Point result;
+    for (int d = 0; d < dims; ++d) result[d] = axes[d].size;
+    return result;
+  }
+};
+
+/// A running job's access to its operands, buffers and arguments, and to scratch memory. This is
+/// where a plan's offsets become addresses.
 class Frame {
  public:
   using PieceVisitor = FunctionRef<void(const Point& at, const Point& shape, const Strided& data)>;
 
-  Frame(Task& task, Pool& pool) : task_(task), pool_(pool) {}
+  Frame(const Statement& statement, const Job& job, const Task& task, Pool& pool)
+      : statement_(statement),
+        plan_(*statement.plan),
+        operands_(plan_.operands.data() + job.operands.first),
+        arguments_(plan_.arguments.data() + job.arguments),
+        task_(task),
+        pool_(pool) {}
 
-  Task& task() const { return task_; }
-  Pool& pool() const { return pool_; }
-  const Slot& slot(int k) const { return task_.slots[k]; }
+  OperandView operand(int k) const {
+    const Operand& planned = operands_[k];
+    std::byte* base = planned.offset == Operand::nowhere ? nullptr : block_of(planned).data;
+    return {base != nullptr ? base + planned.offset : nullptr,
+            plan_.extents.data() + planned.first_extent,
+            planned.pieces.count,
+            planned.element,
+            planned.dims,
+            planned.inner};
+  }
+
+  /// Of the first element of an operand that is in one piece.
+  template <class T>
+  T* address(int k) const {
+    return reinterpret_cast<T*>(operands_[k].pieces.count == 0 ? operand(k).data
+                                                               : piece_memory(k, 0).data);
+  }
+
+  Buffer& buffer(int k) const { return static_cast<Buffer&>(*task_.kept[k]); }
+
+  /// The next of the job's arguments.
+  template <class T>
+  const T& take() {
+    return *take_array<T>(1);
+  }
+
+  template <class T>
+  std::span<const T> take_list() {
+    const std::size_t count = take<std::size_t>();
+    return {take_array<T>(count), count};
+  }
 
   /// Lives until the task ends.
-  [[gnu::noinline]] std::byte* scratch(std::size_t bytes) {
-    return scratch_.emplace_back(pool_.allocate(bytes)).data();
+  HTA_ONCE std::byte* scratch(std::size_t bytes) {
+    return scratch_.push_back(pool_.allocate(bytes)).data();
   }
 
-  /// Gives a packet that this task writes its size and memory.
-  [[gnu::noinline]] std::byte* allocate(Packet& packet, std::size_t bytes) const {
-    packet.buffer = pool_.allocate(bytes);
-    packet.offset = 0;
-    packet.size = bytes;
-    return packet.data();
+  /// Gives a buffer that this task writes its size and memory.
+  HTA_ONCE std::byte* allocate(Buffer& buffer, std::size_t bytes) const {
+    buffer.memory = pool_.allocate(bytes);
+    buffer.offset = 0;
+    buffer.size = bytes;
+    return buffer.data();
   }
 
-  /// Operand `k` as one tile to read. `inner` is by default its array's own inner axis.
-  [[gnu::noinline]] Strided tile(int k, Fit fit = Fit::tile, int inner = -1) {
-    const Slot& operand = slot(k);
-    if (inner < 0) inner = operand.inner;
-    if (operand.pieces <= 1) {
-      const Strided whole = operand.pieces == 0 ? direct(operand) : memory(piece(operand, 0));
-      if (fits(operand, whole.stride, fit, inner)) return whole;
+  /// ArrayNode `k` as one tile to read. `inner` is by default its array's own inner axis.
+  HTA_ONCE Strided tile(int k, Fit fit = Fit::tile, int inner = -1) {
+    const OperandView view = operand(k);
+    if (inner < 0) inner = view.inner;
+    if (view.pieces <= 1) {
+      const Strided whole = view.pieces == 0 ? direct(view) : piece_memory(k, 0);
+      if (fits(view, whole.stride, fit, inner)) return whole;
     }
     return assemble(k, fit, inner);
   }
 
-  /// Operand `k` as one tile to write. If it has to be a copy, it is written back when the task
+  /// ArrayNode `k` as one tile to write. If it has to be a copy, it is written back when the task
   /// ends, and holds the old values only if `keep_values`.
-  [[gnu::noinline]] Strided output(int k, Fit fit = Fit::tile, int inner = -1,
-                                   bool keep_values = true) {
-    const Slot& operand = slot(k);
-    if (inner < 0) inner = operand.inner;
-    if (operand.pieces == 0 && fits(operand, direct(operand).stride, fit, inner)) {
-      return direct(operand);
+  HTA_ONCE Strided output(int k, Fit fit = Fit::tile, int inner = -1, bool keep_values = true) {
+    const OperandView view = operand(k);
+    if (inner < 0) inner = view.inner;
+    if (view.pieces == 0 && fits(view, direct(view).stride, fit, inner)) {
+      return direct(view);
     }
-    const Point shape = operand.shape();
-    const Strided copy{scratch(volume(shape, operand.rank) * operand.element),
-                       dense_strides(shape, operand.rank, inner)};
+    const Point shape = view.shape();
+    const Strided copy{scratch(volume(shape, view.dims) * view.element),
+                       dense_strides(shape, view.dims, inner)};
     if (keep_values) copy_part(k, copy, shape);
     copies_.push_back({k, copy});
     return copy;
   }
 
-  /// The scheduler calls this after the body.
+  /// After the kernel.
   void finish() {
-    for (const OutputCopy& each : copies_) write_back(slot(each.slot), each.memory);
+    for (const OutputCopy& each : copies_) write_back(each.operand, each.memory);
   }
 
   /// Visits the boxes of operand `k` where they lie, without copying. `at` counts from its first
   /// element, halo included. Absent tiles and fixed boundaries have all strides 0.
-  [[gnu::noinline]] void for_each_piece(int k, PieceVisitor visit) const {
-    const Slot& operand = slot(k);
-    if (operand.pieces == 0 && operand.data != nullptr) visit({}, operand.shape(), direct(operand));
-    for (std::uint32_t p = 0; p < operand.pieces; ++p) {
-      const Piece& each = piece(operand, p);
-      visit(each.at, each.shape, memory(each));
+  HTA_ONCE void for_each_piece(int k, PieceVisitor visit) const {
+    const OperandView view = operand(k);
+    if (view.pieces == 0 && view.data != nullptr) visit({}, view.shape(), direct(view));
+    for (std::uint32_t p = 0; p < view.pieces; ++p) {
+      const AnyBox box = piece_box(k, p);
+      visit(box.begin, box.shape(), piece_memory(k, p));
     }
   }
 
-  void copy(int k, const Strided& to) const { copy_part(k, to, slot(k).shape()); }
+  /// Whether all of operand `k` lies in this rank's own tiles.
+  bool is_in_place(int k) const {
+    for (std::uint32_t p = 0; p < operands_[k].pieces.count; ++p) {
+      if (place(k, p).in != Place::In::array) return false;
+    }
+    return true;
+  }
 
- private:
-  struct OutputCopy {
-    int slot;
-    Strided memory;
-  };
-
-  [[gnu::cold]] void write_back(const Slot& operand, const Strided& from) {
-    const int rank = operand.rank;
-    if (operand.pieces == 0)
-      copy_strided(direct(operand), from, operand.shape(), rank, operand.element);
-    for (std::uint32_t p = 0; p < operand.pieces; ++p) {
-      const Piece& each = piece(operand, p);
-      Point shape;
-      for (int d = 0; d < rank; ++d) shape[d] = std::min(each.shape[d], operand.axes[d].size);
-      const index_t count = volume(shape, rank);
-      const Strided to = each.all_zero == nullptr ? memory(each)
-                                                  : Strided{scratch(count * operand.element),
-                                                            dense_strides(shape, rank, 0)};
-      copy_strided(to, {from.at(each.at, rank, operand.element), from.stride}, shape, rank,
-                   operand.element);
-      if (each.all_zero != nullptr && !each.all_zero(to.data, count)) {
-        Point where;
-        for (int d = 0; d < rank; ++d) where[d] = operand.axes[d].origin + each.at[d];
-        fail("a non-zero value was written to the absent tile that holds element ",
-             show(where, rank));
+  /// Where piece `p` of operand `k` starts.
+  HTA_ONCE Strided piece_memory(int k, std::uint32_t p) const {
+    const Operand& planned = operands_[k];
+    const Place& where = place(k, p);
+    const Extent* axes = plan_.extents.data() + where.first_extent;
+    Strided result;
+    for (int d = 0; d < planned.dims; ++d) result.stride[d] = axes[d].stride;
+    if (where.in == Place::In::array) {
+      if (block_of(planned).data == nullptr) throw std::bad_alloc();
+      result.data = block_of(planned).data + where.offset;
+    } else if (where.in == Place::In::buffer) {
+      result.data = buffer(where.index).data() + where.offset;
+    } else if (where.in == Place::In::constant) {
+      result.data = block_of(planned).constant(where.index);
+    } else {
+      const Statement::Carried& box = statement_.carried[where.index];
+      result.data = box.buffer->data() + box.offset;
+      for (int d = 0; d < planned.dims; ++d) {
+        result.stride[d] *= box.stride[planned.array_axis[d]];
+        // A reflected piece starts at the far end of its box.
+        if (result.stride[d] < 0)
+          result.data -= (axes[d].size - 1) * result.stride[d] * planned.element;
       }
     }
-  }
-
-  const Piece& piece(const Slot& operand, std::uint32_t p) const {
-    return task_.pieces[operand.first_piece + p];
-  }
-
-  static Strided direct(const Slot& operand) {
-    Strided result{operand.data};
-    for (int d = 0; d < operand.rank; ++d) result.stride[d] = operand.axes[d].stride;
     return result;
   }
 
-  static Strided memory(const Piece& each) {
-    return {each.packet != nullptr ? each.packet->data() + each.offset : each.data, each.stride};
+  /// Writes or adds to piece `p` of operand `k`. An absent tile takes only zeros.
+  HTA_ONCE void store_piece(int k, std::uint32_t p, const Strided& from, bool adds = false) {
+    const AnyBox box = piece_box(k, p);
+    const ElementType& type = block_of(operands_[k]).type;
+    if (place(k, p).in == Place::In::constant) return require_zeros(k, box, from);
+    const Strided to = piece_memory(k, p);
+    if (!adds) return copy_strided(to, from, box.shape(), box.dims, type.size);
+    const Adder add = block_of(operands_[k]).add.load(std::memory_order_relaxed);
+    Point rows = box.shape();
+    const int inner = operands_[k].inner;
+    const index_t length = to.stride[inner] == 1 ? std::exchange(rows[inner], 1) : 1;
+    for_each_point(rows, box.dims, [&](const Point& at) {
+      add(to.at(at, box.dims, type.size), from.at(at, box.dims, type.size), length);
+    });
   }
 
-  static bool fits(const Slot& operand, const Point& stride, Fit fit, int inner) {
+  void copy(int k, const Strided& to) const { copy_part(k, to, operand(k).shape()); }
+
+ private:
+  struct OutputCopy {
+    int operand;
+    Strided memory;
+  };
+
+  template <class T>
+  const T* take_array(std::size_t count) {
+    const auto* first = reinterpret_cast<const T*>(arguments_);
+    arguments_ += round_up(static_cast<index_t>(count * sizeof(T)), sizeof(index_t));
+    return first;
+  }
+
+  Block& block_of(const Operand& planned) const { return *statement_.blocks[planned.slot]; }
+  const Place& place(int k, std::uint32_t p) const {
+    return plan_.places[operands_[k].pieces.first + p];
+  }
+
+  /// Within its operand.
+  HTA_ONCE AnyBox piece_box(int k, std::uint32_t p) const {
+    const Extent* axes = plan_.extents.data() + place(k, p).first_extent;
+    AnyBox box{operands_[k].dims};
+    for (int d = 0; d < box.dims; ++d) {
+      box.begin[d] = axes[d].origin;
+      box.end[d] = axes[d].origin + axes[d].size;
+    }
+    return box;
+  }
+
+  [[gnu::cold]] HTA_ONCE void write_back(int k, const Strided& from) {
+    const OperandView view = operand(k);
+    if (view.pieces == 0) copy_strided(direct(view), from, view.shape(), view.dims, view.element);
+    for (std::uint32_t p = 0; p < view.pieces; ++p) {
+      store_piece(k, p, {from.at(piece_box(k, p).begin, view.dims, view.element), from.stride});
+    }
+  }
+
+  [[gnu::cold]] HTA_ONCE void require_zeros(int k, const AnyBox& box, const Strided& from) {
+    const OperandView view = operand(k);
+    Point shape;
+    Point first;
+    for (int d = 0; d < view.dims; ++d) {
+      // A job that stands for many absent leaves has only one element of its piece.
+      shape[d] = std::min(box.extent(d), view.axes[d].size);
+      first[d] = view.axes[d].origin + box.begin[d];
+    }
+    const index_t count = volume(shape, view.dims);
+    const Strided dense{scratch(count * view.element), dense_strides(shape, view.dims, 0)};
+    copy_strided(dense, from, shape, view.dims, view.element);
+    if (block_of(operands_[k]).type.all_zero(dense.data, count)) return;
+    fail("a non-zero value was written to the absent tile that holds element ",
+         show(first, view.dims));
+  }
+
+  static Strided direct(const OperandView& view) {
+    Strided result{view.data};
+    for (int d = 0; d < view.dims; ++d) result.stride[d] = view.axes[d].stride;
+    return result;
+  }
+
+  static bool fits(const OperandView& view, const Point& stride, Fit fit, int inner) {
     if (fit == Fit::any) return true;
-    if (fit == Fit::rows) return stride[inner] == 1 || operand.axes[inner].size <= 1;
+    if (fit == Fit::rows) return stride[inner] == 1 || view.axes[inner].size <= 1;
     if (stride[inner] != 1) return false;
-    const Point dense =
-        fit == Fit::dense ? dense_strides(operand.shape(), operand.rank, inner) : Point{};
-    for (int d = 0; d < operand.rank; ++d) {
-      if (fit == Fit::dense ? operand.axes[d].size > 1 && stride[d] != dense[d] : stride[d] <= 0) {
+    const Point dense = fit == Fit::dense ? dense_strides(view.shape(), view.dims, inner) : Point{};
+    for (int d = 0; d < view.dims; ++d) {
+      if (fit == Fit::dense ? view.axes[d].size > 1 && stride[d] != dense[d] : stride[d] <= 0) {
         return false;
       }
     }
@@ -147,43 +273,47 @@ class Frame {
   }
 
   /// Copies what lies within `shape`.
-  [[gnu::noinline]] void copy_part(int k, const Strided& to, const Point& shape) const {
-    const Slot& operand = slot(k);
+  HTA_ONCE void copy_part(int k, const Strided& to, const Point& shape) const {
+    const OperandView view = operand(k);
     for_each_piece(k, [&](const Point& at, const Point& size, const Strided& from) {
       Point part;
-      for (int d = 0; d < operand.rank; ++d)
+      for (int d = 0; d < view.dims; ++d)
         part[d] = std::clamp<index_t>(shape[d] - at[d], 0, size[d]);
-      copy_strided({to.at(at, operand.rank, operand.element), to.stride}, from, part, operand.rank,
-                   operand.element);
+      copy_strided({to.at(at, view.dims, view.element), to.stride}, from, part, view.dims,
+                   view.element);
     });
   }
 
-  [[gnu::noinline]] Strided assemble(int k, Fit fit, int inner) {
-    const Slot& operand = slot(k);
-    const Point full = operand.shape();
+  HTA_ONCE Strided assemble(int k, Fit fit, int inner) {
+    const OperandView view = operand(k);
+    const Point full = view.shape();
     Point shape = full;
     if (fit == Fit::rows) {
       // An axis along which every piece repeats one element is stored once.
-      for (int d = 0; d < operand.rank; ++d) shape[d] = d == inner ? full[d] : 1;
+      for (int d = 0; d < view.dims; ++d) shape[d] = d == inner ? full[d] : 1;
       for_each_piece(k, [&](const Point&, const Point& size, const Strided& from) {
-        for (int d = 0; d < operand.rank; ++d) {
+        for (int d = 0; d < view.dims; ++d) {
           if (from.stride[d] != 0 || size[d] != full[d]) shape[d] = full[d];
         }
       });
     }
-    Strided result{scratch(volume(shape, operand.rank) * operand.element),
-                   dense_strides(shape, operand.rank, inner)};
+    Strided result{scratch(volume(shape, view.dims) * view.element),
+                   dense_strides(shape, view.dims, inner)};
     copy_part(k, result, shape);
-    for (int d = 0; d < operand.rank; ++d) {
+    for (int d = 0; d < view.dims; ++d) {
       if (shape[d] != full[d]) result.stride[d] = 0;
     }
     return result;
   }
 
-  Task& task_;
+  const Statement& statement_;
+  const Plan& plan_;
+  const Operand* operands_;
+  const std::byte* arguments_;
+  const Task& task_;
   Pool& pool_;
-  std::vector<Buffer> scratch_;
-  std::vector<OutputCopy> copies_;
+  List<Allocation> scratch_;
+  List<OutputCopy> copies_;
 };
 
 }  // namespace hta::detail

@@ -1,64 +1,162 @@
 #pragma once
 
-#include <cstddef>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
-#include "hta/runtime/collectives.hpp"
-#include "hta/runtime/statement.hpp"
+#include "hta/core/bytes.hpp"
+#include "hta/core/linkage.hpp"
+#include "hta/plan/collectives.hpp"
+#include "hta/runtime/bindings.hpp"
+#include "hta/runtime/blocking.hpp"
+#include "hta/runtime/frame.hpp"
 
-// Brings values out of the task graph, to the program on every rank.
+// The definitions of what blocking.hpp declares.
 
 namespace hta::detail {
 
-/// The one element of `view`, into `value`. Collective and blocking.
-[[gnu::noinline]] inline void fetch_element(const Selection& view, std::byte* value) {
-  Runtime& runtime = view.runtime();
-  runtime.require_unfused("get()");
-  const Point tile = view.layout().tile_at(view.mapping.locate({}));
-  const int owner = view.layout().owner(tile);
-  PacketRef packet = make_packet(view.store->type().size);
-  {
-    Statement statement(runtime, "get", view.hash());
-    if (runtime.rank() == owner) {
-      TaskBuilder task = statement.task(copy_priority);
-      task.add(view, Access::read);
-      if (!view.layout().present(tile)) task.use_holes(*view.store, Access::read);
-      task.write(packet).submit([out = packet.get()](Frame& frame) {
-        frame.copy(0, {frame.allocate(*out, frame.slot(0).element)});
-      });
-    }
-    packet = broadcast(statement, packet, owner);
-    statement.finish();
-  }
-  runtime.await(packet->cell);
-  if (!runtime.dry()) std::memcpy(value, packet->data(), packet->size);
+/// Submits a statement whose value is buffer 0, and waits for that value.
+[[gnu::noinline]] inline const Buffer& await_result(Bindings& bindings, Planner planner) {
+  bindings.wait = Bindings::Wait::all;
+  if (bindings.buffers.empty()) bindings.buffers.resize(1);
+  submit(bindings, planner);
+  bindings.runtime.await(*bindings.buffers[0]);
+  return *bindings.buffers[0];
 }
 
-/// All of `view` in row-major order, into `out`. Collective and blocking.
-[[gnu::noinline]] inline void gather_values(const Selection& view, std::byte* out) {
-  static constexpr Concatenation poison_only;
-  Runtime& runtime = view.runtime();
+HTA_ENTRY void fetch_element(const Selection& view, std::byte* value) {
+  Runtime& runtime = runtime_of(view);
+  runtime.require_unfused("get()");
+  Bindings bindings{runtime, "get", signature_of(view), kernel_table([](Frame& frame) {
+                      frame.copy(0, {frame.allocate(frame.buffer(0), frame.operand(0).element)});
+                    })};
+  bindings.add(view);
+  const Buffer& result = await_result(bindings, [&](PlanBuilder& plan) {
+    const Point tile = view.layout().tile_at(view.mapping.locate({}));
+    const int owner = view.layout().owner(tile);
+    const BufferId element = plan.bound(0, owner, view.array->element());
+    plan.job(owner, 0, copy_priority).write(element).use(view, Access::read);
+    if (plan.is_local() && !view.layout().present(tile))
+      plan.local_job().use_absent_tiles(*view.array, Access::read);
+    plan.share(element);
+  });
+  if (!runtime.dry()) std::memcpy(value, result.data(), result.size);
+}
+
+HTA_ENTRY void gather_values(const Selection& view, std::byte* out) {
+  Runtime& runtime = runtime_of(view);
   runtime.require_open();
   runtime.require_unfused("gather()");
   if (view.mapping.empty()) return;
-  const PacketRef done = make_packet();
-  {
-    Statement statement(runtime, "gather", view.hash());
-    Exchange exchange(statement);
-    exchange.bring(view, view.box(), Exchange::everyone);
-    exchange.commit(false);
-    PacketRef holes = make_packet();
+  const int dims = view.mapping.dims;
+  const Strided to{out, dense_strides(view.mapping.shape, dims, dims - 1)};
+  Bindings bindings{runtime, "gather", signature_of(view),
+                    kernel_table([to](Frame& frame) { frame.copy(0, to); })};
+  bindings.add(view);
+  await_result(bindings, [&](PlanBuilder& plan) {
+    plan.plan().keeps_replicas = false;
+    plan.fetch(view, view.box(), everyone);
+    // This buffer carries only the poison of any rank's absent tiles.
+    BufferId absent = plan.buffer();
     if (!view.layout().exists.empty()) {
-      statement.task().use_holes(*view.store, Access::read).write(holes).submit([](Frame&) {});
-      holes = all_reduce(statement, holes, poison_only);
+      plan.job(plan.rank(), Job::nothing)
+          .write(absent)
+          .local_job()
+          .use_absent_tiles(*view.array, Access::read);
+      absent = plan_all_reduce(plan, absent, Job::nothing, 0);
     }
-    TaskBuilder task = statement.task();
-    task.add(view, Access::read);
-    const int rank = view.mapping.rank;
-    const Strided to{out, dense_strides(view.mapping.shape, rank, rank - 1)};
-    task.read(holes).write(done).submit([to](Frame& frame) { frame.copy(0, to); });
-    statement.finish();
+    plan.job(plan.rank(), 0).read(absent).write(plan.bound(0)).use(view, Access::read);
+  });
+}
+
+[[gnu::cold]] inline Bindings with_bytes(Runtime& runtime, const char* name,
+                                         std::string_view bytes) {
+  Bindings bindings{runtime, name};
+  bindings.buffers.resize(2);
+  bindings.buffers[1] = make_buffer(runtime.pool(), bytes.data(), bytes.size());
+  return bindings;
+}
+
+[[gnu::cold]] HTA_ENTRY std::vector<std::string> all_gather(Runtime& runtime,
+                                                            std::string_view mine) {
+  runtime.require_unfused("this call");
+  const std::string bytes = ByteWriter().text(mine).bytes();
+  Bindings bindings = with_bytes(runtime, "all_gather", bytes);
+  bindings.kernels = kernel_table([](Frame& frame) {
+    std::byte* data = frame.allocate(frame.buffer(2), frame.buffer(0).size + frame.buffer(1).size);
+    std::memcpy(data, frame.buffer(0).data(), frame.buffer(0).size);
+    std::memcpy(data + frame.buffer(0).size, frame.buffer(1).data(), frame.buffer(1).size);
+  });
+  const Buffer& result = await_result(bindings, [&](PlanBuilder& plan) {
+    plan.hand_over(plan_all_reduce(plan, plan.bound(1, plan.rank()), 0, bytes.size(), 2), 0);
+  });
+  std::vector<std::string> all(runtime.dry() ? runtime.ranks() : 0, std::string(mine));
+  if (runtime.dry()) return all;
+  for (ByteReader reader(result.data(), result.size); !reader.done();) all.push_back(reader.text());
+  return all;
+}
+
+[[gnu::cold]] HTA_ENTRY void gather_in_turn(Runtime& runtime, std::string_view mine,
+                                            FunctionRef<void(std::string_view)> take) {
+  for (int from = 1; from < runtime.ranks(); ++from) {
+    Bindings bindings = with_bytes(runtime, "gather_in_turn", runtime.rank() == from ? mine : "");
+    if (runtime.rank() != 0) {
+      submit(bindings,
+             [&](PlanBuilder& plan) { plan.job(0, Job::nothing).read(plan.bound(1, from)); });
+      continue;
+    }
+    const Buffer& theirs =
+        await_result(bindings, [&](PlanBuilder& plan) { plan.hand_over(plan.buffer(0, from), 0); });
+    take({theirs.as<const char>(), theirs.size});
   }
-  runtime.await(done->cell);
+}
+
+/// Items are forwarded over distances of 1, 2, 4... ranks, so there are log P rounds and no rank
+/// handles everyone's.
+[[gnu::cold]] HTA_ENTRY std::vector<std::string> all_to_all(Runtime& runtime,
+                                                            std::vector<Addressed> items) {
+  const int me = runtime.rank();
+  const int ranks = runtime.ranks();
+  for (int distance = 1; distance < ranks; distance *= 2) {
+    ByteWriter leaving;
+    std::erase_if(items, [&](const Addressed& item) {
+      const bool leaves = ((item.to - me + ranks) % ranks & distance) != 0;
+      if (leaves) leaving.number(item.to).text(item.bytes);
+      return leaves;
+    });
+    Bindings bindings = with_bytes(runtime, "all_to_all", leaving.bytes());
+    const Buffer& arrived = await_result(bindings, [&](PlanBuilder& plan) {
+      plan.job((me + distance) % ranks, Job::nothing).read(plan.bound(1, me));
+      plan.hand_over(plan.buffer(0, (me - distance + ranks) % ranks), 0);
+    });
+    if (runtime.dry()) continue;
+    for (ByteReader in(arrived.data(), arrived.size); !in.done();) {
+      items.push_back({static_cast<int>(in.number()), in.text()});
+    }
+  }
+  std::vector<std::string> mine;
+  mine.reserve(items.size());
+  for (Addressed& item : items) mine.push_back(std::move(item.bytes));
+  return mine;
+}
+
+[[gnu::cold]] HTA_ENTRY void fill_own_tiles(const char* name, const Selection& view, Access access,
+                                            bool on_every_rank,
+                                            FunctionRef<void(std::byte*)> fill) {
+  const List<LocalTile>& tiles = view.array->tiles();
+  Bindings bindings{runtime_of(view), name, signature_of(view), kernel_table([&](Frame& frame) {
+                      fill(tiles.empty() ? nullptr : frame.address<std::byte>(0) - tiles[0].offset);
+                    })};
+  bindings.wait = Bindings::Wait::kernels;
+  bindings.add(view);
+  submit(bindings, [&](PlanBuilder& plan) {
+    plan.writes(view);
+    if (tiles.empty() && !on_every_rank) return;
+    plan.job(plan.rank(), 0);
+    for (const LocalTile& tile : tiles) plan.local_job().add_tile(*view.array, tile.index, access);
+  });
 }
 
 }  // namespace hta::detail

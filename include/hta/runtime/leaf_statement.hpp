@@ -1,69 +1,54 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
+#include <initializer_list>
+#include <memory>
+#include <utility>
 
-#include "hta/layout/footprint.hpp"
+#include "hta/plan/leaf_loop.hpp"
+#include "hta/runtime/bindings.hpp"
 #include "hta/runtime/frame.hpp"
-#include "hta/runtime/store.hpp"
 
 namespace hta::detail {
 
-/// An operand that each leaf of a statement's target uses a part of.
-struct Source {
-  Selection view;
-  Footprint footprint{};
-  /// One that is written has each part on the rank of its leaf, and no halo.
-  Access access = Access::read;
-  /// One with a halo comes from `halo_source`, which sets this; programs without stencils then
-  /// do not compile the shadows.
-  void (*refresh)(Store&, const std::vector<Source>&) = nullptr;
-};
-
-/// One task for each leaf of `target`, on that leaf's owner.
+/// A `LeafLoop` as the statements of arrays ask for it; that explains the members they share.
 struct LeafStatement {
-  /// What becomes of the target's absent leaves.
-  enum class Absent {
-    visit,  ///< They read as zeros, and writing a non-zero there is a failure.
-    skip,
-  };
-
   const char* name = "statement";
   std::uint64_t signature = 0;
   Selection target{};
-  /// `Access::none` uses only the target's geometry.
   Access access = Access::overwrite;
-  std::vector<Source> sources{};
+  List<Source> sources{};
   /// Read by every task.
-  std::vector<PacketRef> packets{};
+  List<BufferRef> buffers{};
   /// Every task contributes to it.
-  PacketRef shared{};
+  BufferRef shared{};
   Absent absent = Absent::visit;
   int priority = 0;
   /// The kernel reads a source with the target's own elements only where it is about to write,
   /// so that source needs no snapshot.
   bool in_place = false;
-  /// The result depends on the sources' values alone, so one element can stand for all the
-  /// absent leaves whose sources are absent too.
   bool uniform = false;
   /// Returns only when this rank's kernels have run.
   bool wait = false;
-  bool keep_replicas = true;
+  bool keeps_replicas = true;
 };
 
-/// The leaf that a kernel is running on. Operand 0 of the frame is the target's part, and
-/// operand k + 1 that of source k.
-struct Leaf {
+/// The leaf that a kernel is running on.
+struct Leaf : LeafPosition {
   Frame& frame;
-  Point begin;     ///< In the target view's indices.
-  index_t number;  ///< Among all leaves of the target, in row-major order.
-  index_t index;   ///< Among this rank's tasks of the statement.
-  index_t repeat;  ///< How many elements each of its own stands for; see `uniform`.
 
-  int rank() const { return frame.slot(0).rank; }
-  Point shape() const { return frame.slot(0).shape(); }
+  int dims() const { return frame.operand(0).dims; }
+  Point shape() const { return frame.operand(0).shape(); }
+
+  /// In the target view's indices.
+  AnyBox box() const {
+    AnyBox result{dims(), begin, shape()};
+    for (int d = 0; d < result.dims; ++d) result.end[d] += begin[d];
+    return result;
+  }
+
   /// The axis along which the target's elements are adjacent.
-  int inner() const { return frame.slot(0).inner; }
+  int inner() const { return frame.operand(0).inner; }
 
   Strided target(Fit fit = Fit::tile, int along = -1, bool keep_values = true) const {
     return frame.output(0, fit, along, keep_values);
@@ -75,17 +60,84 @@ struct Leaf {
   }
 };
 
-class LeafKernel {
+class LeafKernel : public Kernels {
  public:
-  LeafKernel() = default;
-  LeafKernel(const LeafKernel&) = delete;
-  LeafKernel& operator=(const LeafKernel&) = delete;
-  virtual ~LeafKernel() = default;
-
   /// Once before any task, with their number on this rank.
   virtual void prepare(index_t /*tasks*/) {}
-  /// From several threads at once.
-  virtual void run(const Leaf& leaf) const = 0;
+
+  virtual void run_leaf(const Leaf& leaf) const = 0;
+
+  void run(int /*kernel*/, Frame& frame) const override {
+    run_leaf({frame.take<LeafPosition>(), frame});
+  }
 };
+
+template <class Body>
+class BodyKernel final : public LeafKernel {
+ public:
+  explicit BodyKernel(Body body) : body_(std::move(body)) {}
+
+  void run_leaf(const Leaf& leaf) const override { body_(leaf); }
+
+ private:
+  Body body_;
+};
+
+/// Gives the statement the meaning of reading all its sources before it writes, refreshes the
+/// shadows that it reads, and submits it. `kernel` is a `LeafKernel`.
+void run_leaves(LeafStatement&& statement, std::shared_ptr<Kernels> kernel);
+
+/// Only the last of those steps.
+void submit_leaves(LeafStatement& statement, std::shared_ptr<Kernels> kernel);
+
+/// Runs `body(const Leaf&)` for each leaf of the target.
+template <class Body>
+void for_each_leaf(LeafStatement statement, Body body) {
+  statement.signature = mix(statement.signature, type_hash<Body>);
+  run_leaves(std::move(statement), share_kernels(new BodyKernel<Body>(std::move(body))));
+}
+
+/// Both have one element type and shape. This is all the data movement of the library: the
+/// mappings do the rolling, permuting and repeating, and the layouts the redistributing.
+void copy_values(const Selection& target, const Selection& source);
+
+/// Brings up to date what `sources` read of the shadows of the array of `view`.
+void refresh_shadows(const Selection& view, const List<Source>& sources);
+
+/// A source whose footprint has a shift or a halo. What `.overlap` covers comes from the shadows,
+/// and the rest is assembled; the caller decides whether reading past it is an error.
+inline Source halo_source(const Selection& view, const Footprint& footprint) {
+  return {view, footprint, Access::read, footprint.has_halo() ? &refresh_shadows : nullptr};
+}
+
+/// The steps of a reduction. `run_leaf` keeps a partial result for each leaf, `collect` turns this
+/// rank's into a buffer, `merge` joins the buffers of two neighbouring groups of ranks, and
+/// `conclude` turns the last into the value. That must not depend on which rank had which leaves.
+class Reduction : public LeafKernel {
+ public:
+  enum Step { leaf_step, collect_step, merge_step, conclude_step, only_rank_step };
+
+  /// For a dry run: the size of the buffer that `collect` makes.
+  virtual std::size_t collected_bytes() const = 0;
+
+  virtual void collect(Frame& frame, Buffer& out) const = 0;
+  virtual void merge(Frame& frame, const Buffer& low, const Buffer& high, Buffer& out) const = 0;
+  virtual void conclude(Frame& frame, const Buffer& all, Buffer& out) const = 0;
+
+  void run(int step, Frame& frame) const final {
+    if (step == leaf_step) return LeafKernel::run(step, frame);
+    if (step == merge_step) return merge(frame, frame.buffer(0), frame.buffer(1), frame.buffer(2));
+    if (step != conclude_step) collect(frame, frame.buffer(0));
+    if (step != collect_step) conclude(frame, frame.buffer(0), frame.buffer(1));
+  }
+};
+
+/// Takes over `owned`. Returns the buffer that will hold the value on every rank.
+BufferRef run_reduction(LeafStatement&& leaves, Reduction* owned);
+
+/// A buffer that kernel 0 writes once those of `inputs` that are not null have their values. It is
+/// no statement: a subset of ranks may ask for it.
+BufferRef compute_value(Runtime& runtime, std::initializer_list<const BufferRef*> inputs,
+                        std::shared_ptr<Kernels> kernel);
 
 }  // namespace hta::detail

@@ -1,65 +1,68 @@
 #pragma once
 
+#include <initializer_list>
 #include <memory>
 #include <utility>
-#include <vector>
 
-#include "hta/runtime/collectives.hpp"
-#include "hta/runtime/for_each_leaf.hpp"
+#include "hta/core/linkage.hpp"
+#include "hta/plan/collectives.hpp"
+#include "hta/runtime/leaf_statement.hpp"
 
 namespace hta::detail {
 
-/// The steps of a reduction. `run` keeps a partial result for each leaf, `collect` turns this
-/// rank's into a packet, `merge` joins packets, and `conclude` turns the last into the value.
-/// The value must not depend on which rank had which leaves.
-class Reduction : public LeafKernel, public Merger {
- public:
-  /// For a dry run: the size of the packet that `collect` makes.
-  virtual std::size_t collected_bytes() const { return 0; }
-  virtual void collect(Frame& frame, Packet& out) const = 0;
-  virtual void conclude(Frame& frame, const Packet& all, Packet& out) const = 0;
-};
-
-/// The packet that will hold the value on every rank.
-[[gnu::noinline]] inline PacketRef run_reduction(LeafStatement leaves, Reduction* owned) {
-  const std::shared_ptr<LeafKernel> kernel = share(owned);
-  const Reduction& reduction = *owned;
-  Runtime& runtime = leaves.target.runtime();
-  const char* name = leaves.name;
-  const bool wait = leaves.wait;
-  const PacketRef partials = make_packet();
-  std::vector<Selection> with_holes;
-  for (const Source& source : leaves.sources) {
-    if (!source.view.layout().exists.empty()) with_holes.push_back(source.view);
-  }
-  leaves.shared = partials;
-  run_leaves(std::move(leaves), kernel);
-
-  partials->expected = reduction.collected_bytes();
-  Statement statement(runtime, name);
-  statement.keep(kernel);
-  PacketRef result = make_packet();
-  const auto conclude = [&reduction, out = result.get()](Frame& frame, const Packet& all) {
-    reduction.conclude(frame, all, *out);
-  };
-  TaskBuilder local = statement.task(copy_priority);
-  local.use(partials, Access::update);
-  for (const Selection& view : with_holes) local.use_holes(*view.store, Access::read);
-  const bool alone = runtime.ranks() == 1;
-  if (alone) local.write(result);
-  local.submit([&reduction, mine = partials.get(), alone, conclude](Frame& frame) {
-    reduction.collect(frame, *mine);
-    if (alone) conclude(frame, *mine);
-  });
+/// From the leaves' partial results, in buffer 0, to the value, in buffer 1. It inherits the poison
+/// of the absent tiles of `arrays`.
+inline void plan_reduction(PlanBuilder& plan, const List<Geometry*>& arrays, std::size_t bytes) {
+  const bool alone = plan.ranks() == 1;
+  const BufferId partials = plan.bound(0, plan.rank());
+  const BufferId result = plan.bound(1);
+  plan.job(plan.rank(), alone ? Reduction::only_rank_step : Reduction::collect_step, copy_priority);
+  plan.use(partials, Access::update);
+  for (const Geometry* array : arrays) plan.local_job().use_absent_tiles(*array, Access::read);
   if (!alone) {
-    const PacketRef all = all_reduce(statement, partials, reduction);
-    statement.task(copy_priority)
-        .read(all)
-        .write(result)
-        .submit([conclude, merged = all.get()](Frame& frame) { conclude(frame, *merged); });
+    const BufferId all = plan_all_reduce(plan, partials, Reduction::merge_step, bytes);
+    plan.job(plan.rank(), Reduction::conclude_step, copy_priority).read(all);
   }
-  if (wait) statement.finish_kernels();
-  return result;
+  plan.write(result);
+}
+
+HTA_ENTRY BufferRef run_reduction(LeafStatement&& leaves, Reduction* owned) {
+  const std::shared_ptr<Kernels> kernels = share_kernels(owned);
+  const std::size_t bytes = owned->collected_bytes();
+  Bindings bindings{runtime_of(leaves.target), leaves.name, 0, kernels};
+  bindings.buffers.resize(2);
+  bindings.buffers[0] = leaves.shared = make_buffer(bytes);
+  bindings.wait = leaves.wait ? Bindings::Wait::kernels : Bindings::Wait::no;
+  run_leaves(std::move(leaves), kernels);
+
+  // NOLINTNEXTLINE(bugprone-use-after-move): it keeps its sources
+  for (const Source& source : leaves.sources) {
+    if (!source.view.layout().exists.empty()) bindings.add(source.view);
+  }
+  PlanKey& key = bindings.runtime.plans().key("reduction").add(bytes);
+  for (const Geometry* array : bindings.arrays) key.add(array->hash());
+  submit(
+      bindings, [&](PlanBuilder& plan) { plan_reduction(plan, bindings.arrays, bytes); }, &key);
+  return bindings.buffers[1];
+}
+
+HTA_ENTRY BufferRef compute_value(Runtime& runtime, std::initializer_list<const BufferRef*> inputs,
+                                  std::shared_ptr<Kernels> kernel) {
+  Bindings bindings{.runtime = runtime,
+                    .name = "arithmetic on futures",
+                    .kernels = std::move(kernel),
+                    .local = true};
+  bindings.buffers.reserve(inputs.size() + 1);
+  bindings.buffers.resize(1);
+  for (const BufferRef* input : inputs) {
+    if (*input) bindings.buffers.push_back(*input);
+  }
+  const auto planner = [&](PlanBuilder& plan) {
+    plan.job(plan.rank(), 0, copy_priority).write(plan.bound(0));
+    for (int k = 1; k < std::ssize(bindings.buffers); ++k) plan.read(plan.bound(k));
+  };
+  submit(bindings, planner, &runtime.plans().key("value").add(bindings.buffers.size()));
+  return bindings.buffers[0];
 }
 
 }  // namespace hta::detail

@@ -49,8 +49,8 @@ namespace detail {
     fail("a sparse matrix has at most ", most, " rows and columns, not ", tiling.shape());
   }
   OwnerRule rule = owner_rule(options.distribution);
-  if (rule.grid_rank == 0 && context.ranks() <= tiling.tiles()[0]) {
-    rule.grid_rank = 2;
+  if (rule.grid_dims == 0 && context.ranks() <= tiling.tiles()[0]) {
+    rule.grid_dims = 2;
     rule.grid = to_point(Index<2>{context.ranks(), 1});
     options.distribution = Distribution(std::move(rule));
   }
@@ -63,19 +63,18 @@ namespace detail {
                                        FunctionRef<void(std::size_t)> job) {
   runtime.require_unfused("assembling a sparse matrix");
   std::vector<std::exception_ptr> failures(count);
-  {
-    const Statement statement(runtime, "assemble", layout.hash);
-    for (std::size_t k = 0; k < count; ++k) {
-      statement.task().submit([&, k](Frame&) {
-        try {
-          job(k);
-        } catch (...) {
-          failures[k] = std::current_exception();
-        }
-      });
-    }
-    statement.finish();
-  }
+  Bindings bindings{runtime, "assemble", layout.hash, kernel_table([&](Frame& frame) {
+                      const auto k = frame.take<std::size_t>();
+                      try {
+                        job(k);
+                      } catch (...) {
+                        failures[k] = std::current_exception();
+                      }
+                    })};
+  bindings.wait = Bindings::Wait::all;
+  submit(bindings, [&](PlanBuilder& plan) {
+    for (std::size_t k = 0; k < count; ++k) plan.job(plan.rank(), 0).pass(k);
+  });
   try {
     run_on_every_rank(runtime.context(), [&] {
       for (const std::exception_ptr& failure : failures) {
@@ -131,7 +130,7 @@ template <class T, class Entries>
 std::vector<SparseLeaf<T>> assemble_row(const Layout& layout, int rank, const Part& rows,
                                         const Entries& entries_of) {
   std::vector<SparseLeaf<T>> leaves;
-  const Region strip = to_region(Box<2>{{rows.begin, 0}, {rows.end, layout.shape[1]}});
+  const AnyBox strip = any_box(Box<2>{{rows.begin, 0}, {rows.end, layout.shape[1]}});
   layout.for_each_owned(rank, strip, [&](const Point& tile) {
     if (!layout.present(tile)) return;
     const Part span = layout.axes[1].tile(tile[1]);
@@ -157,7 +156,7 @@ SparseHTA<T> assemble(Context& context, const Tiling<2>& tiling, const Entries& 
   return detail::as_call(runtime_of(context), "assemble()", [&] {
     const auto layout = detail::sparse_layout(context, tiling, options);
     const int rank = context.rank();
-    const std::vector<detail::Part> rows = detail::leaves_of_share(*layout, 0, rank);
+    const detail::List<detail::Part> rows = detail::leaves_of_share(*layout, 0, rank);
     return detail::make_sparse<T>(runtime_of(context), layout, rows.size(), [&](std::size_t k) {
       return detail::assemble_row<T>(*layout, rank, rows[k], entries_of);
     });

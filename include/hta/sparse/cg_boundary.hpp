@@ -21,28 +21,23 @@ inline bool has_surroundings(const Selection& view) {
   return view.layout().overlap != Point{} && (!view.is_whole() || has_fixed_values(view.layout()));
 }
 
-/// All of the array that `view` is a part of.
-inline Selection whole_array(const Selection& view) {
-  return {view.store, Mapping(view.layout().shape, view.layout().rank)};
-}
-
 /// As `like`, with zeros past the fixed boundaries too.
 template <class T>
 [[gnu::cold]] Selection homogeneous_like(const Selection& view) {
-  auto layout = layout_of_view(view.store->shared_layout(), view.mapping, true);
+  auto layout = layout_of_view(view.array->shared_layout(), view.mapping, true);
   if (has_fixed_values(*layout)) {
     const auto copy = std::make_shared<Layout>(*layout);
     for (Boundary& boundary : copy->boundaries) boundary = Boundary(edge_of(boundary));
     layout = copy;
   }
-  return allocate<T>(view.runtime(), layout, true);
+  return allocate<T>(runtime_of(view), layout, true);
 }
 
 /// The same view of an array of zeros.
 template <class T, int N>
 View<T, N> amid_zeros(const View<T, N>& view) {
   const Selection& part = selection_of(view);
-  return View<T, N>({homogeneous_like<T>(whole_array(part)).store, part.mapping});
+  return View<T, N>({homogeneous_like<T>(whole_of(part.array)).array, part.mapping});
 }
 
 /// Zeros in the surroundings of `x`.
@@ -54,7 +49,7 @@ HTA<T, N> zeros_in_place_of(const HTA<T, N>& x) {
 template <class T, int N>
 View<T, N> zeros_in_place_of(const View<T, N>& x) {
   const Selection& part = selection_of(x);
-  const View<T, N> zeros({evaluate_as<T>(View<T, N>(whole_array(part))).store, part.mapping});
+  const View<T, N> zeros({evaluate_as<T>(View<T, N>(whole_of(part.array))).array, part.mapping});
   zeros = T{};
   return zeros;
 }

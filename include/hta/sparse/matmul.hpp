@@ -31,7 +31,7 @@ class SparseMatmul : public Expression {
     const Selection x = operand();
     const Selection& y = selection_of(target);
     require_same_context(x, y);
-    const bool direct = y.store != x.store && y.is_whole();
+    const bool direct = y.array != x.array && y.is_whole();
     if (!direct || !SparseProduct<T>::submit(store_of(matrix_), x, y)) target = multiply(x);
   }
 
@@ -41,7 +41,7 @@ class SparseMatmul : public Expression {
   /// A whole array with the vector's values.
   Selection operand() const {
     require_context(runtime_in(x_));
-    if constexpr (std::is_same_v<Node, Operand<T, 1>>) {
+    if constexpr (std::is_same_v<Node, ArrayNode<T, 1>>) {
       if (x_.view.is_whole()) return x_.view;
     }
     return evaluate_as<T>(x_);

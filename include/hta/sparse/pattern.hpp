@@ -15,9 +15,7 @@ namespace hta::detail {
 inline index_t length_of(const Interval& part) {
   return std::max<index_t>(part.end - part.begin, 0);
 }
-inline Region region_of(const Interval& part) {
-  return to_region(Box<1>{{part.begin}, {part.end}});
-}
+inline AnyBox box_of(const Interval& part) { return any_box(Box<1>{{part.begin}, {part.end}}); }
 
 inline Interval common_part(const Interval& a, const Interval& b) {
   return {std::max(a.begin, b.begin), std::min(a.end, b.end)};
@@ -38,9 +36,8 @@ inline void for_each_leaf_in(const Axis& axis, const Interval& part,
 }
 
 /// The leaves along `axis` of the matrix that meet the tiles of `vector` on `rank`, in order.
-[[gnu::cold]] inline std::vector<Part> leaves_beside(const Axis& axis, const Layout& vector,
-                                                     int rank) {
-  std::vector<Part> leaves;
+[[gnu::cold]] inline List<Part> leaves_beside(const Axis& axis, const Layout& vector, int rank) {
+  List<Part> leaves;
   vector.for_each_owned(rank, vector.whole(), [&](const Point& index) {
     const Part tile = vector.axes[0].tile(index[0]);
     const index_t begin = std::max(tile.begin, leaves.empty() ? 0 : leaves.back().end);
@@ -126,8 +123,8 @@ struct SparseRequests {
 
 /// What a dry run assumes: each present leaf of these rows and columns is full to its edges.
 [[gnu::cold]] inline std::vector<LeafBounds> full_leaves(const Layout& matrix,
-                                                         const std::vector<Part>& rows,
-                                                         const std::vector<Part>& columns) {
+                                                         const List<Part>& rows,
+                                                         const List<Part>& columns) {
   std::vector<LeafBounds> leaves;
   for (const Part& row : rows) {
     for (const Part& column : columns) {
@@ -140,8 +137,8 @@ struct SparseRequests {
 }
 
 /// Along axis `d`, the leaves that `rank` can own.
-[[gnu::cold]] inline std::vector<Part> leaves_of_share(const Layout& matrix, int d, int rank) {
-  std::vector<Part> leaves;
+[[gnu::cold]] inline List<Part> leaves_of_share(const Layout& matrix, int d, int rank) {
+  List<Part> leaves;
   const Share share = matrix.share(d, rank);
   for (index_t k = 0; k < share.count; ++k) {
     const Part tile = matrix.axes[d].tile(share.first + k * share.step);

@@ -74,4 +74,24 @@ SparseHTA<T> read_matrix_market(Context& context, const std::string& path, const
   });
 }
 
+/// These two do the same with a file that is open already.
+template <class T>
+SparseHTA<T> read_matrix_market(MatrixMarketFile& file, const Options<2>& options = {}) {
+  return detail::as_call(runtime_of(file), "read_matrix_market()", [&] {
+    detail::MatrixMarketReader& reader = reader_of(file);
+    return detail::read_sparse<T>(runtime_of(file).context(), reader,
+                                  detail::default_sparse_tiling(file.shape()), options);
+  });
+}
+
+template <class T>
+SparseHTA<T> read_matrix_market(MatrixMarketFile& file, const Index<2>& size,
+                                const Options<2>& options = {}) {
+  return detail::as_call(runtime_of(file), "read_matrix_market()", [&] {
+    detail::MatrixMarketReader& reader = reader_of(file);
+    return detail::read_sparse<T>(runtime_of(file).context(), reader,
+                                  Tiling<2>::by_size(file.shape(), size), options);
+  });
+}
+
 }  // namespace hta

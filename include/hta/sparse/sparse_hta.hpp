@@ -1,13 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <memory>
 #include <utility>
 #include <vector>
 
 #include "hta/array/assign.hpp"
 #include "hta/array/hta.hpp"
-#include "hta/runtime/for_each_leaf.hpp"
 #include "hta/sparse/product.hpp"
 #include "hta/sparse/sparse_store.hpp"
 
@@ -85,7 +85,7 @@ class SparseHTA : public Expression {
 
   void assign_to(const View<T, 2>& target) const {
     const detail::Selection& view = selection_of(target);
-    if (&view.runtime() == &store_->runtime() && view.is_whole() &&
+    if (&runtime_of(view) == &store_->runtime() && view.is_whole() &&
         view.layout().placement == layout().placement) {
       fill(view);
     } else {

@@ -13,7 +13,7 @@ namespace hta::detail {
 class SparsePlan {
  public:
   /// What one rank's partial sums have for one leaf of y, end to end.
-  struct Parcel {
+  struct Partials {
     Interval rows;
     int peer;
     index_t length;
@@ -21,14 +21,14 @@ class SparsePlan {
 
   struct Term {
     Interval rows;
-    std::size_t parcel;
+    std::size_t from;  ///< Which of the `partials`.
     index_t offset;
   };
 
   /// A leaf of y on this rank, and what to add to it, in order.
   struct Total {
     Interval rows;
-    std::vector<Parcel> parcels{};
+    std::vector<Partials> partials{};
     std::vector<Term> terms{};
   };
 
@@ -38,7 +38,7 @@ class SparsePlan {
     index_t first = 0;               ///< Its first leaf among this rank's.
     index_t direct = 0;              ///< How many of them go straight into y.
     std::vector<PartialSum> kept{};  ///< What the others give.
-    std::vector<Parcel> parcels{};
+    std::vector<Partials> partials{};
     std::vector<Total> totals{};
   };
 
@@ -107,25 +107,25 @@ class SparsePlan {
     row.kept.assign(sums.made.begin() + leading, sums.made.end());
     sums.added.erase(sums.added.begin(), sums.added.begin() + leading);
     for_each_leaf_in(y.axes[0], row.rows, [&](const Part& leaf) {
-      Parcel parcel{{leaf.begin, leaf.end}, owner_of(leaf), 0};
+      Partials sent{{leaf.begin, leaf.end}, owner_of(leaf), 0};
       for (const PartialSum& sum : row.kept)
-        parcel.length += length_of(common_part(sum.rows, parcel.rows));
-      if (parcel.length > 0) row.parcels.push_back(parcel);
-      if (parcel.peer == rank_) row.totals.push_back(plan_total(parcel.rows, sums.added));
+        sent.length += length_of(common_part(sum.rows, sent.rows));
+      if (sent.length > 0) row.partials.push_back(sent);
+      if (sent.peer == rank_) row.totals.push_back(plan_total(sent.rows, sums.added));
     });
   }
 
   static Total plan_total(const Interval& rows, const std::vector<PartialSum>& sums) {
     Total total{rows};
-    std::map<int, std::size_t> parcel_of_rank;
+    std::map<int, std::size_t> number_of_rank;
     for (const PartialSum& sum : sums) {
       const Interval part = common_part(sum.rows, rows);
       if (length_of(part) == 0) continue;
-      const auto [place, is_new] = parcel_of_rank.try_emplace(sum.rank, total.parcels.size());
-      if (is_new) total.parcels.push_back({rows, sum.rank, 0});
-      Parcel& parcel = total.parcels[place->second];
-      total.terms.push_back({part, place->second, parcel.length});
-      parcel.length += length_of(part);
+      const auto [place, is_new] = number_of_rank.try_emplace(sum.rank, total.partials.size());
+      if (is_new) total.partials.push_back({rows, sum.rank, 0});
+      Partials& sent = total.partials[place->second];
+      total.terms.push_back({part, place->second, sent.length});
+      sent.length += length_of(part);
     }
     return total;
   }

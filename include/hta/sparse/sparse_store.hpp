@@ -29,7 +29,7 @@ struct SparseLeaf {
 template <class T>
 struct SparseStrip {
   std::vector<SparseLeaf<T>> leaves;
-  Buffer memory;
+  Allocation memory;
 
   /// Moves the tiles' arrays into one block, which gets huge pages if it is large.
   void consolidate(Pool& pool) {
@@ -79,20 +79,17 @@ class SparseStore {
   /// For y = matrix * x; null if no plan can write such a y. Collective, and blocking unless the
   /// layouts are those of a recent call.
   std::shared_ptr<const SparsePlan> plan(const Layout& x, const Layout& y) const {
-    constexpr std::size_t most_plans = 8;
     if (!y.exists.empty()) return nullptr;
-    const std::uint64_t upsets = runtime_->position().upsets;
-    if (std::exchange(plans_since_, upsets) != upsets) plans_.clear();
-    const std::pair key(x.placement, y.placement);
-    if (const auto known = plans_.find(key); known != plans_.end()) return known->second;
-    std::shared_ptr<const SparsePlan> made;
-    if (SparsePlan::can_write(*layout_, y)) {
-      const std::vector<LeafBounds> own = bounds();
-      made = std::make_shared<SparsePlan>(own, gather_requests(*runtime_, own, *layout_, x, y),
-                                          *layout_, y, runtime_->rank());
-    }
-    if (plans_.size() == most_plans) plans_.clear();
-    return plans_[key] = made;
+    PlanCache& cache = runtime_->plans();
+    const PlanKey& key = cache.key("sparse pattern").add(id_).add(x.placement).add(y.placement);
+    if (auto known = cache.find<SparsePlan>(key)) return known;
+    if (!SparsePlan::can_write(*layout_, y)) return nullptr;
+    const PlanKey kept = key;
+    const std::vector<LeafBounds> own = bounds();
+    auto made = std::make_shared<SparsePlan>(own, gather_requests(*runtime_, own, *layout_, x, y),
+                                             *layout_, y, runtime_->rank());
+    cache.keep_agreed(kept, made);
+    return made;
   }
 
  private:
@@ -110,12 +107,9 @@ class SparseStore {
 
   std::shared_ptr<Runtime> runtime_;
   std::shared_ptr<const Layout> layout_;
-  std::vector<Buffer> memory_;
+  std::vector<Allocation> memory_;
   std::vector<SparseLeaf<T>> leaves_;
   std::uint64_t id_;
-  mutable std::uint64_t plans_since_ = 0;
-  mutable std::map<std::pair<std::uint64_t, std::uint64_t>, std::shared_ptr<const SparsePlan>>
-      plans_;
 };
 
 }  // namespace hta::detail

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "hta/core/function_ref.hpp"
+#include "hta/core/linkage.hpp"
 #include "hta/executor/context.hpp"
 #include "hta/runtime/leaf_statement.hpp"
 #include "hta/runtime/runtime.hpp"
@@ -17,7 +18,7 @@ namespace detail {
 
 /// The cache that one thread's front may fill: half a core's share of the last level, within
 /// bounds, since virtual machines report caches that they share.
-[[gnu::cold]] inline index_t cache_per_thread() {
+[[gnu::cold]] HTA_ONCE index_t cache_per_thread() {
   constexpr index_t least = 2 << 20;
 #ifdef _SC_LEVEL3_CACHE_SIZE
   static const index_t share = sysconf(_SC_LEVEL3_CACHE_SIZE) / sysconf(_SC_NPROCESSORS_ONLN);
@@ -56,9 +57,9 @@ class Wavefront final : public Fusion {
     runtime_.graph().release();
   }
 
-  void begin(const LeafStatement& statement) override {
+  void begin(const LeafLoop& statement) override {
     const Layout& layout = statement.target.layout();
-    const int last = layout.rank - 1;
+    const int last = layout.dims - 1;
     sweep_ = extent_on_rank(layout, layout.column_major ? last : 0);
     across_ = extent_on_rank(layout, std::clamp(layout.column_major ? last - 1 : 1, 0, last));
     // Threads that share a front need equal work, or one runs ahead and loses its data.
@@ -68,8 +69,8 @@ class Wavefront final : public Fusion {
         leaves >= index_t{4} * threads ? threads : std::gcd(threads, static_cast<int>(leaves));
 
     // A front holds one layer of leaves of each statement's target, and about one of its sources.
-    const index_t layer = statement.target.box().volume() / volume(layout.grid, layout.rank) /
-                          sweep_.leaves * statement.target.store->type().size;
+    const index_t layer = statement.target.box().volume() / volume(layout.grid, layout.dims) /
+                          sweep_.leaves * statement.target.array->element();
     const index_t bytes = 2 * layer / columns_;
     index_t grid = elements(statement.target);
     for (const Source& source : statement.sources) grid = std::max(grid, elements(source.view));
@@ -85,7 +86,7 @@ class Wavefront final : public Fusion {
     }
   }
 
-  void place(Task& task, const Region& leaf, const Region& /*top_level_tile*/) override {
+  void place(Task& task, const Point& leaf) override {
     const std::uint64_t position =
         sweep_.part(leaf, max_layers) * max_columns + across_.part(leaf, max_columns);
     task.order = first_key_ + position * max_steps + step_;
@@ -101,16 +102,16 @@ class Wavefront final : public Fusion {
   static constexpr std::uint64_t max_steps = 1 << 8;
 
   /// The stretch of one axis of an array in which this rank's tiles lie.
-  struct Extent {
+  struct Stretch {
     int axis = 0;
     index_t begin = 0;
     index_t length = 1;
     index_t leaves = 1;  ///< On an average rank.
 
-    /// Which of `parts` equal parts holds the middle of `leaf`.
-    std::uint64_t part(const Region& leaf, std::uint64_t parts) const {
-      const index_t middle = leaf.begin[axis] + leaf.extent(axis) / 2 - begin;
-      const double fraction = static_cast<double>(middle) / static_cast<double>(length);
+    /// Which of `parts` equal parts holds this point.
+    std::uint64_t part(const Point& middle, std::uint64_t parts) const {
+      const double fraction =
+          static_cast<double>(middle[axis] - begin) / static_cast<double>(length);
       return std::min(static_cast<std::uint64_t>(fraction * static_cast<double>(parts)), parts - 1);
     }
   };
@@ -132,7 +133,7 @@ class Wavefront final : public Fusion {
     fitting_ = {};
   }
 
-  Extent extent_on_rank(const Layout& layout, int axis) const {
+  Stretch extent_on_rank(const Layout& layout, int axis) const {
     const Share share = layout.share(axis, runtime_.rank());
     if (share.count == 0) return {axis};
     const Axis& cuts = layout.axes[axis];
@@ -154,12 +155,12 @@ class Wavefront final : public Fusion {
   Mark fitting_;  ///< Before the first statement that does not fit the cache.
 
   // The statement.
-  Extent sweep_;
-  Extent across_;
+  Stretch sweep_;
+  Stretch across_;
   int columns_ = 1;
 };
 
-[[gnu::noinline]] inline void run_fused(Runtime& runtime, FunctionRef<void()> block) {
+HTA_ONCE void run_fused(Runtime& runtime, FunctionRef<void()> block) {
   runtime.require_open();
   const Turn turn(runtime, "fuse()");
   if (runtime.fusion() != nullptr) return block();
@@ -168,7 +169,7 @@ class Wavefront final : public Fusion {
     block();
   }
   // Its end starts the transfers that were held, and on the serial executor all the work.
-  as_call(runtime, "fuse()", [&] { const Statement last(runtime, "fuse", Statement::Local{}); });
+  as_call(runtime, "fuse()", [&] { runtime.end(runtime.begin("fuse", false, 0)); });
 }
 
 }  // namespace detail

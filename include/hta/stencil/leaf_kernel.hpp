@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "hta/array/expression.hpp"
+#include "hta/core/linkage.hpp"
 #include "hta/layout/footprint.hpp"
 #include "hta/runtime/leaf_statement.hpp"
 #include "hta/stencil/convolve_row.hpp"
@@ -47,9 +48,9 @@ struct LeafRows {
 using Scale = Reach::Kind;
 
 /// The part of the source that a leaf reads, if `off_centre` is the last weight that is not zero.
-[[gnu::noinline]] inline Footprint stencil_footprint(Scale scale, int rank, int off_centre) {
+HTA_ONCE Footprint stencil_footprint(Scale scale, int dims, int off_centre) {
   Footprint footprint{.halo_axes = off_centre};
-  for (int d = 0; d < rank; ++d) {
+  for (int d = 0; d < dims; ++d) {
     footprint[d].kind = scale;
     footprint[d].before = off_centre > 0 && scale != Scale::doubled ? 1 : 0;
     footprint[d].after = off_centre > 0 && scale != Scale::halved ? 1 : 0;
@@ -119,7 +120,7 @@ class StencilKernel final : public LeafKernel {
   StencilKernel(const std::array<T, N + 1>& weights, bool has_base)
       : weights_(weights), has_base_(has_base) {}
 
-  void run(const Leaf& leaf) const override {
+  void run_leaf(const Leaf& leaf) const override {
     const int inner = leaf.inner();
     const LeafStencil<T, N, Kind> stencil(weights_, leaf, 0, inner);
     const LeafRows<T, N> out(leaf.target(Fit::rows, inner, false), inner);

@@ -2,21 +2,21 @@
 
 #include "hta/array/expression.hpp"
 #include "hta/core/error.hpp"
-#include "hta/runtime/shadows.hpp"
+#include "hta/core/linkage.hpp"
+#include "hta/storage/shadows.hpp"
 
 namespace hta {
 namespace detail {
 
 /// Throws unless the array's overlap covers `reach[d]` steps along each axis d of the view.
-[[gnu::noinline]] inline void require_overlap(const char* what, const Selection& view,
-                                              const Point& reach) {
-  const int rank = view.mapping.rank;
+HTA_ONCE void require_overlap(const char* what, const Selection& view, const Point& reach) {
+  const int dims = view.mapping.dims;
   Point overlap;
-  for (int d = 0; d < rank; ++d) overlap[d] = view.layout().overlap[view.mapping.axis(d)];
-  for (int d = 0; d < rank; ++d) {
+  for (int d = 0; d < dims; ++d) overlap[d] = view.layout().overlap[view.mapping.axis(d)];
+  for (int d = 0; d < dims; ++d) {
     if (reach[d] > overlap[d] || reach[d] < -overlap[d]) {
-      fail(what, " reads at the offset ", show(reach, rank), ", past the array's overlap of ",
-           show(overlap, rank), "; construct the array with a larger .overlap along axis ", d);
+      fail(what, " reads at the offset ", show(reach, dims), ", past the array's overlap of ",
+           show(overlap, dims), "; construct the array with a larger .overlap along axis ", d);
     }
   }
 }

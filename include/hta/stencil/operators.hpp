@@ -2,37 +2,38 @@
 
 #include <array>
 #include <concepts>
+#include <memory>
 #include <type_traits>
 #include <utility>
 
 #include "hta/array/assign.hpp"
 #include "hta/array/expression.hpp"
+#include "hta/array/kernels.hpp"
 #include "hta/array/operators.hpp"
+#include "hta/core/linkage.hpp"
 #include "hta/layout/derived.hpp"
-#include "hta/runtime/for_each_leaf.hpp"
-#include "hta/runtime/shadows.hpp"
 #include "hta/stencil/box_stencil.hpp"
 #include "hta/stencil/leaf_kernel.hpp"
 #include "hta/stencil/neighbor.hpp"
+#include "hta/storage/shadows.hpp"
 
 namespace hta {
 namespace detail {
 
-[[gnu::noinline]] inline void check_stencil_source(Scale scale, const Selection& view,
-                                                   int off_centre) {
+HTA_ONCE void check_stencil_source(Scale scale, const Selection& view, int off_centre) {
   const char* what = scale == Scale::same      ? "convolve()"
                      : scale == Scale::doubled ? "coarsen()"
                                                : "refine()";
   const Mapping& mapping = view.mapping;
   Point reach;
-  for (int d = 0; d < mapping.rank; ++d) {
+  for (int d = 0; d < mapping.dims; ++d) {
     reach[d] = off_centre == 0 ? 0 : scale == Scale::halved ? -1 : 1;
     if (!mapping.empty() && !mapping.contiguous(d)) {
       fail(what, " needs adjacent elements, but this view skips tiles along axis ", d,
            "; copy it with eval() first");
     }
     if (scale == Scale::doubled && mapping.shape[d] % 2 != 0) {
-      fail("coarsen() cannot halve the shape ", show(mapping.shape, mapping.rank),
+      fail("coarsen() cannot halve the shape ", show(mapping.shape, mapping.dims),
            "; give the fine array exactly twice the coarse one's extents");
     }
   }
@@ -40,13 +41,13 @@ namespace detail {
 }
 
 /// The library's own layout for `shape`, with the order, overlap and boundaries of `model`.
-[[gnu::cold]] inline std::shared_ptr<const Layout> layout_with_shape(const Selection& model,
-                                                                     const Point& shape) {
+[[gnu::cold]] HTA_ONCE std::shared_ptr<const Layout> layout_with_shape(const Selection& model,
+                                                                       const Point& shape) {
   const Layout& layout = model.layout();
   const OwnerRule rule;
   const LayoutOptions options{rule, layout.column_major, layout.overlap, layout.boundaries};
   return make_layout(
-      default_axes(shape, layout.rank, model.store->type().size, layout.ranks, options, false),
+      default_axes(shape, layout.dims, model.array->element(), layout.ranks, options, false),
       layout.ranks, options);
 }
 
@@ -106,7 +107,7 @@ class Stencil : public Expression {
   }
 
  private:
-  friend Runtime& runtime_of(const Stencil& node) { return node.view_.runtime(); }
+  friend Runtime& runtime_of(const Stencil& node) { return runtime_of(node.view_); }
 
   Selection view_;
   std::array<T, N + 1> weights_;
@@ -137,7 +138,7 @@ struct GridTransfer : Stencil<T, N, Kind> {
   HTA<T, N> evaluate() const {
     const Selection view = this->source().view;
     const Selection result =
-        allocate<T>(view.runtime(), layout_with_shape(view, to_point(this->shape())), false);
+        allocate<T>(runtime_of(view), layout_with_shape(view, to_point(this->shape())), false);
     this->write(result, nullptr, 1);
     return HTA<T, N>(result);
   }
@@ -145,13 +146,13 @@ struct GridTransfer : Stencil<T, N, Kind> {
 
 /// An array plus or minus a stencil: an ordinary expression, with a faster way to be assigned.
 template <class Op, class S, class T = typename S::value_type, int N = S::rank>
-class StencilSum : public Map<Op, Operand<T, N>, NodeOf<S>> {
+class StencilSum : public Map<Op, ArrayNode<T, N>, NodeOf<S>> {
  public:
   /// Transposing it, say, must not reach past `assign_to` into the operands.
   static constexpr bool pointwise = false;
 
   StencilSum(const Selection& base, const S& stencil)
-      : Map<Op, Operand<T, N>, NodeOf<S>>({{}, base}, as_node(stencil)), stencil_(stencil) {}
+      : Map<Op, ArrayNode<T, N>, NodeOf<S>>({{}, base}, as_node(stencil)), stencil_(stencil) {}
 
   void assign_to(const View<T, N>& target) const {
     stencil_.write(selection_of(target), &std::get<0>(this->nodes()).view,

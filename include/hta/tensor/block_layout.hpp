@@ -1,12 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "hta/storage/store.hpp"
 #include "hta/tensor/loads.hpp"
 #include "hta/tensor/symmetry.hpp"
 
@@ -69,7 +71,7 @@ class BlockLayout {
     if (elements >= 0x1p31) fail("a block of a tensor has fewer than 2^31 elements");
   }
 
-  int rank() const { return static_cast<int>(spaces_.size()); }
+  int dims() const { return static_cast<int>(spaces_.size()); }
   const std::vector<Space>& spaces() const { return spaces_; }
   const AxisSets& antisymmetric() const { return options_.antisymmetric; }
   /// True also for a tensor without spin.
@@ -84,7 +86,7 @@ class BlockLayout {
 
   bool allows(const AxisValues& block) const {
     index_t position = 0;
-    for (int d = 0; d < rank(); ++d) position = position * block_count(spaces_[d]) + block[d];
+    for (int d = 0; d < dims(); ++d) position = position * block_count(spaces_[d]) + block[d];
     return allowed_[position];
   }
 
@@ -96,7 +98,7 @@ class BlockLayout {
 
   AxisValues extents(const AxisValues& block) const {
     AxisValues result{};
-    for (int d = 0; d < rank(); ++d)
+    for (int d = 0; d < dims(); ++d)
       result[d] = static_cast<int>(spaces_[d].blocks()[block[d]].size);
     return result;
   }
@@ -104,17 +106,17 @@ class BlockLayout {
   AxisValues strides(const AxisValues& block) const {
     AxisValues result = extents(block);
     int step = 1;
-    for (int d = rank() - 1; d >= 0; --d) step *= std::exchange(result[d], step);
+    for (int d = dims() - 1; d >= 0; --d) step *= std::exchange(result[d], step);
     return result;
   }
 
   index_t volume(const AxisValues& block) const {
-    return rank() == 0 ? 1 : index_t{extents(block)[0]} * strides(block)[0];
+    return dims() == 0 ? 1 : index_t{extents(block)[0]} * strides(block)[0];
   }
 
   AxisValues image(const Symmetry& symmetry, const AxisValues& block) const {
     AxisValues result{};
-    for (int d = 0; d < rank(); ++d) {
+    for (int d = 0; d < dims(); ++d) {
       const int moved = block[symmetry.axes[d]];
       result[d] = symmetry.flips ? twins_[d][moved] : moved;
     }
@@ -180,7 +182,7 @@ class BlockLayout {
     const AxisValues stored = image(symmetry, block);
     const AxisValues steps = strides(stored);
     BlockSource source{.tile = tile_of(stored), .sign = symmetry.sign};
-    for (int d = 0; d < rank(); ++d) source.strides[symmetry.axes[d]] = steps[d];
+    for (int d = 0; d < dims(); ++d) source.strides[symmetry.axes[d]] = steps[d];
     return source;
   }
 

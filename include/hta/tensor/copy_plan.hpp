@@ -42,14 +42,14 @@ struct CopyTask {
 
 /// A move that walks `summed` as layers, then the target's labels in the order of its tile.
 inline BlockMove copy_move(const Labelled& target, const AxisValues& block, int summed) {
-  const int rank = target.layout->rank();
-  const int row_axes = std::max(rank - 2, 0);
+  const int dims = target.layout->dims();
+  const int row_axes = std::max(dims - 2, 0);
   const index_t row_stride = row_axes > 0 ? target.layout->strides(block)[row_axes - 1] : 0;
   return {.patch = {.row_stride = row_stride},
           .adds = true,
           .rows = static_cast<std::uint8_t>(summed),
           .columns = static_cast<std::uint8_t>(summed + row_axes),
-          .end = static_cast<std::uint8_t>(summed + rank)};
+          .end = static_cast<std::uint8_t>(summed + dims)};
 }
 
 /// Appends a term's moves to those of the target's tiles, with `tile` a tile of the source.

@@ -18,40 +18,46 @@ struct SlottedStatement {
   TensorSlots slots;
   Labelled target;
   std::vector<Factors> terms;
-  std::string key;  ///< Equal for statements that one plan serves.
 
   SlottedStatement(const TensorOperand& left, const std::vector<std::vector<TensorOperand>>& right)
       : slots{left.storage}, target{left.layout, left.labels, 0} {
     std::vector<std::pair<const TensorStorage*, const BlockLayout*>> known(1);
-    add_to_key(target);
+
     for (const std::vector<TensorOperand>& term : right) {
       terms.emplace_back();
-      key += '+';
+
       for (const TensorOperand& operand : term) {
         if (&operand.storage->runtime() != &left.storage->runtime()) {
           fail("the tensor (\"", operand.labels, "\") belongs to another context");
         }
         const int slot = position_in(known, {operand.storage.get(), operand.layout.get()});
         if (slot == std::ssize(slots)) slots.push_back(operand.storage);
-        add_to_key(terms.back().emplace_back(Labelled{operand.layout, operand.labels, slot}));
+        terms.back().push_back({operand.layout, operand.labels, slot});
       }
     }
   }
 
- private:
-  /// A plan keeps its layouts alive, so their addresses name them.
-  void add_to_key(const Labelled& tensor) {
-    key += text(reinterpret_cast<std::intptr_t>(tensor.layout.get()), ',', tensor.slot, ',',
-                tensor.labels, ';');
+  /// Equal for statements that one plan serves. A plan keeps its layouts alive, so their addresses
+  /// name them.
+  void describe(PlanKey& key) const {
+    const auto add = [&](const Labelled& tensor) {
+      key.add(reinterpret_cast<std::uintptr_t>(tensor.layout.get())).add(tensor.slot);
+      for (const char label : tensor.labels) key.add(label);
+    };
+    add(target);
+    for (const Factors& term : terms) {
+      key.add(term.size());
+      for (const Labelled& factor : term) add(factor);
+    }
   }
 };
 
 inline std::shared_ptr<const PreparedStatement> prepare(const SlottedStatement& statement) {
-  constexpr std::size_t most_plans = 256;
   Runtime& runtime = statement.slots[0]->runtime();
   TensorContext& context = tensor_context(runtime);
-  const auto found = context.plans.find(statement.key);
-  if (found != context.plans.end()) return found->second;
+  PlanKey& key = runtime.plans().key("tensors");
+  statement.describe(key);
+  if (auto known = runtime.plans().find<PreparedStatement>(key)) return known;
 
   const auto made = std::make_shared<PreparedStatement>();
   made->plan = StatementPlanner(statement.target, statement.terms, int(statement.slots.size()),
@@ -61,46 +67,45 @@ inline std::shared_ptr<const PreparedStatement> prepare(const SlottedStatement& 
     made->intermediates.push_back(std::make_shared<TensorGeometry>(layout, runtime.ranks()));
   }
   for (const auto& tensor : statement.slots) made->operands.push_back(tensor->geometry());
-  if (context.plans.size() == most_plans) context.plans.clear();
+
   ++context.plans_made;
-  return context.plans[statement.key] = made;
+  // It is small beside the tensors and slow to make, so only the bound on entries applies.
+  runtime.plans().keep(key, made, 0, runtime.pool().used());
+  return made;
 }
 
-template <class T>
-void submit_copy(const Statement& statement, const Evaluation<T>& evaluation, const CopyTask& copy,
-                 const TensorStorage& target, const TensorSlots& slots, bool from_zero) {
-  TaskBuilder task = statement.task();
-  TileList sources;
-  TileList targets;
-  for (const SlotTile& read : copy.reads)
-    sources.add(task, *slots[read.slot], read.tile, Access::read);
-  targets.add(task, target, copy.run, from_zero ? Access::overwrite : Access::update);
-  task.submit([&evaluation, &copy, &layout = *target.layout(), from_zero, from = std::move(sources),
-               to = std::move(targets)](Frame&) {
-    run_copy<T>(copy, layout, from_zero, evaluation.coefficients, from.addresses<const T>(),
-                to.addresses<T>());
-  });
+/// Each job is passed the number of its copy. Its operands are the tiles that it reads, and then
+/// those that it writes.
+inline void plan_copies(PlanBuilder& plan, const PlanStep& step, std::span<const CopyTask> copies,
+                        const TensorSlots& slots, bool from_zero) {
+  for (const CopyTask& copy : copies) {
+    for (const SlotTile& read : copy.reads)
+      offer_tile(plan, *slots[read.slot], read.tile, copy.run.rank);
+    if (copy.run.rank != plan.rank() || (copy.reads.empty() && !from_zero)) continue;
+    plan.job(plan.rank(), 0).pass<index_t>(&copy - step.copies.items().data());
+    for (const SlotTile& read : copy.reads)
+      use_tile(plan, *slots[read.slot], read.tile, Access::read);
+    use_tiles(plan, *slots[step.target], copy.run, from_zero ? Access::overwrite : Access::update);
+  }
 }
 
 template <class T>
 void submit_copies(const std::shared_ptr<const Evaluation<T>>& evaluation, const PlanStep& step,
                    const TensorSlots& slots, bool from_zero) {
   const TensorStorage& target = *slots[step.target];
+  const auto kernel = [evaluation, &step, layout = target.layout(), from_zero](Frame& frame) {
+    const CopyTask& copy = step.copies.items()[frame.take<index_t>()];
+    run_copy<T>(copy, *layout, from_zero, evaluation->coefficients,
+                tile_addresses<const T>(frame, 0, copy.reads.size()),
+                tile_addresses<T>(frame, copy.reads.size(), copy.run.end - copy.run.begin));
+  };
   step.copies.for_each(round_size(target), [&](std::span<const CopyTask> copies) {
-    Statement statement(target.runtime(), "tensor sum", target.store().id());
-    statement.keep(evaluation);
-    Exchange exchange(statement);
-    for (const CopyTask& copy : copies) {
-      for (const SlotTile& read : copy.reads) {
-        bring_tile(exchange, *slots[read.slot], read.tile, copy.run.rank);
-      }
+    Bindings bindings = tensor_bindings("tensor sum", target, kernel_table(kernel));
+    for (const auto& tensor : slots) {
+      if (tensor) bindings.add(tensor->array());
     }
-    exchange.commit();
-    for (const CopyTask& copy : copies) {
-      if (copy.run.rank != statement.rank() || (copy.reads.empty() && !from_zero)) continue;
-      submit_copy(statement, *evaluation, copy, target, slots, from_zero);
-    }
-    note_write(statement, target);
+    submit_write(target, bindings,
+                 [&](PlanBuilder& plan) { plan_copies(plan, step, copies, slots, from_zero); });
   });
 }
 
@@ -118,7 +123,9 @@ void submit_steps(const std::shared_ptr<const Evaluation<T>>& evaluation, Tensor
           slots[0]->store().type());
     }
     submit_copies(evaluation, step, slots, step.target == 0 && !adds);
-    if (!step.product.ranks.empty()) ProductTasks<T>(evaluation, step, slots, declared).submit();
+    if (!step.product.ranks.empty())
+      ProductJobs(step, slots, declared)
+          .submit(share_kernels(new ProductKernels<T>(evaluation, step.product)));
     for (const Packing& packing : step.product.packings) {
       if (packing.slot >= declared) slots[packing.slot].reset();
     }

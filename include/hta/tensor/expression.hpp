@@ -96,7 +96,7 @@ inline std::vector<TensorOperand> relabelled(std::vector<TensorOperand> term, st
 /// x - x(a <-> b), with no factor of a half.
 template <class T>
 detail::TensorSum<T> antisymmetrize(std::string_view labels, const detail::TensorSum<T>& x) {
-  if (labels.size() < 2 || labels.size() > detail::max_tensor_rank ||
+  if (labels.size() < 2 || labels.size() > detail::max_tensor_dims ||
       detail::labels_not_in(labels, "") != labels) {
     detail::fail("antisymmetrize needs 2 to 6 different labels, not \"", labels, "\"");
   }

@@ -40,23 +40,25 @@ HTA<Result, 1> reduce_runs(const char* name, const TensorStorage& a, const Tenso
   HTA<Result, 1> results(a.runtime().context(), Tiling<1>::by_size({runs.size()}, {1}),
                          {.distribution = mapped([&](Index<1> k) { return runs[k[0]].rank; })});
   const Selection& out = selection_of(results);
-  const Statement statement(a.runtime(), name, mix(a.store().id(), b.store().id()));
-  statement.keep(a.geometry());
-  for (index_t k = 0; k < std::ssize(runs); ++k) {
-    if (runs[k].rank != statement.rank()) continue;
-    TaskBuilder task = statement.task();
-    TileList left;
-    TileList right;
-    left.add(task, a, runs[k], Access::read);
-    right.add(task, b, runs[k], Access::read);
-    task.add(out, to_region(Box<1>{{k}, {k + 1}}), Access::overwrite);
-    const std::span weights = std::span(a.geometry()->weights).subspan(runs[k].begin);
-    task.submit([reduce, weights, x = std::move(left), y = std::move(right)](Frame& frame) {
-      *reinterpret_cast<Result*>(frame.slot(0).data) =
-          reduce(x.addresses<const T>(), y.addresses<const T>(), weights);
-    });
-  }
-  statement.wrote(out);
+  const auto kernel = [reduce, geometry = a.geometry()](Frame& frame) {
+    const TileRun& run = geometry->owners.runs[frame.take<index_t>()];
+    const int count = run.end - run.begin;
+    *frame.address<Result>(2 * count) = reduce(tile_addresses<const T>(frame, 0, count),
+                                               tile_addresses<const T>(frame, count, count),
+                                               std::span(geometry->weights).subspan(run.begin));
+  };
+  Bindings bindings{a.runtime(), name, mix(a.store().id(), b.store().id()), kernel_table(kernel)};
+  for (const Selection* array : {&out, &a.array(), &b.array()}) bindings.add(*array);
+  submit(bindings, [&](PlanBuilder& plan) {
+    for (index_t k = 0; k < std::ssize(runs); ++k) {
+      if (runs[k].rank != plan.rank()) continue;
+      plan.job(plan.rank(), 0).pass(k);
+      use_tiles(plan, a, runs[k], Access::read);
+      use_tiles(plan, b, runs[k], Access::read);
+      plan.use(out, any_box(Box<1>{{k}, {k + 1}}), Access::overwrite);
+    }
+    plan.writes(out);
+  });
   return results;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <span>
 #include <utility>
@@ -23,16 +24,16 @@ template <Array A>
 Selection beside(const TensorOperand& target, const A& operand) {
   const Selection& view = selection_of(operand);
   const Point& shape = target.storage->array().mapping.shape;
-  if (&view.runtime() != &target.storage->runtime()) fail("the operands belong to two contexts");
-  if (view.mapping.shape != shape || A::rank != target.layout->rank()) {
+  if (&runtime_of(view) != &target.storage->runtime()) fail("the operands belong to two contexts");
+  if (view.mapping.shape != shape || A::rank != target.layout->dims()) {
     fail("the shape ", operand.shape(), " is not the tensor's, ",
-         show(shape, target.layout->rank()));
+         show(shape, target.layout->dims()));
   }
   return view;
 }
 
 template <int N, class T, class F, class... Values>
-void generate_tile(const F& f, const Region& box, T* tile, const Values*... operands) {
+void generate_tile(const F& f, const AnyBox& box, T* tile, const Values*... operands) {
   Point rows = box.shape();
   const index_t length = std::exchange(rows[N - 1], 1);
   index_t first = 0;
@@ -49,45 +50,39 @@ void generate_tile(const F& f, const Region& box, T* tile, const Values*... oper
 /// Fills one tile. The operands' boxes are the frame's, from `first` on.
 using TileGenerator = std::function<void(Frame&, int first, int tile, std::byte* data)>;
 
-inline void submit_generate(const Statement& statement, const TensorStorage& target,
-                            const TileRun& run, std::span<const Selection> operands,
-                            const TileGenerator& generator) {
-  TaskBuilder task = statement.task();
-  for (int tile = run.begin; tile < run.end; ++tile) {
-    for (const Selection& operand : operands) task.add(operand, target.box(tile), Access::read);
+/// For each tile of a run, a job's operands are that tile and then the others' boxes.
+inline void plan_generate(PlanBuilder& plan, const TensorStorage& target,
+                          std::span<const TileRun> runs, std::span<const Selection> operands) {
+  plan.plan().keeps_replicas = false;
+  for (const TileRun& run : runs) {
+    plan.job(run.rank, 0).pass(run);
+    for (int tile = run.begin; tile < run.end; ++tile) {
+      if (plan.is_local()) use_tile(plan, target, tile, Access::overwrite);
+      for (const Selection& operand : operands) {
+        const bool beside =
+            operand.array->shared_layout() == target.geometry()->array && operand.is_whole();
+        if (plan.is_local() || !beside) plan.use(operand, target.box(tile), Access::read);
+      }
+    }
   }
-  TileList tiles;
-  tiles.add(task, target, run, Access::overwrite);
-  task.submit([&generator, run, count = static_cast<int>(operands.size()),
-               out = std::move(tiles)](Frame& frame) {
-    const std::vector<std::byte*> data = out.addresses<std::byte>();
-    for (int k = 0; k < run.end - run.begin; ++k)
-      generator(frame, k * count, run.begin + k, data[k]);
-  });
 }
 
 inline void generate_tiles(const TensorStorage& target, std::span<const Selection> operands,
                            bool waits, TileGenerator generator) {
-  const auto shared = std::make_shared<const TileGenerator>(std::move(generator));
+  auto each_tile = [fill = std::move(generator),
+                    step = static_cast<int>(operands.size()) + 1](Frame& frame) {
+    const auto& run = frame.take<TileRun>();
+    for (int k = 0; k < run.end - run.begin; ++k)
+      fill(frame, k * step + 1, run.begin + k, frame.address<std::byte>(k * step));
+  };
+  Bindings bindings = tensor_bindings("generate", target, kernel_table(std::move(each_tile)));
+  for (const Selection& operand : operands) bindings.add(operand);
+  if (waits) bindings.wait = Bindings::Wait::kernels;
   Rounds<TileRun> rounds;
   for (const TileRun& run : target.runs()) rounds.add(run, run.size * std::ssize(operands));
   rounds.for_each(round_size(target), [&](std::span<const TileRun> runs) {
-    Statement statement(target.runtime(), "generate", target.store().id());
-    statement.keep(shared);
-    Exchange exchange(statement);
-    for (const Selection& operand : operands) {
-      if (operand.store->shared_layout() == target.geometry()->array && operand.is_whole())
-        continue;
-      for (const TileRun& run : runs) {
-        for (int t = run.begin; t < run.end; ++t) exchange.bring(operand, target.box(t), run.rank);
-      }
-    }
-    exchange.commit(false);
-    for (const TileRun& run : runs) {
-      if (run.rank == statement.rank()) submit_generate(statement, target, run, operands, *shared);
-    }
-    note_write(statement, target);
-    if (waits) statement.finish_kernels();
+    submit_write(target, bindings,
+                 [&](PlanBuilder& plan) { plan_generate(plan, target, runs, operands); });
   });
 }
 

@@ -5,9 +5,11 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "hta/runtime/blocking.hpp"
 #include "hta/tensor/tensor.hpp"
 
 namespace hta {
@@ -55,7 +57,8 @@ struct SpatialOrbitals {
 template <class T>
 class IntegralWriter {
  public:
-  explicit IntegralWriter(const TensorStorage& storage) : storage_(storage) {
+  IntegralWriter(const TensorStorage& storage, std::byte* memory)
+      : storage_(storage), memory_(memory) {
     const Space& orbitals = storage.layout()->spaces()[0];
     for (int b = 0; b < block_count(orbitals); ++b) {
       block_of_.insert(block_of_.end(), orbitals.blocks()[b].size, b);
@@ -76,12 +79,14 @@ class IntegralWriter {
       }
       if (block[0] > block[1] || block[2] > block[3] || block[0] > block[2]) continue;
       const LocalTile* tile = storage_.store().find(block);
-      if (tile != nullptr) *reinterpret_cast<T*>(storage_.store().address(*tile, element)) = value;
+      if (tile != nullptr)
+        *reinterpret_cast<T*>(memory_ + storage_.store().offset(*tile, element)) = value;
     }
   }
 
  private:
   const TensorStorage& storage_;
+  std::byte* memory_;
   std::vector<int> block_of_;
 };
 
@@ -114,23 +119,15 @@ class Integrals {
   template <class Source>
   void fill(const Source& source) {
     detail::as_call(storage_->runtime(), "fill()", [&] {
-      const detail::Statement statement(storage_->runtime(), "fill", storage_->store().id());
-      detail::note_write(statement, *storage_);
-      const std::vector<detail::LocalTile>& tiles = storage_->store().tiles();
-      if (tiles.empty()) return;
-      detail::TaskBuilder task = statement.task();
-      for (const detail::LocalTile& tile : tiles) {
-        task.use(storage_->store(), tile, tile.box, detail::Access::overwrite);
-      }
-      task.submit([&](detail::Frame&) {
-        for (const detail::LocalTile& tile : tiles) {
-          std::byte* first = storage_->store().address(tile, tile.box.begin);
-          std::fill_n(reinterpret_cast<T*>(first), tile.box.volume(), T());
-        }
-        const detail::IntegralWriter<T> set(*storage_);
-        source(set);
-      });
-      statement.finish_kernels();
+      detail::tensor_context(storage_->runtime()).panels.array_changed(storage_->store().id());
+      detail::fill_own_tiles(
+          "fill", storage_->array(), detail::Access::overwrite, false, [&](std::byte* memory) {
+            for (const detail::LocalTile& tile : storage_->store().tiles()) {
+              std::fill_n(reinterpret_cast<T*>(memory + tile.offset), tile.box.volume(), T());
+            }
+            const detail::IntegralWriter<T> set(*storage_, memory);
+            source(set);
+          });
     });
   }
 

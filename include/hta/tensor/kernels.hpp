@@ -76,9 +76,9 @@ void multiply_panels(T alpha, const MatrixStack& left_shape, const T* left,
 
 /// Copies out the pieces of a result that another rank needs.
 template <class T>
-void ship_pieces(const Contribution& contribution, const T* result, T* parcel) {
+void copy_out_pieces(const Contribution& contribution, const T* result, T* part) {
   for (const ResultBlock& piece : contribution.pieces) {
-    T* to = parcel + piece.to;
+    T* to = part + piece.to;
     for (index_t layer = 0; layer < piece.shape.layers; ++layer) {
       const T* from = result + piece.from.offset + layer * piece.from.layer_stride;
       for (index_t row = 0; row < piece.shape.rows; ++row) {
@@ -111,9 +111,9 @@ void symmetrize_tile(const BlockLayout& layout, const AxisValues& block, T* tile
   std::iota(sources.begin(), sources.end(), 0);
   for (const Symmetry& symmetry : std::span(symmetries).subspan(1)) {
     BlockMove move{.patch = {}, .extents = layout.extents(block)};
-    for (int d = 0; d < layout.rank(); ++d) move.strides[symmetry.axes[d]] = strides[d];
-    MoveOffsets::fill(rows, move, 0, layout.rank() / 2);
-    MoveOffsets::fill(columns, move, layout.rank() / 2, layout.rank());
+    for (int d = 0; d < layout.dims(); ++d) move.strides[symmetry.axes[d]] = strides[d];
+    MoveOffsets::fill(rows, move, 0, layout.dims() / 2);
+    MoveOffsets::fill(columns, move, layout.dims() / 2, layout.dims());
     const auto sign = static_cast<T>(symmetry.sign);
     int element = 0;
     for (const int row : rows) {

@@ -110,7 +110,7 @@ inline std::string describe(const Factors& factors) {
 [[noreturn]] inline void fail_forbidden_block(const Factors& term, const Labelled& target,
                                               const AxisValues& block) {
   std::string place;
-  for (int d = 0; d < target.layout->rank(); ++d) {
+  for (int d = 0; d < target.layout->dims(); ++d) {
     const Space::Block& part = target.layout->spaces()[d].blocks()[block[d]];
     place += text(d > 0 ? ", '" : "'", target.labels[d], "' has spin ", part.spin, " and irrep ",
                   part.irrep);

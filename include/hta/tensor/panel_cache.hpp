@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <utility>
 #include <vector>
 
-#include "hta/runtime/task.hpp"
+#include "hta/storage/buffer.hpp"
+#include "hta/tasks/task.hpp"
 #include "hta/tensor/contraction_plan.hpp"
 
 namespace hta::detail {
@@ -19,12 +21,10 @@ namespace hta::detail {
 /// used before its tensor last changed is not kept again until a second asks for it.
 class PanelCache {
  public:
-  static constexpr index_t default_limit = index_t{256} << 20;
-
   struct Entry {
     std::vector<int> ranks;          ///< Empty while nothing is kept.
     std::vector<index_t> granted;    ///< Bytes, for each of `ranks`.
-    std::vector<PacketRef> packets;  ///< This rank's, by `place`.
+    std::vector<BufferRef> buffers;  ///< This rank's, by `place`.
     int requests = 0;
     bool repaid = true;
     index_t last_product = 0;
@@ -36,7 +36,7 @@ class PanelCache {
     limit_ = bytes;
   }
 
-  void clear() { set_limit(limit_); }
+  index_t limit() const { return limit_; }
 
   void begin_product() {
     constexpr index_t memory = 4096;
@@ -63,7 +63,7 @@ class PanelCache {
     if (!entry.repaid && entry.requests == 1) return;
     if (entry.ranks.empty()) entry.ranks = ranks;
     entry.granted.resize(ranks.size());
-    entry.packets.resize(packing.own_panels);
+    entry.buffers.resize(packing.own_panels);
     for (std::size_t k = 0; k < ranks.size(); ++k) {
       const index_t wanted = packing.shares[k] * element - entry.granted[k];
       if (wanted == 0) continue;
@@ -92,7 +92,7 @@ class PanelCache {
   void array_destroyed(std::uint64_t array) {
     const auto found = arrays_.find(array);
     if (found == arrays_.end()) return;
-    for (auto& [key, entry] : found->second) entry.packets.clear();
+    for (auto& [key, entry] : found->second) entry.buffers.clear();
   }
 
  private:
@@ -110,7 +110,7 @@ class PanelCache {
     }
   }
 
-  index_t limit_ = default_limit;
+  index_t limit_ = 0;
   index_t product_ = 0;
   index_t swept_ = 0;
   index_t patience_ = 128;     ///< In products: twice the longest wait seen between two uses.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -136,7 +137,7 @@ class ContractionPlanner {
                         Strip inner) const {
     const std::string walked = shape_.batch.labels() + outer.side.labels() + inner.side.labels();
     std::string key = text(job.rank, operand.layout->name(), ':');
-    for (const char label : operand.labels) append(key, walked.find(label));
+    for (const char label : operand.labels) key += text(walked.find(label));
     const Tuples batch{job.batch};
     for (const Strip& strip : {Strip{shape_.batch, batch}, outer, inner}) {
       key += '|';
@@ -230,7 +231,7 @@ class ContractionPlanner {
     const BlockLayout& layout = *target_.layout;
     for (const ProductUse& use : uses_) {
       AxisValues block = blocks_.get(use.labels);
-      for (int d = 0; twin && d < layout.rank(); ++d) block[d] = twins_[d][block[d]];
+      for (int d = 0; twin && d < layout.dims(); ++d) block[d] = twins_[d][block[d]];
       if (!layout.allows(block)) fail_forbidden_block({shape_.left, shape_.right}, target_, block);
       const int tile = layout.tile_of(block);
       if (tile < 0 || (step.rank != ranks_.rank && owners_.rank_of[tile] != ranks_.rank)) continue;

@@ -199,7 +199,7 @@ struct ProductShape {
     const auto add_orders = [&](const AxisValues& block) {
       for (const Symmetry& order : orders) {
         reached.emplace_back();
-        for (int d = 0; d < max_tensor_rank; ++d) reached.back()[d] = block[order.axes[d]];
+        for (int d = 0; d < max_tensor_dims; ++d) reached.back()[d] = block[order.axes[d]];
       }
     };
     for (const Sector& sector : sectors()) {

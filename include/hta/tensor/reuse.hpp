@@ -8,26 +8,17 @@
 
 namespace hta {
 
-/// What each rank may spend beside the tensors themselves. Neither changes any result's bits.
+/// `MemoryBudgets` under its older name.
 struct TensorLimits {
-  /// Permuted and expanded blocks kept for another use. With 0, every use makes its own.
-  index_t reuse_bytes = detail::PanelCache::default_limit;
-  /// Messages, copies of other ranks' tiles and unfinished results, of any of the context's arrays.
-  index_t transit_bytes = 2 * static_cast<index_t>(detail::Limits().window_bytes);
+  index_t reuse_bytes = MemoryBudgets().reuse_bytes;
+  index_t transit_bytes = MemoryBudgets().transit_bytes;
 };
 
-/// Collective; waits for all tasks, and drops what was kept.
+/// `Context::set_memory_budgets`, which also drops what was kept.
 inline void set_tensor_limits(Context& context, const TensorLimits& limits) {
-  if (limits.reuse_bytes < 0 || limits.transit_bytes < 0) {
-    detail::fail("tensor limits cannot be negative: .reuse_bytes is ", limits.reuse_bytes,
-                 " and .transit_bytes ", limits.transit_bytes);
-  }
   const detail::Turn turn(runtime_of(context), "set_tensor_limits()");
-  context.wait();
+  context.set_memory_budgets({limits.reuse_bytes, limits.transit_bytes});
   detail::tensor_context(runtime_of(context)).panels.set_limit(limits.reuse_bytes);
-  detail::Limits& bounds = runtime_of(context).limits();
-  bounds.window_bytes = bounds.replica_bytes = static_cast<std::size_t>(limits.transit_bytes) / 2;
-  bounds.round_bytes = std::max<std::size_t>(bounds.window_bytes / 4, 1);
 }
 
 /// This rank's counts since the context began.

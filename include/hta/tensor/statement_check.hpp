@@ -13,22 +13,22 @@ namespace hta::detail {
 
 inline constexpr std::size_t max_factors = 8;
 
-inline void check_labels(std::string_view labels, int rank) {
+inline void check_labels(std::string_view labels, int dims) {
   for (const char label : labels) {
     const bool letter = (label >= 'a' && label <= 'z') || (label >= 'A' && label <= 'Z');
     if (!letter && (label < '0' || label > '9')) {
       fail("the labels \"", labels, "\" are not all ASCII letters or digits");
     }
   }
-  if (static_cast<int>(labels.size()) != rank) {
-    fail("\"", labels, "\" has ", labels.size(), " labels for a tensor with ", rank, " indices");
+  if (static_cast<int>(labels.size()) != dims) {
+    fail("\"", labels, "\" has ", labels.size(), " labels for a tensor with ", dims, " indices");
   }
 }
 
 inline void check_spaces(const Labelled& target, const Factors& term) {
   std::map<char, const Space*> seen;
   const auto visit = [&](const Labelled& tensor) {
-    for (int d = 0; d < tensor.layout->rank(); ++d) {
+    for (int d = 0; d < tensor.layout->dims(); ++d) {
       const Space& space = tensor.layout->spaces()[d];
       const Space& first = *seen.try_emplace(tensor.labels[d], &space).first->second;
       if (space == first) continue;
@@ -55,7 +55,7 @@ inline void check_term(const Labelled& target, const Factors& term) {
     }
   }
   check_spaces(target, term);
-  for (int d = 0; target.layout->closed_shell() && d < target.layout->rank(); ++d) {
+  for (int d = 0; target.layout->closed_shell() && d < target.layout->dims(); ++d) {
     for (const Labelled& factor : term) {
       if (factor.layout->closed_shell() || !has_spin(target.layout->spaces()[d])) continue;
       fail("the left side is closed-shell in index '", target.labels[d], "', but the tensor ",
@@ -82,8 +82,8 @@ inline ByLabel normal_names(const Factors& term, std::string_view free) {
       for (const std::vector<int>& set : term[f].layout->antisymmetric()) {
         for (const int axis : set) place[axis] = set[0];
       }
-      for (int d = 0; d < term[f].layout->rank(); ++d) {
-        if (term[f].labels[d] == label) places.push_back(int(f) * max_tensor_rank + place[d]);
+      for (int d = 0; d < term[f].layout->dims(); ++d) {
+        if (term[f].labels[d] == label) places.push_back(int(f) * max_tensor_dims + place[d]);
       }
     }
     std::sort(places.begin(), places.end());

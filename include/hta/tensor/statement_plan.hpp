@@ -28,7 +28,7 @@ class ProductOrder {
     for (unsigned set = 1; set <= whole(); ++set) {
       if (std::has_single_bit(set)) continue;
       costs[set] = impossible;
-      if (kept(set).size() > max_tensor_rank) continue;
+      if (kept(set).size() > max_tensor_dims) continue;
       for (unsigned part = (set - 1) & set; part > set - part; part = (part - 1) & set) {
         const std::string loops = labels_not_in(kept(part) + kept(set - part), "");
         const double cost = costs[part] + costs[set - part] + dense_size(loops, factors_) +
@@ -40,7 +40,7 @@ class ProductOrder {
     }
     if (costs[whole()] == impossible) {
       fail("every order of the term ", describe(factors_), " needs a tensor of more than ",
-           max_tensor_rank, " indices");
+           max_tensor_dims, " indices");
     }
   }
 
@@ -72,8 +72,8 @@ struct PlanStep {
   ContractionPlan product;
 };
 
-/// All that a statement does, whatever its coefficients and the tensors' values. Slot 0 is the left
-/// side, the next slots are the right side's tensors, and the intermediates come last. The
+/// All that a statement does, whatever its coefficients and the tensors' values. OperandView 0 is
+/// the left side, the next slots are the right side's tensors, and the intermediates come last. The
 /// coefficient after the last term's is 1.
 struct StatementPlan {
   std::vector<AntisymmetryCondition> conditions;

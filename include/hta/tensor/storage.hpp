@@ -1,12 +1,16 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "hta/runtime/store.hpp"
+#include "hta/runtime/array_state.hpp"
+#include "hta/runtime/runtime.hpp"
+#include "hta/storage/store.hpp"
 #include "hta/tensor/panel_cache.hpp"
 #include "hta/tensor/statement_plan.hpp"
 
@@ -27,14 +31,14 @@ struct TensorGeometry {
 
   TensorGeometry(LayoutPointer layout, int ranks)
       : blocks(std::move(layout)), owners(*blocks, ranks) {
-    Axes axes(std::max(blocks->rank(), 1));
-    if (blocks->rank() == 0) axes[0].append(1, 1);
-    for (int d = 0; d < blocks->rank(); ++d) {
+    Axes axes(std::max(blocks->dims(), 1));
+    if (blocks->dims() == 0) axes[0].append(1, 1);
+    for (int d = 0; d < blocks->dims(); ++d) {
       for (const Space::Block& block : blocks->spaces()[d].blocks()) axes[d].append(1, block.size);
     }
     const auto tile_at = [&](const Point& point) {
       AxisValues block{};
-      for (int d = 0; d < blocks->rank(); ++d) block[d] = static_cast<int>(point[d]);
+      for (int d = 0; d < blocks->dims(); ++d) block[d] = static_cast<int>(point[d]);
       return blocks->allows(block) ? blocks->tile_of(block) : -1;
     };
     const auto owner = [&](const Point& point, int) -> index_t {
@@ -53,7 +57,7 @@ struct TensorGeometry {
 
   Point point(int tile) const {
     Point result;
-    for (int d = 0; d < blocks->rank(); ++d) result[d] = blocks->tiles()[tile][d];
+    for (int d = 0; d < blocks->dims(); ++d) result[d] = blocks->tiles()[tile][d];
     return result;
   }
 };
@@ -76,7 +80,6 @@ struct TensorContext {
   index_t blocks_reused = 0;
   index_t plans_made = 0;
   std::map<std::string, std::weak_ptr<const TensorGeometry>> geometries;
-  std::map<std::string, std::shared_ptr<const PreparedStatement>> plans;
 };
 
 inline TensorContext& tensor_context(Runtime& runtime) {
@@ -84,7 +87,9 @@ inline TensorContext& tensor_context(Runtime& runtime) {
   auto& context = runtime.attachment<TensorContext>();
   // After a failure the ranks' accounts may differ, and the panels may be poison.
   const std::uint64_t upsets = runtime.position().upsets;
-  if (std::exchange(context.panels_since, upsets) != upsets) context.panels.clear();
+  const auto limit = static_cast<index_t>(runtime.limits().reuse_bytes);
+  if (std::exchange(context.panels_since, upsets) != upsets || context.panels.limit() != limit)
+    context.panels.set_limit(limit);
   return context;
 }
 
@@ -129,15 +134,14 @@ class TensorStorage {
     runtime().user().leave();
   }
 
-  Runtime& runtime() const { return array_.runtime(); }
+  Runtime& runtime() const { return runtime_of(array_); }
   const GeometryPointer& geometry() const { return geometry_; }
   const LayoutPointer& layout() const { return geometry_->blocks; }
   const Selection& array() const { return array_; }
-  Store& store() const { return *array_.store; }
+  ArrayState& store() const { return state_of(array_); }
   int owner(int tile) const { return geometry_->owners.rank_of[tile]; }
   const std::vector<TileRun>& runs() const { return geometry_->owners.runs; }
-  Region box(int tile) const { return store().layout().box(geometry_->point(tile)); }
-  const LocalTile& local(int tile) const { return *store().find(geometry_->point(tile)); }
+  AnyBox box(int tile) const { return store().layout().box(geometry_->point(tile)); }
 
  private:
   GeometryPointer geometry_;

@@ -8,10 +8,10 @@
 
 namespace hta::detail {
 
-inline constexpr int max_tensor_rank = 6;
+inline constexpr int max_tensor_dims = 6;
 
 /// One number per axis of a tensor; those past its rank are 0.
-using AxisValues = std::array<int, max_tensor_rank>;
+using AxisValues = std::array<int, max_tensor_dims>;
 using AxisSets = std::vector<std::vector<int>>;
 
 /// The identity x[i0, i1, ...] = sign x[i(axes[0]), i(axes[1]), ...], with every spin on the right
@@ -69,16 +69,16 @@ inline bool conserves_spin_and_irrep(const std::vector<Space>& spaces, const Axi
 
 inline void check_antisymmetric_set(const std::vector<Space>& spaces, const std::vector<int>& set,
                                     AxisValues& uses) {
-  const int rank = static_cast<int>(spaces.size());
+  const int dims = static_cast<int>(spaces.size());
   for (const int axis : set) {
-    if (axis < 0 || axis >= rank) {
-      fail(".antisymmetric names axis ", axis, " of a tensor with ", rank, " axes");
+    if (axis < 0 || axis >= dims) {
+      fail(".antisymmetric names axis ", axis, " of a tensor with ", dims, " axes");
     }
     if (++uses[axis] > 1) fail(".antisymmetric names axis ", axis, " twice");
     if (spaces[axis] != spaces[set[0]]) {
       fail("axes ", set[0], " and ", axis, " cannot be antisymmetric: their spaces differ");
     }
-    if (has_spin(spaces[axis]) && (axis < rank / 2) != (set[0] < rank / 2)) {
+    if (has_spin(spaces[axis]) && (axis < dims / 2) != (set[0] < dims / 2)) {
       fail("axes ", set[0], " and ", axis, " cannot be antisymmetric: they have spin and lie in ",
            "different halves of the indices");
     }

@@ -38,13 +38,13 @@ struct ReadOnlyTerm : TensorSum<T> {
 };
 
 /// A tensor without labels has these.
-inline std::string default_labels(int rank) { return std::string("012345").substr(0, rank); }
+inline std::string default_labels(int dims) { return std::string("012345").substr(0, dims); }
 
 template <class T>
 TensorOperand new_tensor(Runtime& runtime, GeometryPointer geometry) {
   const LayoutPointer layout = geometry->blocks;
   return {std::make_shared<TensorStorage>(runtime, std::move(geometry), element_type<T>), layout,
-          default_labels(layout->rank())};
+          default_labels(layout->dims())};
 }
 
 /// The geometry of a stored tensor with the spaces and symmetries of `model`.
@@ -72,7 +72,7 @@ class Tensor : public detail::TensorOperators<T> {
 
  public:
   static_assert(detail::BlasScalar<T>, "hta: a tensor holds float, double or complex numbers");
-  static_assert(N >= 1 && N <= detail::max_tensor_rank,
+  static_assert(N >= 1 && N <= detail::max_tensor_dims,
                 "hta: a tensor has 1 to 6 indices; hta::sum gives a scalar");
 
   using value_type = T;

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "hta/core/function_ref.hpp"
+#include "hta/core/limits.hpp"
+#include "hta/core/linkage.hpp"
+#include "hta/network/alarm.hpp"
+#include "hta/network/network.hpp"
+#include "hta/network/transport.hpp"
+#include "hta/storage/pool.hpp"
+#include "hta/tasks/graph.hpp"
+#include "hta/tasks/scheduler.hpp"
+
+namespace hta::detail {
+
+/// Where this rank is in the program. The same on all ranks at the same statement.
+struct Position {
+  std::uint64_t statement = 0;
+  std::uint64_t hash = 0;    ///< Of the statements since the last agreement.
+  std::uint64_t stores = 0;  ///< How many arrays have been made.
+  /// Agreements that found a failure. What ranks have cached since the last may differ or be
+  /// poison.
+  std::uint64_t upsets = 0;
+};
+
+/// One rank's memory, tasks and network, and the loop in which its program thread drives them.
+class Process {
+ public:
+  /// Without threads, every statement finishes before it returns.
+  [[gnu::cold]] HTA_ONCE Process(std::shared_ptr<ThreadPool> threads,
+                                 std::shared_ptr<Transport> transport, const Limits& limits,
+                                 bool dry)
+      : limits_(limits),
+        pool_(limits_),
+        threads_(std::move(threads)),
+        transport_(std::move(transport)),
+        rank_(transport_ ? transport_->rank() : 0),
+        ranks_(transport_ ? transport_->ranks() : 1),
+        failures_(rank_),
+        scheduler_(threads_.get(), pool_, failures_, dry),
+        graph_(scheduler_, pool_, limits_) {}
+
+  int rank() const { return rank_; }
+  int ranks() const { return ranks_; }
+  int threads() const { return scheduler_.lanes(); }
+
+  /// Whether tasks are only planned and counted.
+  bool dry() const { return scheduler_.dry(); }
+
+  /// Change them on all ranks alike, just after `wait`.
+  Limits& limits() { return limits_; }
+  Pool& pool() { return pool_; }
+  Failures& failures() { return failures_; }
+  Scheduler& scheduler() { return scheduler_; }
+  Observers& observers() { return scheduler_.observers(); }
+  Graph& graph() { return graph_; }
+  Transport& transport() { return *transport_; }
+  Position& position() { return position_; }
+  Alarms& alarms() { return alarms_; }
+
+  /// Null on a single rank, and once closed.
+  Network* network() const { return network_.get(); }
+  void set_network(Network* owned) { network_.reset(owned); }
+
+  /// The program thread runs tasks and moves messages until `done()`.
+  HTA_ONCE void work_until(FunctionRef<bool()> done) {
+    constexpr std::chrono::milliseconds first_patience{50};
+    graph_.release();
+    Backoff backoff;
+    Backoff::Clock::duration patience = first_patience;
+    for (graph_.retire(); !done();) {
+      const auto start =
+          observers().empty() ? Observer::Clock::time_point{} : Observer::Clock::now();
+      if (step(ReadyQueue::nothing) || graph_.retire()) {
+        graph_.retire();
+        backoff.reset();
+        patience = first_patience;
+        continue;
+      }
+      if (const auto idle = backoff.pause(); idle > patience && network_) {
+        network_->stalled(std::chrono::duration<double>(idle).count());
+        patience += std::min<Backoff::Clock::duration>(patience, std::chrono::milliseconds(500));
+      }
+      observers().for_each([&](Observer& each) { each.waited(start, Observer::Clock::now()); });
+    }
+    // The last task may have left a message to send.
+    if (network_) poll();
+  }
+
+  void drain() {
+    work_until([this] { return graph_.pending_tasks() == 0; });
+  }
+
+  /// Changes while the program thread is in the library, unless one task keeps it.
+  std::uint64_t heartbeat() const { return heartbeat_.load(std::memory_order_relaxed); }
+  bool program_in_task() const { return waiting_.load(std::memory_order_relaxed); }
+
+ protected:
+  void beat() { heartbeat_.store(heartbeat() + 1, std::memory_order_relaxed); }
+
+  /// Polls, and runs one task with a priority above `floor` if there is one.
+  HTA_ONCE bool step(int floor) {
+    beat();
+    if (network_) poll();
+    waiting_.store(true, std::memory_order_relaxed);
+    const bool ran = scheduler_.run_one(0, floor);
+    waiting_.store(false, std::memory_order_relaxed);
+    return ran;
+  }
+
+  bool has_threads() const { return threads_ != nullptr; }
+
+  /// After the last task.
+  [[gnu::cold]] HTA_ONCE void disconnect() {
+    network_.reset();
+    transport_.reset();
+    threads_.reset();
+    pool_.trim(0);
+  }
+
+ private:
+  HTA_ONCE void poll() {
+    observers().for_each([](Observer& each) { each.before_poll(); });
+    network_->poll();
+  }
+
+  Limits limits_;
+  Pool pool_;
+  std::shared_ptr<ThreadPool> threads_;
+  std::shared_ptr<Transport> transport_;
+  int rank_;
+  int ranks_;
+  alignas(64) Failures failures_;
+  alignas(64) Scheduler scheduler_;
+  alignas(64) Graph graph_;
+  Position position_;
+  Alarms alarms_;
+  std::atomic<std::uint64_t> heartbeat_{0};
+  std::atomic<bool> waiting_{false};
+  Owned<Network> network_;
+};
+
+}  // namespace hta::detail

@@ -1,0 +1,242 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "hta/core/linkage.hpp"
+#include "hta/core/strided.hpp"
+#include "hta/layout/layout.hpp"
+#include "hta/plan/access.hpp"
+
+namespace hta::detail {
+
+/// A top-level tile that this rank holds.
+struct LocalTile {
+  Point index;
+  AnyBox box;
+  index_t offset = 0;  ///< In bytes, from the block's start to the first element of `box`.
+  Point stride;
+  Point first_leaf;  ///< The ordinal along each axis that `first_record` stands for.
+  Point records;     ///< Its leaves along each axis, and one more at both ends for shadows.
+  index_t first_record = 0;
+  index_t record_count = 0;
+};
+
+/// All that a planner knows of an array: its layout, where one rank's tiles lie in that rank's
+/// memory, and the numbers of their dependence records.
+class Geometry {
+ public:
+  /// With `only`, just the tiles that meet it get a place. With `strides`, they form one array.
+  [[gnu::cold]] HTA_ONCE Geometry(std::shared_ptr<const Layout> shared, int rank, index_t element,
+                                  const AnyBox* only = nullptr, const Point* strides = nullptr)
+      : layout_(std::move(shared)), rank_(rank), element_(element) {
+    const Layout& layout = *layout_;
+    const AnyBox wanted = only != nullptr ? *only : layout.whole();
+    hash_ = mix(layout.hash, element);
+    index_t places = 1;
+    for (int d = 0; d < layout.dims; ++d) {
+      shares_[d] = layout.share(d, rank);
+      places *= shares_[d].count;
+      hash_ = mix(mix(mix(hash_, wanted.begin[d]), wanted.end[d]), layout.shadow[d]);
+      hash_ = mix(hash_, strides != nullptr ? (*strides)[d] : -1);
+    }
+    places_ = List<int>(places, -1);
+    layout.for_each_owned(rank, wanted, [&](const Point& index) {
+      if (!layout.present(index)) return;
+      LocalTile& tile = add(index);
+      if (strides == nullptr) bytes_ = lay_out(tile, bytes_);
+    });
+    if (strides != nullptr) lay_out_external(*strides);
+  }
+
+  const Layout& layout() const { return *layout_; }
+  const std::shared_ptr<const Layout>& shared_layout() const { return layout_; }
+  int rank() const { return rank_; }
+  index_t element() const { return element_; }
+
+  /// Equal for arrays that one plan serves.
+  std::uint64_t hash() const { return hash_; }
+
+  const List<LocalTile>& tiles() const { return tiles_; }
+  index_t bytes() const { return bytes_; }
+
+  /// The last record stands for all absent tiles. Writing a non-zero to one poisons it.
+  index_t records() const { return records_ + 1; }
+  std::uint32_t absent_record() const { return static_cast<std::uint32_t>(records_); }
+
+  /// Null unless this rank holds the tile.
+  HTA_ONCE const LocalTile* find(const Point& tile) const {
+    const index_t place = place_of(tile);
+    return place < 0 || places_[place] < 0 ? nullptr : &tiles_[places_[place]];
+  }
+
+  /// In bytes from the block's start; `element` may be a shadow element.
+  index_t offset(const LocalTile& tile, const Point& element) const {
+    index_t distance = 0;
+    for (int d = 0; d < layout_->dims; ++d) {
+      distance += (element[d] - tile.box.begin[d]) * tile.stride[d];
+    }
+    return tile.offset + distance * element_;
+  }
+
+  /// Appends `use` for each record whose leaf or shadow `box` meets, leaving out shadows that are
+  /// off the tile on more than `halo_axes` axes. An overwrite of part of a leaf is an update.
+  HTA_ONCE void collect(const LocalTile& tile, const AnyBox& box, RecordUse use,
+                        List<RecordUse>& uses, int halo_axes = max_dims) const {
+    use.record = static_cast<std::uint32_t>(tile.first_record);
+    if (tile.record_count > 1) return collect_many(tile, box, use, uses, halo_axes);
+    if (use.access == Access::overwrite && !box.contains(tile.box)) use.access = Access::update;
+    uses.push_back(use);
+  }
+
+  /// The leaf that a record stands for; an empty box if it stands for shadows or absent tiles.
+  [[gnu::cold]] HTA_ONCE AnyBox leaf_of(index_t record) const {
+    const Layout& layout = *layout_;
+    AnyBox box{layout.dims};
+    if (record >= records_) return box;
+    const LocalTile& tile = *std::partition_point(tiles_.begin(), tiles_.end(), [&](const auto& t) {
+      return t.first_record + t.record_count <= record;
+    });
+    index_t rest = record - tile.first_record;
+    for (int d = layout.dims - 1; d >= 0; rest /= tile.records[d--]) {
+      const index_t at = rest % tile.records[d];
+      if (layout.shadow[d] > 0 && (at == 0 || at == tile.records[d] - 1)) continue;
+      const Part leaf = layout.axes[d].nth(layout.leaf_level(), tile.first_leaf[d] + at);
+      box.begin[d] = leaf.begin;
+      box.end[d] = leaf.end;
+    }
+    return box;
+  }
+
+ private:
+  /// The tile's position among those that this rank can own, or -1.
+  index_t place_of(const Point& tile) const {
+    index_t place = 0;
+    for (int d = 0; d < layout_->dims; ++d) {
+      index_t k = tile[d] - shares_[d].first;
+      if (shares_[d].step > 1) {
+        if (k % shares_[d].step != 0) return -1;
+        k /= shares_[d].step;
+      }
+      if (k < 0 || k >= shares_[d].count) return -1;
+      place = place * shares_[d].count + k;
+    }
+    return place;
+  }
+
+  [[gnu::cold]] HTA_ONCE LocalTile& add(const Point& index) {
+    const Layout& layout = *layout_;
+    places_[place_of(index)] = static_cast<int>(tiles_.size());
+    LocalTile& tile = tiles_.push_back({});
+    tile.index = index;
+    tile.box = layout.box(index);
+    for (int d = 0; d < layout.dims; ++d) {
+      const index_t rim = layout.shadow[d] > 0 ? 1 : 0;
+      tile.first_leaf[d] = layout.axes[d].leaf_at(tile.box.begin[d]).ordinal - rim;
+      tile.records[d] =
+          layout.axes[d].leaf_at(tile.box.end[d] - 1).ordinal + 1 + rim - tile.first_leaf[d];
+    }
+    tile.first_record = records_;
+    tile.record_count = volume(tile.records, layout.dims);
+    records_ += tile.record_count;
+    return tile;
+  }
+
+  /// A tile that is one leaf, without shadows, is dense. In others no stride is a multiple of
+  /// 2 KiB, which would map a column to few cache sets; with shadows, every row starts aligned.
+  /// Returns where the next tile may start.
+  [[gnu::cold]] HTA_ONCE index_t lay_out(LocalTile& tile, index_t start) const {
+    const Layout& layout = *layout_;
+    constexpr auto alignment = static_cast<index_t>(cache_line);
+    const index_t line = alignment % element_ == 0 ? alignment / element_ : 0;
+    const index_t unit = layout.shadow != Point{} && line > 0 ? line : 1;
+    index_t size = 1;
+    index_t front = 0;
+    for (int k = 0; k < layout.dims; ++k) {
+      const int d = layout.column_major ? k : layout.dims - 1 - k;
+      tile.stride[d] = size;
+      front += layout.shadow[d] * size;
+      size = round_up(size * (tile.box.extent(d) + 2 * layout.shadow[d]), unit);
+      const bool last = k == layout.dims - 1;
+      if ((last || tile.record_count > 1) && size * element_ % 2048 == 0) size += line;
+    }
+    tile.offset = round_up(start + front * element_, alignment);
+    return tile.offset + (size - front) * element_;
+  }
+
+  [[gnu::cold]] HTA_ONCE void lay_out_external(const Point& strides) {
+    for (int d = 0; d < layout_->dims; ++d) {
+      List<index_t> starts(shares_[d].count + 1);
+      for (index_t k = 0; k < shares_[d].count; ++k) {
+        const Part part = layout_->axes[d].tile(shares_[d].first + k * shares_[d].step);
+        starts[k + 1] = starts[k] + part.end - part.begin;
+      }
+      for (LocalTile& tile : tiles_) {
+        const index_t k = (tile.index[d] - shares_[d].first) / shares_[d].step;
+        tile.stride[d] = strides[d];
+        tile.offset += starts[k] * strides[d] * element_;
+      }
+    }
+  }
+
+  void collect_many(const LocalTile& tile, const AnyBox& box, const RecordUse& first,
+                    List<RecordUse>& uses, int halo_axes) const {
+    const int dims = layout_->dims;
+    Point low;
+    Point count;
+    bool cut_front[max_dims]{};
+    bool cut_back[max_dims]{};
+    for (int d = 0; d < dims; ++d) {
+      const Part front = record_at(tile, d, box.begin[d]);
+      const Part back = front.end >= box.end[d] ? front : record_at(tile, d, box.end[d] - 1);
+      low[d] = front.ordinal;
+      count[d] = back.ordinal + 1 - front.ordinal;
+      cut_front[d] = front.begin < box.begin[d];
+      cut_back[d] = back.end > box.end[d];
+    }
+    Point k;
+    do {
+      index_t record = 0;
+      int off_tile = 0;
+      bool partial = false;
+      for (int d = 0; d < dims; ++d) {
+        const index_t at = low[d] + k[d];
+        record = record * tile.records[d] + at;
+        if (layout_->shadow[d] > 0 && (at == 0 || at == tile.records[d] - 1)) ++off_tile;
+        partial = partial || (k[d] == 0 && cut_front[d]) || (k[d] == count[d] - 1 && cut_back[d]);
+      }
+      const bool demote = partial && first.access == Access::overwrite;
+      if (off_tile <= halo_axes) {
+        uses.push_back({static_cast<std::uint32_t>(first.record + record), first.slot,
+                        demote ? Access::update : first.access});
+      }
+    } while (advance(k, count, dims));
+  }
+
+  /// The leaf or rim of shadows that holds index `x`, with its position among `tile.records`.
+  Part record_at(const LocalTile& tile, int d, index_t x) const {
+    const index_t begin = tile.box.begin[d];
+    const index_t end = tile.box.end[d];
+    if (x < begin) return {x, begin, 0};
+    if (x >= end) return {end, x + 1, tile.records[d] - 1};
+    const index_t rim = layout_->shadow[d] > 0 ? 1 : 0;
+    if (tile.records[d] == 1 + 2 * rim) return {begin, end, rim};
+    Part leaf = layout_->axes[d].leaf_at(x);
+    leaf.ordinal -= tile.first_leaf[d];
+    return leaf;
+  }
+
+  std::shared_ptr<const Layout> layout_;
+  int rank_;
+  index_t element_;
+  std::uint64_t hash_ = 0;
+  Share shares_[max_dims];
+  List<int> places_;
+  List<LocalTile> tiles_;
+  index_t bytes_ = 0;
+  index_t records_ = 0;
+};
+
+}  // namespace hta::detail

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <utility>
+
+#include "hta/core/linkage.hpp"
+#include "hta/plan/selection.hpp"
+#include "hta/runtime/runtime.hpp"
+#include "hta/storage/store.hpp"
+
+namespace hta::detail {
+
+/// A store that belongs to a context. Constructing one is a statement.
+class ArrayState final : public Store {
+ public:
+  [[gnu::cold]] HTA_ONCE ArrayState(Runtime& runtime, std::shared_ptr<const Layout> layout,
+                                    const ElementType& type, Backing backing)
+      : Store(std::move(layout), runtime.rank(), type, backing, runtime.pool()),
+        runtime_(runtime.shared_from_this()) {
+    Statement& statement = runtime.begin("construction", true, mix(this->layout().hash, type.hash));
+    id_ = ++runtime.position().stores;
+    take_memory(backing, statement.statement);
+    runtime.end(statement);
+  }
+
+  ArrayState(const ArrayState&) = delete;
+  ArrayState& operator=(const ArrayState&) = delete;
+
+  /// If another thread is using the context, the replicas stay until they are evicted.
+  [[gnu::cold]] HTA_ONCE ~ArrayState() {
+    if (runtime_->ranks() > 1 && runtime_->user().try_enter()) {
+      if (runtime_->network() != nullptr) runtime_->network()->forget(id_);
+      runtime_->user().leave();
+    }
+    release();  // The memory belongs to the runtime.
+  }
+
+  Runtime& runtime() const { return *runtime_; }
+
+  /// The same on all ranks, as is `version`, which every write changes.
+  std::uint64_t id() const { return id_; }
+  std::uint64_t version() const { return version_; }
+
+  /// Every rank calls this for every statement that writes, with the same box.
+  void wrote(const AnyBox& box) {
+    ++version_;
+    shadows().forget(box);
+    if (runtime_->network() != nullptr) runtime_->network()->invalidate(id_, box);
+  }
+
+  /// Waits until no task uses this rank's tiles.
+  [[gnu::cold]] HTA_ONCE void quiesce() const {
+    runtime_->user().enter();
+    for (const Record& record : block()->records) {
+      for (std::size_t k = 0; k <= record.readers.size(); ++k) {
+        const TaskRef user = k < record.readers.size() ? record.readers[k] : record.writer;
+        if (user.pending()) runtime_->work_until([&] { return !user.pending(); });
+      }
+    }
+    runtime_->user().leave();
+  }
+
+ private:
+  /// A rank that has no memory poisons its leaves, so that all ranks learn of it.
+  [[gnu::cold]] HTA_ONCE void take_memory(const Backing& backing, std::uint64_t statement) {
+    if (external()) return;
+    if (!backing.zeros) block()->undefined_at = statement;
+    try {
+      allocate(runtime_->pool(), backing.zeros, runtime_->dry());
+      if (backing.charged) runtime_->allocated(bytes());
+    } catch (const std::bad_alloc&) {
+      fail_for_good(runtime_->failures().raise(statement, [&] {
+        return text("out of memory: rank ", rank(), " cannot allocate ", bytes(),
+                    " bytes for an array of shape ", show(layout().shape, layout().dims));
+      }));
+    }
+  }
+
+  std::shared_ptr<Runtime> runtime_;
+  std::uint64_t id_ = 0;
+  std::uint64_t version_ = 0;
+};
+
+/// Outside the planners' own tests, every geometry is that of an `ArrayState`.
+inline ArrayState& state_of(const Selection& view) { return static_cast<ArrayState&>(*view.array); }
+inline Runtime& runtime_of(const Selection& view) { return state_of(view).runtime(); }
+
+/// Tells views apart, alike on all ranks.
+inline std::uint64_t signature_of(const Selection& view) {
+  return mix(view.mapping.hash(), state_of(view).id());
+}
+
+inline void require_same_context(const Selection& a, const Selection& b) {
+  if (&runtime_of(a) != &runtime_of(b))
+    fail("the arrays of one statement belong to different contexts");
+}
+
+[[gnu::cold]] HTA_ONCE Selection make_array(Runtime& runtime, std::shared_ptr<const Layout> layout,
+                                            const ElementType& type, Backing backing = {}) {
+  runtime.require_open();
+  auto array = share(new ArrayState(runtime, std::move(layout), type, std::move(backing)));
+  runtime.track(array);
+  return whole_of(std::move(array));
+}
+
+/// Another array with the layout, type and boundaries of `model`.
+[[gnu::cold]] HTA_ONCE Selection make_twin(const ArrayState& model, Backing backing) {
+  backing.constants = model.block()->constants;
+  return make_array(model.runtime(), model.shared_layout(), model.type(), std::move(backing));
+}
+
+}  // namespace hta::detail

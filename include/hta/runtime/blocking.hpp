@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hta/core/function_ref.hpp"
+#include "hta/plan/selection.hpp"
+#include "hta/runtime/runtime.hpp"
+
+// Collective calls that wait, and bring values out of the task graph to the program.
+
+namespace hta::detail {
+
+/// The one element of `view`, into `value`.
+void fetch_element(const Selection& view, std::byte* value);
+
+/// All of `view` in row-major order, into `out`.
+void gather_values(const Selection& view, std::byte* out);
+
+/// Every rank's bytes, by rank. For small things, such as errors. A dry run assumes that all ranks
+/// say the same.
+std::vector<std::string> all_gather(Runtime& runtime, std::string_view mine);
+
+/// Rank 0 is given every other rank's bytes, one rank at a time.
+void gather_in_turn(Runtime& runtime, std::string_view mine,
+                    FunctionRef<void(std::string_view)> take);
+
+struct Addressed {
+  int to = 0;
+  std::string bytes;
+};
+
+/// All that is addressed to this rank, which need not know who writes. In a dry run only what a
+/// rank addresses to itself arrives.
+std::vector<std::string> all_to_all(Runtime& runtime, std::vector<Addressed> items);
+
+/// Calls `fill(memory)` in one task that has this rank's tiles of the whole array `view`, at their
+/// offsets from `memory`, and waits for it. A rank without tiles calls it only if `on_every_rank`.
+void fill_own_tiles(const char* name, const Selection& view, Access access, bool on_every_rank,
+                    FunctionRef<void(std::byte*)> fill);
+
+}  // namespace hta::detail

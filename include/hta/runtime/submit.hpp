@@ -1,0 +1,222 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <exception>
+#include <memory>
+#include <utility>
+
+#include "hta/core/linkage.hpp"
+#include "hta/plan/builder.hpp"
+#include "hta/runtime/bindings.hpp"
+#include "hta/runtime/frame.hpp"
+
+// The one way from a plan to tasks, and what those tasks do when they run.
+
+namespace hta::detail {
+
+/// Submits one round of a plan.
+class Submission {
+ public:
+  Submission(const std::shared_ptr<Plan>& plan, Bindings& bindings)
+      : plan_(*plan),
+        bindings_(bindings),
+        runtime_(bindings.runtime),
+        statement_(runtime_.begin(bindings.name, !bindings.local,
+                                  mix(hash_text(bindings.name), bindings.signature))) {
+    statement_.plan = plan;
+  }
+
+  Submission(const Submission&) = delete;
+  Submission& operator=(const Submission&) = delete;
+
+  /// After an exception, what the kernels refer to may be about to go, so it waits for them.
+  ~Submission() {
+    if (statement_.kernels > 0 && std::uncaught_exceptions() > exceptions_)
+      wait_for(statement_.kernels, 0);
+    runtime_.end(statement_);
+  }
+
+  void run() {
+    if (!plan_.jobs.empty() || !plan_.transfers.empty()) {
+      statement_.code = bindings_.kernels;
+      for (int slot = 0; slot < std::ssize(bindings_.arrays); ++slot) {
+        statement_.blocks.push_back(bindings_.array(slot).block());
+      }
+    }
+    runtime_.graph().charge(statement_, plan_.charge);
+    if (runtime_.transfers() != nullptr)
+      runtime_.transfers()->start(statement_, bindings_.arrays.data());
+    for (const Write& write : plan_.writes) {
+      if (bindings_.array(write.slot).external()) statement_.external = true;
+      bindings_.array(write.slot).wrote(write.box);
+    }
+    Fusion* fusion = bindings_.loop != nullptr ? runtime_.fusion() : nullptr;
+    if (fusion != nullptr) fusion->begin(*bindings_.loop);
+
+    buffers_.resize(plan_.buffers.size());
+    for (int number = 0; number < std::ssize(plan_.jobs); ++number) {
+      const Job& job = plan_.jobs[number];
+      if (job.kernel == Job::send) {
+        runtime_.transfers()->send(statement_, buffer(job.buffers.first), job.peer);
+      } else if (job.kernel == Job::receive) {
+        runtime_.transfers()->receive(statement_, buffer(job.buffers.first), job.peer);
+      } else {
+        add_task(job, number, fusion);
+      }
+    }
+    for (const BufferResult& result : plan_.results) {
+      bindings_.buffers[result.binding] = result.buffer < 0 ? nullptr : buffer(result.buffer);
+    }
+    // From here on, a buffer lives only as long as the tasks that use it.
+    buffers_.clear();
+    for (Statement::Carried& box : statement_.carried) box.owner.reset();
+    if (bindings_.wait == Bindings::Wait::kernels) wait_for(statement_.kernels, 0);
+    if (bindings_.wait == Bindings::Wait::all) wait_for(statement_.pending, 1);
+  }
+
+ private:
+  [[gnu::noinline]] const BufferRef& buffer(std::size_t number) {
+    BufferRef& found = buffers_[number];
+    if (found) return found;
+    const PlannedBuffer& planned = plan_.buffers[number];
+    if (planned.binding >= 0) found = bindings_.buffers[planned.binding];
+    if (!found) found = make_buffer(planned.bytes);
+    return found;
+  }
+
+  void add_task(const Job& job, int number, Fusion* fusion) {
+    const int priority =
+        job.priority < copy_priority ? job.priority + runtime_.priority() : job.priority;
+    Task& task = runtime_.graph().create(
+        statement_, job.kernel >= 0 ? Task::Kind::kernel : Task::Kind::copy, priority);
+    task.job = number;
+    for (std::uint32_t k = job.records.first; k < job.records.end(); ++k) {
+      const RecordUse& use = plan_.records[k];
+      Block& block = *statement_.blocks[use.slot];
+      const bool stays_poisoned = block.failed && use.access == Access::overwrite;
+      task.uses.push_back(
+          {&block.records[use.record], stays_poisoned ? Access::update : use.access});
+    }
+    for (std::uint32_t k = job.buffers.first; k < job.buffers.end(); ++k) {
+      const BufferUse& use = plan_.buffer_uses[k];
+      task.uses.push_back({task.kept.push_back(buffer(use.buffer)).get(), use.access});
+    }
+    for (std::uint32_t k = job.places.first; k < job.places.end(); ++k) {
+      if (plan_.places[k].in != Place::In::transfer) continue;
+      const Statement::Carried& box = statement_.carried[plan_.places[k].index];
+      if (task.kept.empty() || task.kept.back() != box.owner) task.kept.push_back(box.owner);
+      task.uses.push_back({&box.owner->parts[box.part], Access::read});
+    }
+    // A thread keeps the same stretch of leaves from one statement to the next.
+    if (job.turn >= 0 && plan_.turns > 1) {
+      task.lane = static_cast<int>(index_t{job.turn} * runtime_.threads() / plan_.turns);
+    }
+    if (fusion != nullptr && job.turn >= 0) {
+      const Operand& leaf = plan_.operands[job.operands.first];
+      Point middle;
+      for (int d = 0; d < leaf.dims; ++d) {
+        const Extent& axis = plan_.extents[leaf.first_extent + d];
+        middle[leaf.array_axis[d]] = axis.origin + axis.size / 2;
+      }
+      fusion->place(task, middle);
+    }
+    runtime_.graph().submit(task);
+  }
+
+  [[gnu::noinline]] void wait_for(const std::size_t& count, std::size_t goal) const {
+    if (count == goal) return;
+    if (runtime_.network() != nullptr) runtime_.network()->planned(statement_.statement);
+    runtime_.work_until([&] { return count == goal; });
+  }
+
+  const Plan& plan_;
+  Bindings& bindings_;
+  Runtime& runtime_;
+  Statement& statement_;
+  List<BufferRef> buffers_;
+  int exceptions_ = std::uncaught_exceptions();
+};
+
+HTA_ENTRY void submit(std::shared_ptr<Plan> plan, Bindings& bindings) {
+  while (plan) {
+    for (WriteGuard* guard : bindings.runtime.guards()) guard->before_writes(*plan, bindings);
+    Submission submission(plan, bindings);
+    plan = std::shared_ptr<Plan>(plan->next);
+    submission.run();
+  }
+}
+
+HTA_ENTRY std::shared_ptr<Plan> make_plan(const Bindings& bindings, Planner planner,
+                                          const PlanKey* key) {
+  Runtime& runtime = bindings.runtime;
+  runtime.require_open();
+  runtime.require_program_thread(bindings.name);
+  PlanCache& cache = runtime.plans();
+  if (key != nullptr) {
+    if (std::shared_ptr<Plan> known = cache.find<Plan>(*key)) return known;
+  }
+  const bool recurs = key != nullptr && cache.seen_before(*key);
+  std::shared_ptr<Plan> plan = recurs ? share(new Plan) : cache.blank_plan();
+  PlanBuilder builder(*plan, runtime.rank(), runtime.ranks(), bindings.arrays);
+  planner(builder);
+  builder.finish();
+  std::size_t bytes = 0;
+  for (const Plan* round = plan.get(); round != nullptr; round = round->next.get())
+    bytes += round->bytes();
+  // A large plan that is not shared lives only as long as its tasks, and counts against the window.
+  if (!(recurs && cache.keep(*key, plan, bytes, runtime.pool().used())) && bytes > 65536)
+    runtime.allocated(bytes);
+  return plan;
+}
+
+/// The kernels `Job::copy` and `Job::add`.
+[[gnu::noinline]] inline void move_pieces(Frame& frame, bool adds) {
+  for (std::uint32_t k = 0; k < frame.operand(1).pieces; ++k) {
+    frame.store_piece(0, k, frame.piece_memory(1, k), adds);
+  }
+}
+
+HTA_ENTRY void Statement::run(Task& task) const {
+  if (task.kind == Task::Kind::send) return runtime_.transfers()->run(*this, task);
+  const Job& job = plan->jobs[task.job];
+  Frame frame(*this, job, task, runtime_.pool());
+  for (std::uint32_t k = 0; k < job.buffers.count; ++k) {
+    const BufferUse::Start start = plan->buffer_uses[job.buffers.first + k].start;
+    if (start == BufferUse::Start::given) continue;
+    Buffer& buffer = frame.buffer(static_cast<int>(k));
+    std::byte* data = frame.allocate(buffer, buffer.expected);
+    if (start == BufferUse::Start::zeros) std::memset(data, 0, buffer.size);
+  }
+  if (job.kernel >= 0) {
+    code->run(job.kernel, frame);
+    frame.finish();
+  } else if (job.kernel != Job::nothing) {
+    move_pieces(frame, job.kernel == Job::add);
+  }
+}
+
+/// Counts the memory of the buffers that the task would write.
+HTA_ENTRY void Statement::pretend(Task& task) const {
+  for (const std::shared_ptr<Record>& record : task.kept) {
+    auto& buffer = static_cast<Buffer&>(*record);
+    if (buffer.memory.size() == 0) buffer.memory = runtime_.pool().pretend(buffer.expected);
+  }
+}
+
+HTA_ENTRY void Statement::prefetch() const {
+  prefetch_for_writing(this, sizeof(*this));
+  prefetch_for_writing(code.get(), 2 * cache_line);
+  prefetch_for_writing(blocks.data(), cache_line);
+  if (plan.use_count() == 1) plan->prefetch();
+}
+
+/// Destroying the kernels may call back into the runtime.
+HTA_ENTRY void Statement::release() {
+  code.reset();
+  blocks.clear();
+  carried.capacity() > 16 ? List<Carried>().swap(carried) : carried.clear();
+  runtime_.recycle(*this);
+}
+
+}  // namespace hta::detail

@@ -1,0 +1,188 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <memory>
+#include <utility>
+
+#include "hta/core/linkage.hpp"
+#include "hta/network/connection.hpp"
+#include "hta/runtime/array_state.hpp"
+#include "hta/runtime/bindings.hpp"
+#include "hta/runtime/statement.hpp"
+
+namespace hta::detail {
+
+/// Packs the boxes of a plan's transfers into few messages for each peer, leaving out what that
+/// peer still has, and sends and receives the plan's buffers.
+class PackedTransfers final : public Transfers {
+ public:
+  PackedTransfers(Runtime& runtime, Connection& connection)
+      : runtime_(runtime), connection_(connection) {}
+
+  void start(Statement& statement, Geometry* const* arrays) override {
+    statement.epoch = connection_.epoch();
+    statement.hash = runtime_.position().hash;
+    if (!statement.plan->transfers.empty()) start_boxes(statement, arrays);
+  }
+
+  void send(Statement& statement, const BufferRef& buffer, int to) override {
+    Task& task = runtime_.graph().create(statement, Task::Kind::send, send_priority);
+    task.job = -1;
+    task.uses.push_back({task.kept.push_back(buffer).get(), Access::read});
+    connection_.submit_send(task, to, buffer->expected);
+  }
+
+  void receive(Statement& statement, const BufferRef& buffer, int from) override {
+    connection_.submit_receive(statement, buffer, from);
+  }
+
+  /// If packing throws, that failure is sent in the message's place.
+  void run(const Statement& statement, Task& task) override {
+    const Label label{{statement.epoch, statement.statement, task.peer, task.message},
+                      statement.hash};
+    try {
+      if (task.job >= 0) return pack(statement, task, label);
+      const auto& source = static_cast<const Buffer&>(*task.kept[0]);
+      if (const Poison poison = source.poison) return connection_.send_failure(label, *poison);
+      connection_.send(label, source.size, {}, [&](std::byte* payload) {
+        if (source.size > 0) std::memcpy(payload, source.data(), source.size);
+      });
+    } catch (...) {
+      Poison poison = runtime_.failures().raise_current(statement.name, statement.statement);
+      keep_earliest(poison, runtime_.failures().inherited(task.uses.data(), task.uses.size()));
+      connection_.send_failure(label, *poison);
+    }
+  }
+
+ private:
+  /// The boxes of one message, so far.
+  struct Message {
+    int first = -1;
+    int last = -1;
+    std::size_t boxes = 0;
+    std::size_t bytes = 0;
+    BufferRef buffer;
+  };
+
+  [[gnu::noinline]] void start_boxes(Statement& statement, Geometry* const* arrays) {
+    const Plan& plan = *statement.plan;
+    Replicas& replicas = connection_.replicas();
+    statement.carried.resize(plan.transfers.size());
+    SparseTable<Message> messages;
+    for (int k = 0; k < std::ssize(plan.transfers); ++k) {
+      const Transfer& transfer = plan.transfers[k];
+      const auto& array = static_cast<const ArrayState&>(*arrays[transfer.slot]);
+      Message& message = messages[route(transfer.outgoing, transfer.peer)];
+      const ReplicaKey key{array.id(), transfer};
+      if (const Replica* known = replicas.find(key)) {
+        if (!transfer.outgoing) find_in(*known, transfer, array, statement.carried[k]);
+        continue;
+      }
+      const index_t size = transfer.box.volume() * array.element();
+      const auto bytes = static_cast<std::size_t>(round_up(size, cache_line));
+      if (message.bytes + bytes > runtime_.limits().message_bytes)
+        submit(statement, message, arrays);
+      if (!transfer.outgoing && !message.buffer) message.buffer = make_buffer();
+      const Replica replica{message.buffer, message.boxes++, static_cast<index_t>(message.bytes),
+                            transfer.box};
+      find_in(replica, transfer, array, statement.carried[k]);
+      (message.last < 0 ? message.first : statement.carried[message.last].next) = k;
+      message.last = k;
+      message.bytes += bytes;
+      if (plan.keeps_replicas) replicas.insert(key, replica, size, array.external());
+    }
+    const std::size_t budget = runtime_.limits().replica_bytes / std::min(runtime_.ranks() - 1, 16);
+    for (const auto& [id, message] : messages) {
+      submit(statement, *message, arrays);
+      replicas.evict(id, budget);
+    }
+  }
+
+  static void find_in(const Replica& replica, const Transfer& transfer, const Geometry& array,
+                      Statement::Carried& box) {
+    box.buffer = replica.buffer.get();
+    box.owner = replica.buffer;
+    box.part = replica.part;
+    box.offset = replica.offset;
+    box.stride = dense_strides(replica.held.shape(), transfer.box.dims, array.layout().inner());
+    for (int d = 0; d < transfer.box.dims; ++d) {
+      box.offset +=
+          (transfer.box.begin[d] - replica.held.begin[d]) * box.stride[d] * array.element();
+    }
+  }
+
+  [[gnu::noinline]] void submit(Statement& statement, Message& message, Geometry* const* arrays) {
+    if (message.boxes == 0) return;
+    const Transfer& first = statement.plan->transfers[message.first];
+    runtime_.graph().charge(statement, message.bytes);
+    if (first.outgoing) {
+      submit_send(statement, message, arrays);
+    } else {
+      const auto& array = static_cast<const ArrayState&>(*arrays[first.slot]);
+      message.buffer->parts = List<Record>(message.boxes);
+      message.buffer->expected = message.bytes;
+      connection_.submit_receive(statement, message.buffer, first.peer, array.id(),
+                                 {first.box.dims, array.layout().tile_at(first.box.begin)});
+    }
+    message = {};
+  }
+
+  void submit_send(Statement& statement, const Message& message, Geometry* const* arrays) {
+    Task& task = runtime_.graph().create(statement, Task::Kind::send, send_priority);
+    task.job = message.first;
+    for (int k = message.first; k >= 0; k = statement.carried[k].next) {
+      const Transfer& transfer = statement.plan->transfers[k];
+      const Geometry& array = *arrays[transfer.slot];
+      const LocalTile& tile = *array.find(array.layout().tile_at(transfer.box.begin));
+      records_.clear();
+      array.collect(tile, transfer.box, {0, 0, Access::read}, records_);
+      for (const RecordUse& use : records_) {
+        task.uses.push_back({&statement.blocks[transfer.slot]->records[use.record], Access::read});
+      }
+      Statement::Carried& box = statement.carried[k];
+      box.source = array.offset(tile, transfer.box.begin);
+      box.source_stride = tile.stride;
+      box.uses_end = task.uses.size();
+    }
+    task.bytes = message.bytes;
+    connection_.submit_send(task, statement.plan->transfers[message.first].peer, message.bytes);
+  }
+
+  void pack(const Statement& statement, const Task& task, const Label& label) {
+    ByteWriter failures;
+    std::size_t part = 0;
+    std::size_t first = 0;
+    for (int k = task.job; k >= 0 && runtime_.failures().any();
+         k = statement.carried[k].next, ++part) {
+      const std::size_t end = statement.carried[k].uses_end;
+      const Poison poison = runtime_.failures().inherited(&task.uses[first], end - first);
+      if (poison) note_failure(failures, part, *poison);
+      first = end;
+    }
+    connection_.send(label, task.bytes, failures, [&](std::byte* payload) {
+      for (int k = task.job; k >= 0; k = statement.carried[k].next) {
+        const Statement::Carried& box = statement.carried[k];
+        const Transfer& transfer = statement.plan->transfers[k];
+        const Block& block = *statement.blocks[transfer.slot];
+        if (block.data == nullptr) continue;
+        copy_strided({payload + box.offset, box.stride},
+                     {block.data + box.source, box.source_stride}, transfer.box.shape(),
+                     transfer.box.dims, block.type.size);
+      }
+    });
+  }
+
+  Runtime& runtime_;
+  Connection& connection_;
+  List<RecordUse> records_;
+};
+
+HTA_ENTRY void connect_ranks(Runtime& runtime) {
+  auto* connection = new Connection(runtime);
+  runtime.set_network(connection);
+  runtime.set_transfers(new PackedTransfers(runtime, *connection));
+}
+
+}  // namespace hta::detail

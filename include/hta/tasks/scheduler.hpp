@@ -1,0 +1,236 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <thread>
+#include <utility>
+
+#include "hta/core/linkage.hpp"
+#include "hta/core/list.hpp"
+#include "hta/tasks/failures.hpp"
+#include "hta/tasks/observer.hpp"
+#include "hta/tasks/ready_queue.hpp"
+#include "hta/tasks/task.hpp"
+#include "hta/tasks/thread_pool.hpp"
+
+namespace hta::detail {
+
+/// Paces a thread that found nothing to do: it spins, then yields, then sleeps ever longer.
+class Backoff {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  void reset() { rounds_ = 0; }
+
+  /// Returns how long the thread has been idle.
+  HTA_ONCE Clock::duration pause() {
+    using std::chrono::microseconds;
+    if (rounds_ < spins) {
+      if (++rounds_ == spins) since_ = Clock::now();
+      // About a microsecond: looking more often would take the queue's lines from its producer.
+      for (int k = 0; k < 32; ++k) relax();
+      return {};
+    }
+    const Clock::duration idle = Clock::now() - since_;
+    if (idle < microseconds(2000)) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::min<Clock::duration>(idle / 64, microseconds(1000)));
+    }
+    return idle;
+  }
+
+ private:
+  static constexpr int spins = 16;
+
+  int rounds_ = 0;
+  Clock::time_point since_;
+};
+
+/// Runs ready tasks and releases their successors, on the program thread (lane 0) and on threads
+/// borrowed from the pool, which go back when they have been idle for a moment.
+class Scheduler {
+ public:
+  /// What borrowed threads call between tasks.
+  class Poller {
+   public:
+    virtual void poll() = 0;
+
+   protected:
+    ~Poller() = default;
+  };
+
+  Scheduler(ThreadPool* threads, Headroom& room, Failures& failures, bool dry)
+      : threads_(threads),
+        room_(room),
+        failures_(failures),
+        dry_(dry),
+        lanes_(threads != nullptr ? std::max(threads->threads(), 1) : 1),
+        queue_(lanes_),
+        workers_(lanes_),
+        parked_(lanes_ - 1) {
+    for (int lane = 0; lane < lanes_; ++lane) workers_[lane].scheduler = this;
+  }
+
+  int lanes() const { return lanes_; }
+  bool called_from_task() const { return running_here() == this; }
+  static bool called_from_any_task() { return running_here() != nullptr; }
+  bool dry() const { return dry_; }
+  Observers& observers() { return observers_; }
+  void poll_with(Poller* poller) { poller_ = poller; }
+
+  /// Marks the end of a finished task's list of successors.
+  Link* closed() { return &closed_; }
+
+  /// Takes away `count` of the reasons why `task` cannot run.
+  void unblock(Task& task, int lane, int count = 1) {
+    if (task.blockers.fetch_sub(count, std::memory_order_acq_rel) == count) ready(task, lane);
+  }
+
+  HTA_ONCE void ready(Task& task, int lane) {
+    queue_.push(task, task.lane == any_lane ? lane : task.lane);
+    if (parked_.load() > 0) wake();
+  }
+
+  /// Runs one task with a priority above `floor`, if there is one.
+  HTA_ONCE bool run_one(int lane, int floor = ReadyQueue::nothing, bool idled = false) {
+    Task* task = queue_.pop(lane, floor);
+    if (task == nullptr) return false;
+
+    if (lane != 0 && parked_.load() > 0 && !queue_.empty()) wake();
+    const auto start = observers_.empty() ? Observer::Clock::time_point{} : Observer::Clock::now();
+    dry_ ? task->batch->pretend(*task) : run(*task);
+    observers_.for_each([&](Observer& each) { each.ran(*task, lane, start, idled); });
+    finish(*task, lane);
+    return true;
+  }
+
+  HTA_ONCE void finish(Task& task, int lane) {
+    for (Link* link = task.successors.exchange(closed(), std::memory_order_acq_rel);
+         link != nullptr;) {
+      const Link taken = *link;  // The link dies with its successor.
+      unblock(*taken.successor, lane);
+      link = taken.next;
+    }
+    std::atomic<Task*>& finished = workers_[lane].finished;
+    task.next = finished.load(std::memory_order_relaxed);
+    while (!finished.compare_exchange_weak(task.next, &task, std::memory_order_release,
+                                           std::memory_order_relaxed)) {
+    }
+  }
+
+  /// The tasks that `lane` has finished since the last call, chained by `next`.
+  Task* take_finished(int lane) {
+    std::atomic<Task*>& finished = workers_[lane].finished;
+    if (finished.load(std::memory_order_relaxed) == nullptr) return nullptr;
+    return finished.exchange(nullptr, std::memory_order_acquire);
+  }
+
+  /// Waits until the pool has all its threads back. No task is pending.
+  [[gnu::cold]] HTA_ONCE void stop() {
+    stopping_.store(true);
+    if (borrowed_.load() > 0) threads_->run_unstarted_jobs();
+    for (Backoff backoff; borrowed_.load() > 0;) backoff.pause();
+  }
+
+ private:
+  /// What a new thread may need for its stack and its allocator.
+  static constexpr std::size_t thread_bytes = std::size_t{12} << 20;
+
+  struct alignas(64) Worker {
+    std::atomic<Task*> finished{nullptr};
+    std::atomic<bool> awake{false};
+    bool started = false;
+    Scheduler* scheduler = nullptr;
+  };
+
+  /// Whose task the calling thread is in.
+  static const Scheduler*& running_here() {
+    static thread_local const Scheduler* scheduler = nullptr;
+    return scheduler;
+  }
+
+  void run(Task& task) {
+    const Scheduler* outer = std::exchange(running_here(), this);
+    Poison poison;
+    if (failures_.any() && task.kind != Task::Kind::send) {
+      poison = failures_.inherited(task.uses.data(), task.uses.size());
+      if (poison && task.batch->external) failures_.report(poison);
+    }
+    if (!poison) {
+      try {
+        task.batch->run(task);
+      } catch (...) {
+        poison = failures_.raise_current(task.batch->name, task.batch->statement);
+      }
+    }
+    if (failures_.any()) failures_.mark_outputs(task, poison);
+    running_here() = outer;
+  }
+
+  bool claim(Worker& worker) {
+    if (worker.awake.load(std::memory_order_relaxed) || worker.awake.exchange(true)) return false;
+    parked_.fetch_sub(1);
+    return true;
+  }
+
+  [[gnu::cold]] HTA_ONCE void wake() {
+    for (int lane = 1; lane < lanes_; ++lane) {
+      if (!claim(workers_[lane])) continue;
+      borrowed_.fetch_add(1);
+      return spawn(workers_[lane]);
+    }
+  }
+
+  /// A worker for which the system has no thread stays claimed, and the others do its work.
+  void spawn(Worker& worker) {
+    try {
+      if (!std::exchange(worker.started, true)) room_.require_room(thread_bytes, 0);
+      threads_->spawn(
+          [](void* self) {
+            static_cast<Worker*>(self)->scheduler->work(*static_cast<Worker*>(self));
+          },
+          &worker);
+    } catch (...) {
+      borrowed_.fetch_sub(1);
+    }
+  }
+
+  void work(Worker& worker) {
+    const int lane = static_cast<int>(&worker - workers_.data());
+    bool idled = true;
+    do {
+      for (Backoff backoff; !stopping_.load(std::memory_order_relaxed);) {
+        if (poller_ != nullptr) poller_->poll();
+        idled = !run_one(lane, ReadyQueue::nothing, idled);
+        if (!idled) {
+          backoff.reset();
+        } else if (backoff.pause() > std::chrono::microseconds(500)) {
+          break;
+        }
+      }
+      // Whoever pushes a task after this sees the worker parked, or the worker sees the task.
+      worker.awake.store(false);
+      parked_.fetch_add(1);
+    } while (!queue_.empty() && claim(worker));
+    borrowed_.fetch_sub(1);
+  }
+
+  ThreadPool* threads_;
+  Headroom& room_;
+  Failures& failures_;
+  bool dry_;
+  Observers observers_;
+  Poller* poller_ = nullptr;
+  int lanes_;
+  ReadyQueue queue_;
+  List<Worker> workers_;
+  std::atomic<int> parked_;
+  std::atomic<int> borrowed_{0};
+  std::atomic<bool> stopping_{false};
+  Link closed_{};
+};
+
+}  // namespace hta::detail

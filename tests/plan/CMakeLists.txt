@@ -1,0 +1,1 @@
+hta_add_unit_test(plan SOURCES plan_test.cpp LIBRARIES hta::linalg)
