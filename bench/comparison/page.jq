@@ -19,6 +19,7 @@ def setting:
                     + if $m.hypervisor == "" then "" else "; a \($m.hypervisor) virtual machine" end],
       ["Memory", "\($m.memory / pow(2; 30) | fixed(0)) GiB; transparent huge pages: `\($m.huge_pages)`"],
       ["System", "\($m.system), \($m.mpi), oneTBB \($m.tbb)"],
+      ["HTA", "commit `\($m.commit)`"],
       ["Compiler", "\($m.compiler), `\($m.flags)`"],
       ["OpenBLAS", "\($m.openblas), with its \($m.openblas_core) kernels, for both sides"],
       peer("ScaLAPACK"; "^linalg/.*/ranks/peer"; $m.scalapack),
@@ -31,8 +32,7 @@ def setting:
 def page($text):
   (speed_tables + overhead_tables + scale_tables + size_tables
    + {setting: setting, cores: "\(machine.cores)", rounds: "\(machine.rounds)",
-      title: (if machine.quick then "Performance: a trial with small sizes" else "Performance" end),
-      compile_seconds: (seconds("compile") | spread), compile_lines: (samples("compile")[0].lines | fixed(0))})
+      title: (if machine.quick then "Performance: a trial with small sizes" else "Performance" end)})
   as $parts
   | $text | rtrimstr("\n") | gsub("{{(?<name>\\w+)}}"; $parts[.name] // error("page.md: no part \(.name)"));
 

@@ -7,6 +7,8 @@
 #include <string>
 
 #include "common/command_line.hpp"
+#include "common/job.hpp"
+#include "common/report.hpp"
 
 namespace example {
 
@@ -23,9 +25,20 @@ class Checkpoints {
   const std::string& path() const { return path_; }
 
   /// Collective. Rank 0's view of the file system decides.
-  bool exists(const hta::Context& ctx) const {
-    const auto look = [&] { return std::string(std::filesystem::exists(path_) ? "yes" : ""); };
-    return !path_.empty() && !hta::detail::on_every_rank(ctx, look).empty();
+  bool exists(hta::Context& ctx) const {
+    if (path_.empty()) return false;
+    ctx.wait();
+    bool found = false;
+    Failure failure;
+    try {
+      found = std::filesystem::exists(path_);
+    } catch (const std::filesystem::filesystem_error& error) {
+      const std::string where = ctx.rank() > 0 ? format(" (on rank %d)", ctx.rank()) : "";
+      failure = {.exit_code = 2, .cause = error.what() + where, .time = 0};
+    }
+    agree(failure);
+    if (failure.exit_code != 0) throw hta::Error(failure.cause);
+    return job_max(ctx.rank() == 0 && found ? 1 : 0) > 0;
   }
 
   /// Whether to save after `done` steps.

@@ -11,7 +11,7 @@
 #include "common/report.hpp"
 
 namespace example {
-namespace detail {
+namespace hashing {
 
 /// One to one, and every bit of the result depends on every bit of the word.
 constexpr std::uint64_t scramble(std::uint64_t word) {
@@ -45,12 +45,12 @@ std::uint64_t hash_tile(const hta::Tile<const T, N>& tile, const T* first, std::
   }
 }
 
-}  // namespace detail
+}  // namespace hashing
 
 /// Collective. A hash of the bits of an array, the same for any tiling and distribution.
 template <class Array>
 std::string digest(const Array& array) {
-  const auto per_leaf = [](auto tile) { return detail::hash_tile<0>(tile, tile.data(), 0); };
+  const auto per_leaf = [](auto tile) { return hashing::hash_tile<0>(tile, tile.data(), 0); };
   const auto sum = hta::map_reduce(std::uint64_t{0}, std::plus<>(), per_leaf, hta::in(array));
   return format("%016" PRIx64, sum.get());
 }
@@ -60,9 +60,9 @@ template <class Values>
 std::string digest_values(const Values& values) {
   std::uint64_t hash = 0;
   if constexpr (requires { values.begin(); }) {
-    for (const auto& value : values) hash = detail::hash_bits(hash, value);
+    for (const auto& value : values) hash = hashing::hash_bits(hash, value);
   } else {
-    hash = detail::hash_bits(hash, values);
+    hash = hashing::hash_bits(hash, values);
   }
   return format("%016" PRIx64, hash);
 }

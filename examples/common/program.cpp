@@ -4,11 +4,9 @@
 #include <chrono>
 #include <cinttypes>
 #include <cstdio>
-#include <hta/executor/context.hpp>
-#include <hta/executor/dry_run.hpp>
-#include <hta/executor/mpi.hpp>
-#include <hta/io/on_every_rank.hpp>
-#include <hta/io/trace.hpp>
+#include <hta/io.hpp>
+#include <hta/mpi.hpp>
+#include <hta/trace.hpp>
 #include <new>
 #include <string_view>
 
@@ -138,7 +136,7 @@ std::optional<std::string> Program::start(int argc, char** argv,
 void Program::solve(const std::function<bool(hta::Context&)>& body) {
   report("ranks", std::int64_t{ranks()});
   report("threads", std::int64_t{threads()});
-  if (!trace_.empty()) hta::detail::require_writable(*context_, trace_);
+  if (!trace_.empty()) hta::require_writable(*context_, trace_);
   const bool verified = body(*context_);
   context_->wait();
 
@@ -165,17 +163,17 @@ double Program::timed(const std::function<void()>& section) {
   context_->wait();
   const hta::Stats before = context_->stats();
   if (context_->is_dry_run()) report("metadata_bytes", heap_bytes());
-  hta::detail::Limits& limits = runtime_of(*context_).limits();
-  limits.lockstep = lockstep_;
-  limits.jitter_seconds = 1e-3 * static_cast<double>(jitter_milliseconds_);
+  if (lockstep_) hta::set_lockstep(*context_, true);
+  if (jitter_milliseconds_ > 0)
+    hta::set_jitter(*context_, 1e-3 * static_cast<double>(jitter_milliseconds_));
 
   const double start = now<std::chrono::steady_clock>();
   section();
   context_->wait();
   const double seconds = job_max(now<std::chrono::steady_clock>() - start);
 
-  limits.lockstep = false;
-  limits.jitter_seconds = 0;
+  if (lockstep_) hta::set_lockstep(*context_, false);
+  if (jitter_milliseconds_ > 0) hta::set_jitter(*context_, 0);
   report_costs(before);
   if (context_->is_dry_run()) end_dry_run(seconds);
   report("seconds", seconds);

@@ -15,6 +15,9 @@ namespace {
 /// A tile's own records, and those of its task in one step.
 constexpr double bytes_per_tile = 2048;
 
+/// Small enough to leave parallel work beside the panels, and large enough for fast products.
+constexpr index_t default_tile(index_t n) { return n <= 1536 ? 96 : n <= 3072 ? 144 : 192; }
+
 struct Outcome {
   double seconds = 0;
   double rcond = 0;
@@ -67,7 +70,7 @@ void run(example::Program& program, hta::Context& ctx, const Settings& settings,
   const auto size = static_cast<double>(n);
   const double columns =
       (settings.mixed ? 2 : 1) * size + 5 * static_cast<double>(dimensions.right_sides);
-  const index_t tile = program.tile(hta::detail::factorisation_tile(n));
+  const index_t tile = program.tile(default_tile(n));
   const double element_bytes = sizeof(T) + bytes_per_tile / std::pow(tile, 2);
   program.require_memory(
       size * columns * element_bytes,

@@ -58,7 +58,7 @@ inline Dimensions inspect(hta::Context& ctx, const Settings& settings) {
     found.right_sides = found.row_side ? 1 : shape[1];
     found.complex = found.complex || is_complex;
   }
-  if (!settings.output_file.empty()) hta::detail::require_writable(ctx, settings.output_file);
+  if (!settings.output_file.empty()) hta::require_writable(ctx, settings.output_file);
   return found;
 }
 
@@ -73,10 +73,9 @@ inline double random_entry(index_t row, index_t column) {
 template <class T>
 void load_matrix(const Settings& settings, hta::HTA<T, 2>& A) {
   if (!settings.matrix_file.empty()) {
-    A = 0;
-    // `read_matrix_market` would hold a second copy, in order to leave A whole after an error.
-    auto file = hta::detail::open_matrix_market(A.context(), settings.matrix_file);
-    return hta::detail::read_entries(file, A);
+    // Reading by the path would hold a second copy, in order to leave A whole after an error.
+    hta::MatrixMarketFile file(A.context(), settings.matrix_file);
+    return hta::read_matrix_market(file, A);
   }
   const bool symmetric = settings.cholesky;
   const double diagonal = symmetric || settings.no_pivot ? static_cast<double>(settings.size) : 0;

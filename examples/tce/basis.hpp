@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <hta/tensor/space.hpp>
+#include <hta/tensor.hpp>
 #include <map>
 #include <string_view>
 #include <vector>

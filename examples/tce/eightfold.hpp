@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
-#include <hta/core/error.hpp>
+#include <hta/hta.hpp>
 #include <optional>
 #include <string>
 #include <unordered_map>

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <filesystem>
-#include <hta/io/text_lines.hpp>
+#include <hta/io.hpp>
 #include <iterator>
 #include <map>
 #include <optional>
@@ -14,7 +14,7 @@
 namespace tce {
 namespace {
 
-using Lines = hta::detail::TextLines;
+using Lines = hta::TextReader;
 
 /// The header, a Fortran namelist: keys in capitals, each with the words that follow it.
 class Header {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <hta/core/error.hpp>
+#include <hta/hta.hpp>
 #include <numeric>
 #include <string>
 #include <utility>

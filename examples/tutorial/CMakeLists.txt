@@ -1,5 +1,12 @@
-foreach(lesson first_array views conjugate_gradients wave own_kernel cannon numpy_files)
-  hta_add_executable(${lesson} tutorial SOURCES ${lesson}.cpp LIBRARIES hta::mpi)
+foreach(lesson first_array views conjugate_gradients wave own_kernel lookahead_lu cannon
+        numpy_files)
+  # The first is built as its readers will build it.
+  if(lesson STREQUAL "first_array")
+    set(form HEADER_ONLY)
+  else()
+    set(form "")
+  endif()
+  hta_add_executable(${lesson} tutorial ${form} SOURCES ${lesson}.cpp LIBRARIES hta::mpi)
   add_dependencies(hta_programs ${lesson})
   if(HTA_BUILD_TESTS)
     hta_add_test(tutorial.${lesson} program $<TARGET_FILE:${lesson}>)
@@ -7,7 +14,8 @@ foreach(lesson first_array views conjugate_gradients wave own_kernel cannon nump
       ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:${lesson}>)
   endif()
 endforeach()
+target_link_libraries(lookahead_lu PRIVATE hta::linalg)
 # Their arrays are small, and they compile in half the time. The others test optimised loops.
-foreach(lesson first_array views wave cannon)
+foreach(lesson views wave cannon)
   target_compile_options(${lesson} PRIVATE -O0)
 endforeach()

@@ -3,4 +3,5 @@
 #include "array/kernel_cases.hpp"
 #include "array/reduction_cases.hpp"
 #include "array/statement_cases.hpp"
+#include "array/task_cases.hpp"
 #include "array/view_cases.hpp"

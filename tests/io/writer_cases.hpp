@@ -44,6 +44,17 @@ TEST_CASE("ranks that name different files all throw, and write nothing", "[dist
   });
 }
 
+TEST_CASE("require_writable throws on every rank, and changes no file", "[distributed]") {
+  test::on_ranks(2, [](hta::Context& ctx) {
+    const Folder folder(ctx);
+    const std::string older = folder.put("older", "kept");
+    hta::require_writable(ctx, older);
+    hta::require_writable(ctx, folder / "new");
+    EXPECT_ERROR("cannot write", hta::require_writable(ctx, folder / "absent/new"));
+    EXPECT(folder.count() == 1 && contents(older) == "kept");
+  });
+}
+
 TEST_CASE("what NumPy has no type for is written as bytes") {
   using hta::detail::npy_kind;
   STATIC_REQUIRE(npy_kind<long double> == 'f');

@@ -100,4 +100,38 @@ inline void unequal_cuts(hta::Context& ctx) {
   CHECK(hta::gather(A) == hta::gather(B));
 }
 
+inline void tasks(hta::Context& ctx) {
+  using In = hta::Tile<const double, 1>;
+  using Out = hta::Tile<double, 1>;
+  Vector U(ctx, hta::Tiling<1>::by_size({6}, {2}), {.overlap = 1});
+  auto V = hta::like(U);
+  hta::generate(U, [](hta::Index<1> i) { return 1.0 * i[0]; });
+  const auto advance = [](Out v, In u, const double& step) {
+    for (hta::index_t i = 0; i < v.extent(0); ++i) v(i) = u(i) - step * (u(i) - u(i - 1));
+  };
+  const hta::Future<double> dt = 2.5 / hta::max(U);
+  hta::hmap(advance, hta::out(V), hta::in(U, hta::shadows), hta::in(dt));
+  CHECK(hta::gather(V) == std::vector<double>{0, 0.5, 1.5, 2.5, 3.5, 4.5});
+
+  Matrix A(ctx, hta::Tiling<2>::by_size({6, 6}, {2, 2}), {.distribution = hta::cyclic()});
+  hta::generate(A, [](hta::Index<2> i) { return 1.0 * i[0]; });
+  const Vector& x = U;
+  auto y = hta::like(x);
+  const auto multiply = [](Out sum, hta::Tile<const double, 2> a, In b) {
+    for (hta::index_t i = 0; i < a.extent(0); ++i) {
+      for (hta::index_t k = 0; k < a.extent(1); ++k) sum(i) += a(i, k) * b(k);
+    }
+  };
+  for (hta::index_t i = 0; i < A.tiles()[0]; ++i) {
+    for (hta::index_t k = 0; k < A.tiles()[1]; ++k) {
+      hta::execute(hta::on(A(i, k)), multiply, hta::add_to(y(i)), hta::in(A(i, k)), hta::in(x(k)));
+    }
+  }
+  CHECK(hta::gather(y) == std::vector<double>{0, 15, 30, 45, 60, 75});
+
+  V += 1.0;
+  hta::with_priority(ctx, 1, [&] { y *= 2.0; });
+  CHECK(y.get({5}) == 150 && V.get({5}) == 5.5);
+}
+
 }  // namespace manual

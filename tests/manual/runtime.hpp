@@ -20,6 +20,14 @@ inline void traces(hta::Context& ctx) {
   CHECK(std::ssize(ranks) == ctx.ranks() && ranks[0].kernels > 0);
 }
 
+inline void budgets(hta::Context& ctx) {
+  ctx.set_memory_budgets({.reuse_bytes = 0, .transit_bytes = 16 << 20});
+  Matrix A(ctx, hta::Tiling<2>::by_count({60, 60}, {6, 6}));
+  A = hta::transpose(A) + 1.0;
+  CHECK(hta::sum(A).get() == 3600);
+  ctx.set_memory_budgets({});
+}
+
 inline void dry_run() {
   hta::Context ctx(hta::dry_run_executor(/*rank=*/100, /*ranks=*/4096));
   const Matrix A(ctx, hta::Tiling<2>::by_count({64'000, 64'000}, {64, 64}));

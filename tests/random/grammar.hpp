@@ -13,6 +13,7 @@
 #include "repeats.hpp"
 #include "statements.hpp"
 #include "stencils.hpp"
+#include "tasks.hpp"
 
 namespace random_test {
 
@@ -36,6 +37,9 @@ void add_flowing_statement(Program<N>& program) {
                                      map_to_other_owners<N>,
                                      execute<N>,
                                      execute_with_two_outputs<N>,
+                                     execute_elsewhere<N>,
+                                     add_future<N>,
+                                     prioritised<N>,
                                      swap_values<N>,
                                      lifetime<N>,
                                      reduce_to_number<N>,

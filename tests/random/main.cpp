@@ -131,8 +131,17 @@ int starve(std::uint64_t first, std::uint64_t count) {
   return 0;
 }
 
+/// The thread sanitizer cannot see into TBB.
+hta::Executor two_threads() {
+#ifdef __SANITIZE_THREAD__
+  return hta::Executor(std::make_shared<hta::detail::StdThreadPool>(2));
+#else
+  return hta::tbb_executor({.threads = 2});
+#endif
+}
+
 int run(bool on_mpi, std::uint64_t first, std::uint64_t count) {
-  hta::Context ctx(on_mpi ? hta::mpi_executor({.threads = 1}) : hta::tbb_executor({.threads = 2}));
+  hta::Context ctx(on_mpi ? hta::mpi_executor({.threads = 1}) : two_threads());
   std::optional<hta::Context> strict;
   if (on_mpi) {
     const hta::detail::MpiTuning tuning{.chunk_bytes = 64, .synchronous = true};

@@ -21,8 +21,7 @@ void map_to_other_owners(Program<N>& p) {
   const auto t = p.operands.narrowed(fresh);
   const model::Values old = t.model.read(), x = a.model.read();
   const model::Array& input = a.model.array();
-  // TODO: allow out() beside absent tiles, once hmap leaves the remote leaves that it skips alone.
-  const bool adds = p.script.one_in(2) || !input.absent.empty();
+  const bool adds = p.script.one_in(2);
   p.script.note(text("hmap(", adds ? "add" : "copy", ", in(", a.name, "), ", adds ? "in" : "",
                      "out(", t.name, "));"));
   const auto kernel = [adds](hta::Tile<const double, N> from, hta::Tile<double, N> to) {

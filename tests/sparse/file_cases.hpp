@@ -40,6 +40,33 @@ TEST_CASE("a file reads into sparse and dense arrays on any ranks", "[distribute
   });
 }
 
+TEST_CASE("an open file tells of its header, and gives its entries once", "[distributed]") {
+  test::everywhere([](hta::Context& ctx) {
+    const test::Folder folder(ctx);
+    const std::string path =
+        folder.put("file", banner("coordinate real symmetric") + "2 2 2\n2 1 5\n2 2 6");
+    const std::vector<double> expected{0, 5, 5, 6};
+    hta::MatrixMarketFile file(ctx, path);
+    EXPECT(file.shape() == hta::Index<2>{2, 2} && !file.is_complex());
+    EXPECT(file.coordinate_entries() == 2);
+    const auto M = hta::read_matrix_market<double>(file, {1, 2}, {hta::cyclic()});
+    EXPECT(M.tiles() == hta::Index<2>{2, 1} && hta::gather(M) == expected);
+    EXPECT_ERROR("has been read already", hta::read_matrix_market<double>(file));
+
+    file = hta::MatrixMarketFile(ctx, path);
+    hta::HTA<double, 1> x(ctx, {2});
+    x = 1.0;
+    EXPECT_ERROR("is 2 x 2, and 2 x 1 is wanted", hta::read_matrix_market(file, x));
+    EXPECT(hta::sum(x).get() == 2);
+    hta::HTA<double, 2> D(ctx, M.tiling());
+    D = 1.0;
+    hta::read_matrix_market(file, D);
+    EXPECT_ERROR("has been read already", hta::read_matrix_market(file, D));
+    EXPECT(hta::gather(D) == expected);
+    EXPECT_ERROR("cannot open lost.mtx", hta::MatrixMarketFile(ctx, "lost.mtx"));
+  });
+}
+
 TEST_CASE("a bad file throws on every rank and changes nothing", "[distributed]") {
   test::everywhere([](hta::Context& ctx) {
     const test::Folder folder(ctx);

@@ -4,6 +4,7 @@
 #include <cinttypes>
 #include <cmath>
 #include <complex>
+#include <hta/io.hpp>
 #include <hta/sparse.hpp>
 #include <optional>
 #include <stdexcept>
@@ -14,9 +15,6 @@
 
 namespace cg {
 namespace {
-
-// `read_matrix_market` needs the element type first, and a pipe cannot be opened again to find it.
-using hta::detail::MatrixMarketReader;
 
 template <class T>
 using Column = hta::HTA<T, 1>;
@@ -74,13 +72,10 @@ std::string explain(hta::CgStatus status) {
 template <class T>
 class FileMode::Solver {
  public:
-  Solver(const FileMode& mode, hta::Context& ctx, MatrixMarketReader& file)
-      : mode_(mode),
-        program_(mode.program_),
-        matrix_(read(ctx, file)),
-        diagonal_(matrix_.diagonal()) {}
+  Solver(const FileMode& mode, hta::MatrixMarketFile& file)
+      : mode_(mode), program_(mode.program_), matrix_(read(file)), diagonal_(matrix_.diagonal()) {}
 
-  bool run(std::optional<MatrixMarketReader>& rhs) {
+  bool run(std::optional<hta::MatrixMarketFile>& rhs) {
     if (!is_symmetric(matrix_, diagonal_)) {
       throw std::invalid_argument(
           mode_.path_ + " is not symmetric" +
@@ -89,7 +84,7 @@ class FileMode::Solver {
     }
     auto b = hta::like(diagonal_);
     if (rhs) {
-      hta::detail::read_entries(*rhs, b);
+      hta::read_matrix_market(*rhs, b);
     } else {
       b = hta::matmul(matrix_, random_like(b, 0));
     }
@@ -118,15 +113,14 @@ class FileMode::Solver {
   }
 
  private:
-  hta::SparseHTA<T> read(hta::Context& ctx, MatrixMarketReader& file) const {
+  hta::SparseHTA<T> read(hta::MatrixMarketFile& file) const {
     const hta::index_t n = file.shape()[0];
     constexpr double vectors = 14;
-    const double entries = file.is_array() ? 0 : static_cast<double>(file.listed_entries());
+    const auto entries = static_cast<double>(file.coordinate_entries());
     program_.require_memory(vectors * n * sizeof(T) + entries * (sizeof(T) + 8), mode_.path_);
     const hta::index_t tile = program_.tile(/*otherwise=*/0);
-    const auto tiling = tile > 0 ? hta::Tiling<2>::by_size({n, n}, {tile, tile})
-                                 : hta::detail::default_sparse_tiling({n, n});
-    return hta::detail::read_sparse<T>(ctx, file, tiling, {});
+    if (tile == 0) return hta::read_matrix_market<T>(file);
+    return hta::read_matrix_market<T>(file, hta::Index<2>{tile, tile});
   }
 
   hta::CgResult solve(const Column<T>& b, Column<T>& x) const {
@@ -179,20 +173,21 @@ bool FileMode::solve(hta::Context& ctx) const {
     throw std::invalid_argument(
         example::format("--tolerance %g is not between 0 and 1", tolerance_));
   }
-  MatrixMarketReader file = hta::detail::open_matrix_market(ctx, path_);
+  // The header decides the element type, and a pipe cannot be opened again for the entries.
+  hta::MatrixMarketFile file(ctx, path_);
   const hta::Index<2> shape = file.shape();
   if (shape[0] != shape[1]) {
     throw std::invalid_argument(example::format("%s is not square: it is %" PRId64 " x %" PRId64,
                                                 path_.c_str(), shape[0], shape[1]));
   }
   if (shape[0] == 0) throw std::invalid_argument(path_ + " holds an empty matrix");
-  if (!output_.empty()) hta::detail::require_writable(ctx, output_);
-  std::optional<MatrixMarketReader> rhs;
-  if (!rhs_.empty()) rhs = hta::detail::open_matrix_market(ctx, rhs_);
+  if (!output_.empty()) hta::require_writable(ctx, output_);
+  std::optional<hta::MatrixMarketFile> rhs;
+  if (!rhs_.empty()) rhs.emplace(ctx, rhs_);
   if (file.is_complex() || (rhs && rhs->is_complex())) {
-    return Solver<std::complex<double>>(*this, ctx, file).run(rhs);
+    return Solver<std::complex<double>>(*this, file).run(rhs);
   }
-  return Solver<double>(*this, ctx, file).run(rhs);
+  return Solver<double>(*this, file).run(rhs);
 }
 
 }  // namespace cg

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <complex>
-#include <hta/core/index.hpp>
+#include <hta/hta.hpp>
 #include <map>
 #include <string>
 #include <vector>
