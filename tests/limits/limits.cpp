@@ -80,7 +80,7 @@ std::size_t heap() {
   return info.uordblks + info.hblkhd;
 }
 
-/// Loops on 1 MB of arrays in which some tasks have thousands of pieces, and some cells thousands
+/// Loops on 1 MB of arrays in which some tasks have thousands of pieces, and some leaves thousands
 /// of readers.
 void steady_memory() {
   hta::Context ctx(hta::mpi_executor({.threads = 2}));

@@ -70,6 +70,9 @@ class PackedTransfers final : public Transfers {
     const Plan& plan = *statement.plan;
     Replicas& replicas = connection_.replicas();
     statement.carried.resize(plan.transfers.size());
+    // Boxes that need not travel take no other memory, so this list must count against the window.
+    if (plan.transfers.size() > 16)
+      runtime_.graph().charge(statement, plan.transfers.size() * sizeof(Statement::Carried));
     SparseTable<Message> messages;
     for (int k = 0; k < std::ssize(plan.transfers); ++k) {
       const Transfer& transfer = plan.transfers[k];
