@@ -37,6 +37,25 @@ TEST_CASE("views that differ have different keys, and arrays that are alike have
   CHECK(keys.size() == views.size());
 }
 
+TEST_CASE("small layouts that differ have different hashes") {
+  std::set<std::uint64_t> hashes;
+  std::size_t layouts = 0;
+  for (index_t tiles = 1; tiles <= 4; ++tiles) {
+    for (int options = 0; options < 8 << tiles; ++options) {
+      const auto present = [&](hta::Index<1> tile) { return (options >> (3 + tile[0]) & 1) != 0; };
+      const hta::Options<1> chosen{
+          .distribution =
+              (options & 1) != 0 ? hta::mapped([](hta::Index<1>) { return 0; }) : hta::block(),
+          .order = (options & 2) != 0 ? hta::column_major : hta::row_major,
+          .overlap = options >> 2 & 1,
+          .present = present};
+      hashes.insert(tiled<1>({tiles}, {1}, 1, chosen)->hash);
+      ++layouts;
+    }
+  }
+  CHECK(hashes.size() == layouts);
+}
+
 TEST_CASE("the cache is bounded, and keeps what is in use and what the ranks agreed on") {
   PlanCache cache;
   const auto kept = [&](int number) { return cache.find<int>(cache.key("test").add(number)); };

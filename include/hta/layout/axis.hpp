@@ -100,7 +100,7 @@ class Axis {
   Part leaf_at(index_t x) const { return locate(leaf_level(), x); }
 
   [[gnu::cold]] HTA_ONCE std::uint64_t hash() const {
-    std::uint64_t hash = mix(0, extent_);
+    std::uint64_t hash = mix(mix(mix(hash_text("axis"), extent_), runs_.size()), splits_.size());
     for (const Run& run : runs_) hash = mix(mix(hash, run.begin), run.size);
     for (const index_t size : splits_) hash = mix(hash, size);
     return hash;

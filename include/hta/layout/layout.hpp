@@ -81,14 +81,16 @@ struct Layout {
   }
 
   [[gnu::cold]] HTA_ONCE void seal() {
-    placement = mix(0, cyclic && ranks > 1 ? 1 : 0);
+    // Each list is hashed with its length, or different layouts could give one sequence of words.
+    placement =
+        mix(mix(mix(hash_text("layout"), dims), owners.size()), cyclic && ranks > 1 ? 1 : 0);
     for (int d = 0; d < dims; ++d) {
       shape[d] = axes[d].extent();
       edges[d] = boundaries.empty() ? Edge::fixed : edge_of(boundaries[d]);
       placement = mix(mix(placement, axes[d].hash()), grid[d]);
     }
     for (const int each : owners) placement = mix(placement, each);
-    hash = mix(placement, column_major ? 1 : 0);
+    hash = mix(mix(placement, exists.size()), column_major ? 1 : 0);
     for (int d = 0; d < dims; ++d) hash = mix(mix(hash, overlap[d]), static_cast<int>(edges[d]));
     for (const char each : exists) hash = mix(hash, each);
   }
