@@ -6,7 +6,7 @@
 namespace hta::detail {
 
 /// The runtime's bounds. All ranks of a context must use the same, except for `spare_bytes`,
-/// `memory_bytes` and `shuffle`.
+/// `memory_bytes`, `all_light` and `shuffle`.
 struct Limits {
   /// Submission waits while more tasks than this are unfinished...
   std::size_t window_tasks = 8192;
@@ -28,6 +28,8 @@ struct Limits {
   std::uint64_t shuffle = 0;
   /// Copies of data that are kept only to save work, such as a contraction's packed blocks.
   std::size_t reuse_bytes = std::size_t{256} << 20;
+  /// For tests: every task counts as light, however long it takes.
+  bool all_light = false;
 };
 
 }  // namespace hta::detail

@@ -23,17 +23,34 @@ class SparseTable {
       const std::size_t middle = (low + high) / 2;
       entries_[middle].key < key ? low = middle + 1 : high = middle;
     }
-    if (low == entries_.size() || entries_[low].key != key)
-      entries_.insert(low, {key, Owned<T>(new T())});
+    if (low == entries_.size() || entries_[low].key != key) add(low, key);
     return *entries_[low].value;
   }
 
   const Entry* begin() const { return entries_.begin(); }
   const Entry* end() const { return entries_.end(); }
-  void clear() { entries_.clear(); }
+
+  /// Keeps the values' memory.
+  void clear() {
+    for (; !entries_.empty(); entries_.pop_back()) {
+      *entries_.back().value = T();
+      spare_.push_back(std::move(entries_.back().value));
+    }
+  }
 
  private:
+  void add(std::size_t at, int key) {
+    entries_.reserve(entries_.size() + 1);
+    if (spare_.empty()) {
+      spare_.reserve(entries_.capacity());
+      spare_.push_back(Owned<T>(new T()));
+    }
+    entries_.insert(at, {key, std::move(spare_.back())});
+    spare_.pop_back();
+  }
+
   List<Entry> entries_;
+  List<Owned<T>> spare_;  ///< It has room for all values.
 };
 
 }  // namespace hta::detail

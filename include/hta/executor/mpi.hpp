@@ -16,7 +16,7 @@ namespace hta {
 namespace detail {
 
 struct MpiTuning {
-  /// A longer message goes as its length and then chunks, because MPI counts are `int`, and so that
+  /// A long message goes in chunks of this size, because MPI counts are `int`, and so that
   /// a rank without memory for it can take it in a little at a time. At least `head_bytes`.
   std::size_t chunk_bytes = std::size_t{4} << 20;
   /// No send finishes before its receive starts, which exposes reliance on buffering.

@@ -75,7 +75,7 @@ HTA_ENTRY Executor mpi_executor(MPI_Comm comm, const ExecutorOptions& options,
   if (comm == MPI_COMM_NULL) fail("mpi_executor() was given MPI_COMM_NULL");
   const int cores = cores_per_rank(comm);
   return distributed_executor(make_tbb_pool(options.threads > 0 ? options.threads : cores),
-                              share<Transport>(new MpiTransport(comm, tuning)));
+                              std::make_shared<MpiTransport>(comm, tuning));
 }
 
 inline std::string_view environment(const char* name) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <iterator>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -24,11 +25,15 @@ inline bool mpi_finished() {
   return finished != 0;
 }
 
-/// Uses three fixed tags on its own duplicate of the communicator, and receives whatever comes,
-/// so MPI never has to match among many pending receives.
-class MpiTransport final : public Transport {
+/// Uses two fixed tags on its own duplicate of the communicator. A few receives from any rank are
+/// always posted. A short message goes straight into one; a long one sends its length there, and
+/// follows in chunks. So nothing is probed for, and MPI never matches among many pending receives.
+class MpiTransport final : public Transport, public std::enable_shared_from_this<MpiTransport> {
  public:
-  MpiTransport(MPI_Comm comm, const MpiTuning& tuning) : tuning_(tuning) {
+  MpiTransport(MPI_Comm comm, const MpiTuning& tuning) 
+      : tuning_(tuning),
+        short_bytes_(std::min(most_short_bytes, tuning.chunk_bytes)),
+        slots_(slot_count * most_short_bytes) {
     sink_.reserve(tuning.chunk_bytes);
     MPI_Comm_dup(comm, &comm_);
     MPI_Comm_set_errhandler(comm_, MPI_ERRORS_ARE_FATAL);
@@ -48,6 +53,7 @@ class MpiTransport final : public Transport {
       MPI_Comm_delete_attr(MPI_COMM_SELF, keyval_);
       MPI_Comm_free_keyval(&keyval_);
     }
+    cancel_receives();
     MPI_Comm_free(&comm_);
   }
 
@@ -71,12 +77,13 @@ class MpiTransport final : public Transport {
   void send(int to, Message message) override {
     const std::lock_guard guard(turn);
     ++sends_;
-    *insist([&] { return waiting_.emplace(waiting_.end()); }) = {std::move(message), to, true};
+    *new_transit(waiting_) = {std::move(message), to, true};
     admit();
   }
 
   void poll(Inbox& inbox) override {
     const std::lock_guard guard(turn);
+    posted_ == 0 ? open_receives() : repost();
     for (int taken = 0; taken < 32 && take_arrival(inbox);) ++taken;
     if (requests_.empty()) return;
     int count = 0;
@@ -99,17 +106,23 @@ class MpiTransport final : public Transport {
   }
 
  private:
-  enum Tag { whole_tag, length_tag, chunk_tag };
+  enum Tag { short_tag, chunk_tag };
+
+  static constexpr std::size_t slot_count = 8;
+  /// MPIs send this much without asking the receiver first, so no slot stays half filled.
+  static constexpr std::size_t most_short_bytes = 3968;
 
   /// `MPI_Testsome` walks all requests. Peers always receive, so a cap cannot deadlock.
   static constexpr std::size_t max_sends = 128;
+
+  using Length = std::uint64_t;
 
   struct Transit {
     Message message;
     int peer = 0;
     bool outgoing = false;
     int requests = 0;
-    std::uint64_t length = 0;
+    Length length = 0;
   };
 
   using Handle = std::list<Transit>::iterator;
@@ -118,9 +131,43 @@ class MpiTransport final : public Transport {
     auto* self = static_cast<MpiTransport*>(attribute);
     if (self->close_ != nullptr) {
       self->keyval_ = MPI_KEYVAL_INVALID;
+      // Closing destroys the transport, unless an executor still shares it.
+      const std::shared_ptr<MpiTransport> kept = self->shared_from_this();
       self->close_(self->context_);
+      const std::lock_guard guard(turn);
+      self->cancel_receives();
     }
     return MPI_SUCCESS;
+  }
+
+  std::byte* slot(std::size_t number) { return &slots_[number % slot_count * most_short_bytes]; }
+
+  [[gnu::cold]] void open_receives() {
+    for (std::size_t k = 0; k < slot_count; ++k) {
+      MPI_Recv_init(slot(k), static_cast<int>(short_bytes_), MPI_BYTE, MPI_ANY_SOURCE, short_tag,
+                    comm_, &receives_[k]);
+    }
+    repost();
+  }
+
+  void repost() {
+    for (; posted_ < taken_ + slot_count; ++posted_) MPI_Start(&receives_[posted_ % slot_count]);
+  }
+
+  [[gnu::cold]] void cancel_receives() {
+    if (posted_ == 0) return;
+    for (; taken_ < posted_; ++taken_) {
+      MPI_Cancel(&receives_[taken_ % slot_count]);
+      MPI_Wait(&receives_[taken_ % slot_count], MPI_STATUS_IGNORE);
+    }
+    for (MPI_Request& request : receives_) MPI_Request_free(&request);
+    taken_ = posted_ = 0;
+  }
+
+  Handle new_transit(std::list<Transit>& list) {
+    if (spare_.empty()) insist([&] { spare_.emplace_back(); });
+    list.splice(list.end(), spare_, spare_.begin());
+    return std::prev(list.end());
   }
 
   MPI_Request* new_request(Handle transit) {
@@ -147,63 +194,62 @@ class MpiTransport final : public Transport {
       const auto transit = waiting_.begin();
       transits_.splice(transits_.end(), waiting_, transit);
       transit->length = transit->message.size();
-      const bool whole = transit->length <= tuning_.chunk_bytes;
+      const bool whole = transit->length <= short_bytes_ && transit->length != sizeof(Length);
       if (!whole) {
-        start(&transit->length, 1, MPI_UINT64_T, transit->peer, length_tag, comm_,
+        start(&transit->length, sizeof(Length), MPI_BYTE, transit->peer, short_tag, comm_,
               new_request(transit));
       }
       for_each_chunk(transit->message, [&](const std::byte* data, int count) {
-        start(data, count, MPI_BYTE, transit->peer, whole ? whole_tag : chunk_tag, comm_,
+        start(data, count, MPI_BYTE, transit->peer, whole ? short_tag : chunk_tag, comm_,
               new_request(transit));
       });
     }
   }
 
-  /// A length precedes its chunks, whose receives are posted before the next probe, so a probe
-  /// never finds a chunk.
+  /// A rank's lengths come in the order of its chunks.
   bool take_arrival(Inbox& inbox) {
+    if (taken_ == posted_) repost();
     int found = 0;
-    MPI_Message matched = MPI_MESSAGE_NULL;
     MPI_Status status;
-    MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm_, &found, &matched, &status);
+    MPI_Test(&receives_[taken_ % slot_count], &found, &status);
     if (found == 0) return false;
+    const std::byte* data = slot(taken_++);
     const int from = status.MPI_SOURCE;
-    const bool whole = status.MPI_TAG == whole_tag;
     int count = 0;
     MPI_Get_count(&status, MPI_BYTE, &count);
-    std::uint64_t length = count;
-    if (!whole) MPI_Mrecv(&length, 1, MPI_UINT64_T, &matched, MPI_STATUS_IGNORE);
+    if (count == sizeof(Length)) {
+      Length length = 0;
+      std::memcpy(&length, data, sizeof(length));
+      receive_chunks(inbox, from, length);
+    } else {
+      Message message = inbox.allocate(count);
+      std::memcpy(message.data(), data, count);
+      inbox.deliver(from, std::move(message));
+    }
+    return true;
+  }
+
+  void receive_chunks(Inbox& inbox, int from, Length length) {
     Message message;
     try {
       message = inbox.allocate(length);
     } catch (const std::bad_alloc&) {
-      inbox.deliver(from, take_head(inbox, from, length, whole ? &matched : nullptr));
-      return true;
+      return inbox.deliver(from, take_head(inbox, from, length));
     }
-    const auto transit = insist([&] { return transits_.emplace(transits_.end()); });
+    const auto transit = new_transit(transits_);
     *transit = {std::move(message), from};
-    if (whole) {
-      MPI_Imrecv(transit->message.data(), count, MPI_BYTE, &matched, new_request(transit));
-      return true;
-    }
     for_each_chunk(transit->message, [&](std::byte* data, int size) {
       MPI_Irecv(data, size, MPI_BYTE, from, chunk_tag, comm_, new_request(transit));
     });
-    return true;
   }
 
   /// Receives a message for which there is no memory, and keeps only its head. The sender has
   /// started all its chunks, so this ends as soon as that rank calls MPI.
-  [[gnu::cold]] Message take_head(Inbox& inbox, int from, std::uint64_t length,
-                                  MPI_Message* matched) {
+  [[gnu::cold]] Message take_head(Inbox& inbox, int from, Length length) {
     Message head = inbox.allocate(head_bytes);
     const auto size = static_cast<int>(tuning_.chunk_bytes);
-    for (std::uint64_t at = 0; at < length; at += tuning_.chunk_bytes) {
-      if (matched != nullptr) {
-        MPI_Mrecv(sink_.data(), size, MPI_BYTE, matched, MPI_STATUS_IGNORE);
-      } else {
-        MPI_Recv(sink_.data(), size, MPI_BYTE, from, chunk_tag, comm_, MPI_STATUS_IGNORE);
-      }
+    for (Length at = 0; at < length; at += tuning_.chunk_bytes) {
+      MPI_Recv(sink_.data(), size, MPI_BYTE, from, chunk_tag, comm_, MPI_STATUS_IGNORE);
       if (at == 0) std::memcpy(head.data(), sink_.data(), head_bytes);
     }
     return head;
@@ -216,7 +262,9 @@ class MpiTransport final : public Transport {
     } else {
       inbox.deliver(transit->peer, std::move(transit->message));
     }
-    transits_.erase(transit);
+    transit->message = {};
+    spare_.splice(spare_.begin(), transits_, transit);
+    if (spare_.size() > max_sends) spare_.pop_back();
   }
 
   /// Contexts take turns in MPI, because MPICH drops its own locks on entering `MPI_Finalize`,
@@ -224,6 +272,11 @@ class MpiTransport final : public Transport {
   static inline SpinLock turn;
 
   MpiTuning tuning_;
+  std::size_t short_bytes_;
+  List<std::byte> slots_;
+  MPI_Request receives_[slot_count]{};
+  std::size_t posted_ = 0;  ///< Receives so far. They are matched in that order,
+  std::size_t taken_ = 0;   ///< and taken in it.
   List<std::byte> sink_;  ///< Address space for one chunk, untouched until needed.
   MPI_Comm comm_ = MPI_COMM_NULL;
   int rank_ = 0;
@@ -235,6 +288,7 @@ class MpiTransport final : public Transport {
   std::size_t sends_ = 0;  ///< Unfinished, those in `waiting_` included.
   std::list<Transit> waiting_;
   std::list<Transit> transits_;
+  std::list<Transit> spare_;
   List<MPI_Request> requests_;
   List<Handle> owners_;
   List<int> done_;

@@ -41,7 +41,7 @@ class PanelStep {
   }
 
   template <class T>
-  static std::shared_ptr<Kernels> kernels(T alpha) {
+  static Shared<Kernels> kernels(T alpha) {
     using Gemm = DefaultKernel<T>;
     return blas_kernels(
         pack_block<T, Gemm::height>, pack_block<T, Gemm::width>, [alpha](Frame& frame) {

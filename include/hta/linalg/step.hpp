@@ -38,7 +38,7 @@ inline bool is_only(const RankGroup& group, int rank) {
 
 /// A `kernel_table` whose kernels may call BLAS.
 template <class First, class... Rest>
-std::shared_ptr<Kernels> blas_kernels(First first, Rest... rest) {
+Shared<Kernels> blas_kernels(First first, Rest... rest) {
   return kernel_table(
       [first, held = std::make_shared<SingleThreadedBlas>()](Frame& frame) { first(frame); },
       rest...);
@@ -46,7 +46,7 @@ std::shared_ptr<Kernels> blas_kernels(First first, Rest... rest) {
 
 [[gnu::noinline]] inline Bindings step_bindings(const char* name,
                                                 std::initializer_list<const MatrixView*> matrices,
-                                                std::shared_ptr<Kernels> kernels) {
+                                                Shared<Kernels> kernels) {
   Bindings bindings{(*matrices.begin())->runtime(), name, 0, std::move(kernels)};
   for (const MatrixView* matrix : matrices) {
     bindings.add(matrix->view());

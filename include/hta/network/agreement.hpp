@@ -46,7 +46,7 @@ struct Vote {
     ByteReader in(bytes);
     Vote vote{in.number(), in.number(), in.number(), in.number(), in.number(), in.number(),
               in.number(), in.number(), in.number(), in.number(), in.number(), in.number()};
-    if (!in.done()) vote.poison = share(new Failure{in.number(), in.text()});
+    if (!in.done()) vote.poison = Poison(new Failure{{}, in.number(), in.text()});
     return vote;
   }
 

@@ -37,6 +37,7 @@ class Connection final : public Network {
   }
 
   void poll() override { matcher_.poll(); }
+  bool has_sent() const override { return matcher_.has_sent(); }
   bool congested() const override { return matcher_.congested(); }
   std::uint64_t messages_sent() const override { return messages_sent_; }
   std::uint64_t bytes_sent() const override { return matcher_.bytes_sent() + bytes_pretended_; }
@@ -71,6 +72,10 @@ class Connection final : public Network {
     const MessageKey key = next_key(true, to);
     task.peer = to;
     task.message = key.index;
+    if (task.light && process_.may_run_now(task)) {
+      ++messages_sent_;
+      return process_.graph().run_now(task);
+    }
     process_.dry() ? void(bytes_pretended_ += expected) : matcher_.promise(key);
     try {
       process_.graph().submit(task);
@@ -105,7 +110,7 @@ class Connection final : public Network {
   /// Submits a task that the message finishes. `array` and `tile` are for reports.
   [[gnu::noinline]] void submit_receive(Batch& batch, const BufferRef& buffer, int from,
                                         std::uint64_t array = 0, const AnyBox& tile = {}) {
-    Task& task = process_.graph().create(batch, Task::Kind::receive, 0);
+    Task& task = process_.graph().create(batch, Task::Kind::receive, 0, is_light_message(buffer->expected));
     task.uses.push_back({task.kept.push_back(buffer).get(), Access::overwrite});
     for (Record& part : buffer->parts) task.uses.push_back({&part, Access::overwrite});
     const MessageKey key = next_key(false, from);
@@ -131,7 +136,7 @@ class Connection final : public Network {
     }
     const Vote vote = hold_vote(process_, matcher_, level, abandoned);
     const Poison poison = vote.verdict();
-    replicas_.drop(poison != nullptr);
+    replicas_.drop(static_cast<bool>(poison));
     return {poison, static_cast<int>(vote.lowest), static_cast<int>(vote.highest), vote.abandoned};
   }
 

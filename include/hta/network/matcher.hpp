@@ -44,6 +44,7 @@ class Matcher final : public Transport::Inbox, public Scheduler::Poller {
 
   std::uint64_t epoch() const { return epoch_; }
   bool congested() const { return congested_.load(std::memory_order_relaxed) > 0; }
+  bool has_sent() const { return transport_.has_sent(); }
   std::uint64_t bytes_sent() const { return bytes_sent_.load(); }
   void planned(std::uint64_t statement) { planned_.store(statement, std::memory_order_release); }
 
@@ -68,7 +69,7 @@ class Matcher final : public Transport::Inbox, public Scheduler::Poller {
     bytes_sent_.fetch_add(header_of(message).payload, std::memory_order_relaxed);
     observe(true, key, header_of(message).payload);
     const std::lock_guard guard(mutex_);
-    unsent_.erase(key);
+    if (!unsent_.empty()) unsent_.erase(key);
     Peer& peer = peer_at(key.peer);
     account(peer, peer.charged + charge(message), peer.credited);
     transmit(key.peer, peer, std::move(message));
@@ -266,8 +267,8 @@ class Matcher final : public Transport::Inbox, public Scheduler::Poller {
     const int before = peer.charged - peer.credited > credit_ ? 1 : 0;
     peer.charged = charged;
     peer.credited = credited;
-    congested_.fetch_add((charged - credited > credit_ ? 1 : 0) - before,
-                         std::memory_order_relaxed);
+    if (const int after = charged - credited > credit_ ? 1 : 0; after != before)
+      congested_.fetch_add(after - before, std::memory_order_relaxed);
   }
 
   /// Whether this rank has passed the message's statement without asking for it.
@@ -381,7 +382,7 @@ class Matcher final : public Transport::Inbox, public Scheduler::Poller {
   std::atomic<std::uint64_t> bytes_sent_{0};
   std::atomic<int> congested_{0};
 
-  std::mutex mutex_;  ///< Guards the rest.
+  SpinLock mutex_;  ///< Guards the rest.
   std::uint64_t epoch_ = 0;
   std::uint64_t sealed_at_ = never;
   Alarm early_alarm_;  ///< From a rank that is already in the next epoch.

@@ -35,6 +35,10 @@ struct Label {
 
 /// A number for one direction between this rank and `peer`.
 inline int route(bool outgoing, int peer) { return 2 * peer + (outgoing ? 1 : 0); }
+inline bool is_outgoing(int route_number) { return route_number % 2 == 1; }
+
+/// Whether a message takes only a few microseconds.
+inline bool is_light_message(std::size_t bytes) { return bytes <= 16384; }
 
 /// Starts every message; its size keeps the payload aligned.
 struct alignas(Pool::alignment) Header {

@@ -39,6 +39,8 @@ class Network {
 
   /// From the program thread.
   virtual void poll() = 0;
+  /// Whether a message has been sent since the last `poll`, and so may need one to leave.
+  virtual bool has_sent() const = 0;
   /// The program thread has been waiting for so long with nothing to do.
   virtual void stalled(double seconds) = 0;
   /// Has `report` told what this rank awaits, once in each stall that lasts so long.

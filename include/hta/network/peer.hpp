@@ -20,6 +20,7 @@ struct Peer {
   Allocation status;  ///< Its answer to the probe, until all that it sent before has arrived.
 
   void count_arrival(std::uint64_t serial) {
+    if (serial == received + 1 && ahead.empty()) return void(++received);
     insist([&] { ahead.push_back(serial); });
     if (serial != received + 1) return;
     for (std::size_t k = 0; k < ahead.size();) {

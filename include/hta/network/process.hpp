@@ -72,7 +72,7 @@ class Process {
   HTA_ONCE void work_until(FunctionRef<bool()> done) {
     constexpr std::chrono::milliseconds first_patience{50};
     graph_.release();
-    Backoff backoff;
+    Backoff backoff(network_.get() != nullptr);
     Backoff::Clock::duration patience = first_patience;
     for (graph_.retire(); !done();) {
       const auto start =
@@ -90,7 +90,16 @@ class Process {
       observers().for_each([&](Observer& each) { each.waited(start, Observer::Clock::now()); });
     }
     // The last task may have left a message to send.
-    if (network_) poll();
+    if (network_ && network_->has_sent()) poll();
+  }
+
+  /// Whether a new task may run on the program thread, before its statement returns. A light task
+  /// first lets others that are light finish, and gives their messages a few microseconds to come:
+  /// a loop of small steps then needs no queue. A peer that was late is not waited for again until
+  /// a task has ended.
+  bool may_run_now(const Task& task) {
+    if (graph_.holding() || dry()) return false;
+    return graph_.is_free(task) || (task.light && catch_up(task));
   }
 
   void drain() {
@@ -125,6 +134,22 @@ class Process {
   }
 
  private:
+  HTA_ONCE bool catch_up(const Task& task) {
+    if (graph_.retire() && graph_.is_free(task)) return true;
+    if (!graph_.only_light_tasks() || graph_.retired() == stuck_at_) return false;
+    for (Backoff backoff(network_.get() != nullptr); backoff.spinning();) {
+      const bool ran = step(ReadyQueue::nothing);
+      if (graph_.retire() || ran) {
+        if (graph_.is_free(task)) return true;
+        backoff.reset();
+      } else {
+        backoff.pause();
+      }
+    }
+    stuck_at_ = graph_.retired();
+    return false;
+  }
+
   HTA_ONCE void poll() {
     observers().for_each([](Observer& each) { each.before_poll(); });
     network_->poll();
@@ -141,6 +166,7 @@ class Process {
   alignas(64) Graph graph_;
   Position position_;
   Alarms alarms_;
+  std::uint64_t stuck_at_ = never;  ///< How many tasks had ended when `catch_up` last gave up.
   std::atomic<std::uint64_t> heartbeat_{0};
   std::atomic<bool> waiting_{false};
   Owned<Network> network_;

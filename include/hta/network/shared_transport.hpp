@@ -14,10 +14,19 @@ namespace hta::detail {
 /// Lets any thread send and poll while the transport sees one call at a time.
 class SharedTransport {
  public:
-  explicit SharedTransport(Transport& transport) : transport_(transport) {}
+  explicit SharedTransport(Transport& transport) : transport_(transport), any_thread_(transport.any_thread()) {}
 
-  /// The message leaves at the next `poll`.
+  bool has_sent() const { 
+    return sent_.load(std::memory_order_relaxed) || queued_.load(std::memory_order_relaxed);
+  }
+
+  /// If the transport is in use, or closed to this thread, the message leaves at the next `poll`.
   [[gnu::noinline]] void send(int to, Allocation message) {
+    sent_.store(true, std::memory_order_relaxed);
+    if (any_thread_) {
+      if (const std::unique_lock guard(transport_lock_, std::try_to_lock); guard)
+        return transport_.send(to, std::move(message));
+    }
     const std::lock_guard guard(queue_lock_);
     insist([&] { reserve_one(queue_); });
     queue_.push_back({to, std::move(message)});
@@ -28,6 +37,7 @@ class SharedTransport {
   [[gnu::noinline]] void poll(Transport::Inbox& inbox) {
     const std::unique_lock guard(transport_lock_, std::try_to_lock);
     if (!guard) return;
+    if (has_sent()) sent_.store(false, std::memory_order_relaxed);
     flush();
     transport_.poll(inbox);
     flush();
@@ -56,7 +66,9 @@ class SharedTransport {
   }
 
   Transport& transport_;
+  bool any_thread_;
   SpinLock transport_lock_;
+  std::atomic<bool> sent_{false};
   SpinLock queue_lock_;
   std::atomic<bool> queued_{false};
   List<Queued> queue_;

@@ -162,6 +162,7 @@ class PlanBuilder {
     end_job();
     flow_.finish(plan());
     if (!plan().transfers.empty()) writer_.sort_transfers();
+    writer_.weigh();
   }
 
  private:

@@ -245,6 +245,20 @@ class JobWriter {
     }
   }
 
+  /// Sets the plan's `job_bytes`.
+  HTA_ONCE void weigh() const {
+    std::size_t total = 0;
+    for (const Operand& operand : plan_->operands) {
+      // The axes of an operand that is only a list of pieces are those of its first piece.
+      std::size_t bytes = operand.element;
+      for (int d = 0; d < operand.dims && operand.first_extent + d < plan_->extents.size(); ++d)
+        bytes *= plan_->extents[operand.first_extent + d].size;
+      total += bytes;
+    }
+    for (const BufferUse& use : plan_->buffer_uses) total += plan_->buffers[use.buffer].bytes;
+    plan_->job_bytes = total / std::max<std::size_t>(plan_->jobs.size(), 1);
+  }
+
  private:
   template <class List>
   static std::uint32_t size(const List& list) {

@@ -147,6 +147,7 @@ struct Plan {
   bool keeps_replicas = true;
   int turns = 0;
   std::size_t charge = 0;  ///< The bytes of buffers that count against the window.
+  std::size_t job_bytes = 0;  ///< What a job reads and writes, on average.
   /// The next round of a statement that would move too much at once.
   std::shared_ptr<Plan> next;
 
@@ -171,6 +172,7 @@ struct Plan {
     keeps_replicas = true;
     turns = 0;
     charge = 0;
+    job_bytes = 0;
     next.reset();
   }
 

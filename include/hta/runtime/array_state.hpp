@@ -54,10 +54,7 @@ class ArrayState final : public Store {
   [[gnu::cold]] HTA_ONCE void quiesce() const {
     runtime_->user().enter();
     for (const Record& record : block()->records) {
-      for (std::size_t k = 0; k <= record.readers.size(); ++k) {
-        const TaskRef user = k < record.readers.size() ? record.readers[k] : record.writer;
-        if (user.pending()) runtime_->work_until([&] { return !user.pending(); });
-      }
+      if (record.users != nullptr) runtime_->work_until([&] { return record.users == nullptr; });
     }
     runtime_->user().leave();
   }

@@ -27,7 +27,7 @@ struct Bindings {
   const char* name;  ///< A literal.
   /// Hashes the operands, so that ranks which have diverged are noticed.
   std::uint64_t signature = 0;
-  std::shared_ptr<const Kernels> kernels{};
+  Shared<Kernels> kernels{};
   List<BufferRef> buffers{};
   Wait wait = Wait::no;
   /// For work that some ranks may do and others not, such as arithmetic on futures.
@@ -49,8 +49,8 @@ struct Bindings {
   ArrayState& array(int slot) const { return static_cast<ArrayState&>(*arrays[slot]); }
 };
 
-/// `share`, once for all kinds of kernels.
-inline std::shared_ptr<Kernels> share_kernels(Kernels* kernels) { return share(kernels); }
+/// Takes them over.
+inline Shared<Kernels> share_kernels(Kernels* kernels) { return Shared(kernels); }
 
 template <class Dispatch>
 class KernelTable final : public Kernels {
@@ -65,7 +65,7 @@ class KernelTable final : public Kernels {
 
 /// Kernel k is the k-th of these functions of a `Frame&`.
 template <class... F>
-std::shared_ptr<Kernels> kernel_table(F... functions) {
+Shared<Kernels> kernel_table(F... functions) {
   return share_kernels(new KernelTable([... each = std::move(functions)](int kernel, Frame& frame) {
     static_cast<void>(((kernel-- == 0 && (each(frame), true)) || ...));
   }));

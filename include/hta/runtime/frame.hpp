@@ -55,7 +55,7 @@ class Frame {
         plan_(*statement.plan),
         operands_(plan_.operands.data() + job.operands.first),
         arguments_(plan_.arguments.data() + job.arguments),
-        task_(task),
+        buffers_(task.uses.data() + job.records.count),
         pool_(pool) {}
 
   OperandView operand(int k) const {
@@ -76,7 +76,7 @@ class Frame {
                                                                : piece_memory(k, 0).data);
   }
 
-  Buffer& buffer(int k) const { return static_cast<Buffer&>(*task_.kept[k]); }
+  Buffer& buffer(int k) const { return static_cast<Buffer&>(*buffers_[k].record); }
 
   /// The next of the job's arguments.
   template <class T>
@@ -103,7 +103,7 @@ class Frame {
     return buffer.data();
   }
 
-  /// ArrayNode `k` as one tile to read. `inner` is by default its array's own inner axis.
+  /// Operand `k` as one tile to read. `inner` is by default its array's own inner axis.
   HTA_ONCE Strided tile(int k, Fit fit = Fit::tile, int inner = -1) {
     const OperandView view = operand(k);
     if (inner < 0) inner = view.inner;
@@ -114,7 +114,7 @@ class Frame {
     return assemble(k, fit, inner);
   }
 
-  /// ArrayNode `k` as one tile to write. If it has to be a copy, it is written back when the task
+  /// Operand `k` as one tile to write. If it has to be a copy, it is written back when the task
   /// ends, and holds the old values only if `keep_values`.
   HTA_ONCE Strided output(int k, Fit fit = Fit::tile, int inner = -1, bool keep_values = true) {
     const OperandView view = operand(k);
@@ -310,7 +310,7 @@ class Frame {
   const Plan& plan_;
   const Operand* operands_;
   const std::byte* arguments_;
-  const Task& task_;
+  const Use* buffers_;
   Pool& pool_;
   List<Allocation> scratch_;
   List<OutputCopy> copies_;

@@ -85,10 +85,10 @@ class BodyKernel final : public LeafKernel {
 
 /// Gives the statement the meaning of reading all its sources before it writes, refreshes the
 /// shadows that it reads, and submits it. `kernel` is a `LeafKernel`.
-void run_leaves(LeafStatement&& statement, std::shared_ptr<Kernels> kernel);
+void run_leaves(LeafStatement&& statement, Shared<Kernels> kernel);
 
 /// Only the last of those steps.
-void submit_leaves(LeafStatement& statement, std::shared_ptr<Kernels> kernel);
+void submit_leaves(LeafStatement& statement, Shared<Kernels> kernel);
 
 /// Runs `body(const Leaf&)` for each leaf of the target.
 template <class Body>
@@ -138,6 +138,6 @@ BufferRef run_reduction(LeafStatement&& leaves, Reduction* owned);
 /// A buffer that kernel 0 writes once those of `inputs` that are not null have their values. It is
 /// no statement: a subset of ranks may ask for it.
 BufferRef compute_value(Runtime& runtime, std::initializer_list<const BufferRef*> inputs,
-                        std::shared_ptr<Kernels> kernel);
+                        Shared<Kernels> kernel);
 
 }  // namespace hta::detail

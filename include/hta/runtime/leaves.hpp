@@ -126,7 +126,7 @@ inline const PlanKey& key_of(const LeafLoop& loop, Bindings& bindings) {
   return key;
 }
 
-HTA_ENTRY void submit_leaves(LeafStatement& statement, std::shared_ptr<Kernels> kernel) {
+HTA_ENTRY void submit_leaves(LeafStatement& statement, Shared<Kernels> kernel) {
   Runtime& runtime = runtime_of(statement.target);
   const LeafLoop loop{
       .target = statement.target,
@@ -157,7 +157,7 @@ HTA_ENTRY void submit_leaves(LeafStatement& statement, std::shared_ptr<Kernels> 
   submit(std::move(plan), bindings);
 }
 
-HTA_ENTRY void run_leaves(LeafStatement&& statement, std::shared_ptr<Kernels> kernel) {
+HTA_ENTRY void run_leaves(LeafStatement&& statement, Shared<Kernels> kernel) {
   runtime_of(statement.target).require_open();
   for (const Source& source : statement.sources)
     require_same_context(statement.target, source.view);

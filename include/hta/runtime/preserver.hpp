@@ -86,7 +86,7 @@ class Preserver final : public WriteGuard {
     return {data, dense_strides(leaf.shape(), leaf.dims, leaf.inner)};
   }
 
-  static std::shared_ptr<Kernels> kernels() {
+  static Shared<Kernels> kernels() {
     return kernel_table(
         [](Frame& frame) {
           Buffer& copy = frame.buffer(0);

@@ -27,7 +27,7 @@ inline void plan_reduction(PlanBuilder& plan, const List<Geometry*>& arrays, std
 }
 
 HTA_ENTRY BufferRef run_reduction(LeafStatement&& leaves, Reduction* owned) {
-  const std::shared_ptr<Kernels> kernels = share_kernels(owned);
+  const Shared<Kernels> kernels = share_kernels(owned);
   const std::size_t bytes = owned->collected_bytes();
   Bindings bindings{runtime_of(leaves.target), leaves.name, 0, kernels};
   bindings.buffers.resize(2);
@@ -47,7 +47,7 @@ HTA_ENTRY BufferRef run_reduction(LeafStatement&& leaves, Reduction* owned) {
 }
 
 HTA_ENTRY BufferRef compute_value(Runtime& runtime, std::initializer_list<const BufferRef*> inputs,
-                                  std::shared_ptr<Kernels> kernel) {
+                                  Shared<Kernels> kernel) {
   Bindings bindings{.runtime = runtime,
                     .name = "arithmetic on futures",
                     .kernels = std::move(kernel),

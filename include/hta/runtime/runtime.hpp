@@ -82,6 +82,7 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
 
   UserLock& user() { return user_; }
   PlanCache& plans() { return plans_; }
+  Paces& paces() { return paces_; }
 
   /// Null on a single rank.
   Transfers* transfers() const { return transfers_.get(); }
@@ -177,15 +178,25 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
   }
 
   HTA_ONCE void end(Statement& statement) {
-    if (statement.pending > 1) graph().charge(statement, std::exchange(unclaimed_bytes_, 0));
+    if (statement.pending > 1 || (statement.plan && !statement.plan->jobs.empty()))
+      graph().charge(statement, std::exchange(unclaimed_bytes_, 0));
     if (network() != nullptr) network()->planned(position().statement);
     graph().close(statement);
+    const bool now_and_then = ++statements_ended_ % 16 == 0;
+    const bool has_news = network() != nullptr && (now_and_then || network()->has_sent());
+    if (graph().pending_tasks() == 0 && !has_news) return;
     if (fusion_ == nullptr && (network() != nullptr || !has_threads())) {
       // Others are waiting for what is ready to be sent.
       while (step(has_threads() ? send_priority - 1 : ReadyQueue::nothing)) continue;
     }
-    if (!has_threads() || ++since_retire_ % 16 == 0 || graph().pending_bytes() > 0)
-      graph().retire();
+    if (!has_threads() || now_and_then || graph().pending_bytes() > 0) graph().retire();
+  }
+
+  /// Within a statement that has submitted all its sends and receives.
+  void wait_for_window() {
+    if (graph().pending_tasks() <= 2 * limits().window_tasks || !crowded(0)) return;
+    if (network() != nullptr) network()->planned(position().statement);
+    work_until([this] { return !crowded(limits().window_tasks / 8); });
   }
 
   /// Takes back a statement whose tasks have all finished.
@@ -196,7 +207,7 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
 
   /// Waits for the value of `record`, and throws if it has none.
   HTA_ONCE void await(const Record& record) {
-    if (record.writer.pending()) work_until([&] { return !record.writer.pending(); });
+    if (record.being_written()) work_until([&] { return !record.being_written(); });
     if (record.poison) throw_poison(record);
   }
 
@@ -295,10 +306,14 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
   }
 
   /// Held tasks have a window of their own, eight times as large.
-  bool full(std::size_t margin) {
+  bool crowded(std::size_t margin) {
     const std::size_t held = graph().held_tasks();
     return graph().pending_tasks() - held + margin > limits().window_tasks ||
-           held > 8 * limits().window_tasks || graph().pending_bytes() > limits().window_bytes ||
+           held > 8 * limits().window_tasks;
+  }
+
+  bool full(std::size_t margin) {
+    return crowded(margin) || graph().pending_bytes() > limits().window_bytes ||
            (network() != nullptr && network()->congested());
   }
 
@@ -312,6 +327,7 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
   Context* context_;
   Owned<Transfers> transfers_;
   PlanCache plans_;
+  Paces paces_;
   List<Owned<Statement>> statements_;
   List<Statement*> free_statements_;
   UserLock user_;
@@ -323,7 +339,7 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
   Fusion* fusion_ = nullptr;
   int priority_ = 0;
   std::size_t unclaimed_bytes_ = 0;
-  unsigned since_retire_ = 0;
+  unsigned statements_ended_ = 0;
   List<Attachment> attachments_;
   std::shared_ptr<Runtime> self_;
 };

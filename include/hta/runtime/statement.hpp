@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 
 #include "hta/plan/plan.hpp"
@@ -15,7 +16,7 @@ class Frame;
 class Runtime;
 
 /// The code of a plan's jobs, with the scalars that it needs.
-class Kernels {
+class Kernels : public Counted {
  public:
   Kernels() = default;
   Kernels(const Kernels&) = delete;
@@ -24,6 +25,13 @@ class Kernels {
 
   /// From several threads at once. They are destroyed on the program's.
   virtual void run(int kernel, Frame& frame) const = 0;
+
+  /// Equal for objects of one class: the address of its table of virtual functions.
+  std::uintptr_t kind() const {
+    std::uintptr_t table = 0;
+    std::memcpy(&table, static_cast<const void*>(this), sizeof(table));
+    return table;
+  }
 };
 
 /// A plan that has been bound to arrays and kernels, for as long as it has tasks.
@@ -55,7 +63,7 @@ class Statement final : public Batch {
   void release() override;
 
   std::shared_ptr<Plan> plan;
-  std::shared_ptr<const Kernels> code;
+  Shared<Kernels> code;
   List<std::shared_ptr<Block>> blocks;  ///< By slot.
   List<Carried> carried;                ///< By transfer.
   std::uint64_t epoch = 0;              ///< These two go with each of its messages.

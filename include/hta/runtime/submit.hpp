@@ -1,8 +1,8 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <cstring>
-#include <exception>
 #include <memory>
 #include <utility>
 
@@ -18,13 +18,13 @@ namespace hta::detail {
 /// Submits one round of a plan.
 class Submission {
  public:
-  Submission(const std::shared_ptr<Plan>& plan, Bindings& bindings)
+  Submission(std::shared_ptr<Plan> plan, Bindings& bindings)
       : plan_(*plan),
         bindings_(bindings),
         runtime_(bindings.runtime),
         statement_(runtime_.begin(bindings.name, !bindings.local,
                                   mix(hash_text(bindings.name), bindings.signature))) {
-    statement_.plan = plan;
+    statement_.plan = std::move(plan);
   }
 
   Submission(const Submission&) = delete;
@@ -32,8 +32,7 @@ class Submission {
 
   /// After an exception, what the kernels refer to may be about to go, so it waits for them.
   ~Submission() {
-    if (statement_.kernels > 0 && std::uncaught_exceptions() > exceptions_)
-      wait_for(statement_.kernels, 0);
+    if (!complete_) wait_for(statement_.kernels, 0);
     runtime_.end(statement_);
   }
 
@@ -54,7 +53,14 @@ class Submission {
     Fusion* fusion = bindings_.loop != nullptr ? runtime_.fusion() : nullptr;
     if (fusion != nullptr) fusion->begin(*bindings_.loop);
 
-    buffers_.resize(plan_.buffers.size());
+    if (!plan_.buffers.empty()) buffers_.resize(plan_.buffers.size());
+    if (!plan_.jobs.empty()) find_pace();
+    // Waiting any earlier could keep a peer from learning that this rank has diverged.
+    int quiet_from = static_cast<int>(plan_.jobs.size());
+    while (plan_.jobs.size() > runtime_.limits().window_tasks && quiet_from > 0 &&
+           plan_.jobs[quiet_from - 1].peer < 0) {
+      --quiet_from;
+    }
     for (int number = 0; number < std::ssize(plan_.jobs); ++number) {
       const Job& job = plan_.jobs[number];
       if (job.kernel == Job::send) {
@@ -62,6 +68,7 @@ class Submission {
       } else if (job.kernel == Job::receive) {
         runtime_.transfers()->receive(statement_, buffer(job.buffers.first), job.peer);
       } else {
+        if (number >= quiet_from) runtime_.wait_for_window();
         add_task(job, number, fusion);
       }
     }
@@ -73,6 +80,7 @@ class Submission {
     for (Statement::Carried& box : statement_.carried) box.owner.reset();
     if (bindings_.wait == Bindings::Wait::kernels) wait_for(statement_.kernels, 0);
     if (bindings_.wait == Bindings::Wait::all) wait_for(statement_.pending, 1);
+    complete_ = true;
   }
 
  private:
@@ -85,12 +93,41 @@ class Submission {
     return found;
   }
 
+  /// A task is light if running it takes no longer than handing it to another thread would. With
+  /// no other thread, so are all of a short statement, which hardly delay what might overtake them.
+  void find_pace() {
+    constexpr std::size_t most_bytes = std::size_t{1} << 20;
+    if (plan_.job_bytes > most_bytes || runtime_.dry()) return;
+    const std::uintptr_t kind = bindings_.kernels ? bindings_.kernels->kind() : 0;
+    pace_ = &runtime_.paces()[mix(kind, 2 * std::bit_width(plan_.job_bytes) +
+                                            (bindings_.loop != nullptr ? 1 : 0))];
+    if (pace_->due()) statement_.timed = pace_;
+    const float for_all = runtime_.threads() == 1 ? 40000 : bindings_.loop != nullptr ? 2500 : 0;
+    light_nanoseconds_ = 600 + for_all / static_cast<float>(plan_.jobs.size());
+  }
+
   void add_task(const Job& job, int number, Fusion* fusion) {
     const int priority =
         job.priority < copy_priority ? job.priority + runtime_.priority() : job.priority;
+    const bool light = (pace_ != nullptr && pace_->nanoseconds() <= light_nanoseconds_) ||
+                       runtime_.limits().all_light;
     Task& task = runtime_.graph().create(
-        statement_, job.kernel >= 0 ? Task::Kind::kernel : Task::Kind::copy, priority);
+        statement_, job.kernel >= 0 ? Task::Kind::kernel : Task::Kind::copy, priority, light);
     task.job = number;
+    list_uses(job, task);
+    if (light && runtime_.may_run_now(task)) {
+      // Should the kernel have become slow, the other threads get the rest of its statement.
+      const bool probes = number == 0 && plan_.jobs.size() > 1 && runtime_.threads() > 1 &&
+                          statement_.timed == nullptr && statement_.pending == 1;
+      if (probes) statement_.timed = pace_;
+      runtime_.graph().run_now(task);
+      if (probes) statement_.timed = nullptr;
+    } else {
+      enqueue(job, task, fusion);
+    }
+  }
+
+  void list_uses(const Job& job, Task& task) {
     for (std::uint32_t k = job.records.first; k < job.records.end(); ++k) {
       const RecordUse& use = plan_.records[k];
       Block& block = *statement_.blocks[use.slot];
@@ -100,13 +137,22 @@ class Submission {
     }
     for (std::uint32_t k = job.buffers.first; k < job.buffers.end(); ++k) {
       const BufferUse& use = plan_.buffer_uses[k];
-      task.uses.push_back({task.kept.push_back(buffer(use.buffer)).get(), use.access});
+      task.uses.push_back({buffer(use.buffer).get(), use.access});
     }
     for (std::uint32_t k = job.places.first; k < job.places.end(); ++k) {
       if (plan_.places[k].in != Place::In::transfer) continue;
       const Statement::Carried& box = statement_.carried[plan_.places[k].index];
-      if (task.kept.empty() || task.kept.back() != box.owner) task.kept.push_back(box.owner);
       task.uses.push_back({&box.owner->parts[box.part], Access::read});
+    }
+  }
+
+  [[gnu::noinline]] void enqueue(const Job& job, Task& task, Fusion* fusion) {
+    for (std::uint32_t k = job.buffers.first; k < job.buffers.end(); ++k)
+      task.kept.push_back(buffers_[plan_.buffer_uses[k].buffer]);
+    for (std::uint32_t k = job.places.first; k < job.places.end(); ++k) {
+      if (plan_.places[k].in != Place::In::transfer) continue;
+      const BufferRef& message = statement_.carried[plan_.places[k].index].owner;
+      if (task.kept.empty() || task.kept.back() != message) task.kept.push_back(message);
     }
     // A thread keeps the same stretch of leaves from one statement to the next.
     if (job.turn >= 0 && plan_.turns > 1) {
@@ -135,15 +181,16 @@ class Submission {
   Runtime& runtime_;
   Statement& statement_;
   List<BufferRef> buffers_;
-  int exceptions_ = std::uncaught_exceptions();
+  Pace* pace_ = nullptr;
+  float light_nanoseconds_ = 0;
+  bool complete_ = false;
 };
 
 HTA_ENTRY void submit(std::shared_ptr<Plan> plan, Bindings& bindings) {
   while (plan) {
     for (WriteGuard* guard : bindings.runtime.guards()) guard->before_writes(*plan, bindings);
-    Submission submission(plan, bindings);
-    plan = std::shared_ptr<Plan>(plan->next);
-    submission.run();
+    std::shared_ptr<Plan> next = plan->next;
+    Submission(std::exchange(plan, std::move(next)), bindings).run();
   }
 }
 
@@ -213,7 +260,7 @@ HTA_ENTRY void Statement::prefetch() const {
 
 /// Destroying the kernels may call back into the runtime.
 HTA_ENTRY void Statement::release() {
-  code.reset();
+  code = nullptr;
   blocks.clear();
   carried.capacity() > 16 ? List<Carried>().swap(carried) : carried.clear();
   runtime_.recycle(*this);

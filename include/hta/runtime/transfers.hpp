@@ -28,7 +28,8 @@ class PackedTransfers final : public Transfers {
   }
 
   void send(Statement& statement, const BufferRef& buffer, int to) override {
-    Task& task = runtime_.graph().create(statement, Task::Kind::send, send_priority);
+    Task& task = runtime_.graph().create(statement, Task::Kind::send, send_priority,
+                                         is_light_message(buffer->expected));
     task.job = -1;
     task.uses.push_back({task.kept.push_back(buffer).get(), Access::read});
     connection_.submit_send(task, to, buffer->expected);
@@ -73,11 +74,12 @@ class PackedTransfers final : public Transfers {
     // Boxes that need not travel take no other memory, so this list must count against the window.
     if (plan.transfers.size() > 16)
       runtime_.graph().charge(statement, plan.transfers.size() * sizeof(Statement::Carried));
-    SparseTable<Message> messages;
+    // An exception may have left some.
+    messages_.clear();
     for (int k = 0; k < std::ssize(plan.transfers); ++k) {
       const Transfer& transfer = plan.transfers[k];
       const auto& array = static_cast<const ArrayState&>(*arrays[transfer.slot]);
-      Message& message = messages[route(transfer.outgoing, transfer.peer)];
+      Message& message = messages_[route(transfer.outgoing, transfer.peer)];
       const ReplicaKey key{array.id(), transfer};
       if (const Replica* known = replicas.find(key)) {
         if (!transfer.outgoing) find_in(*known, transfer, array, statement.carried[k]);
@@ -97,9 +99,13 @@ class PackedTransfers final : public Transfers {
       if (plan.keeps_replicas) replicas.insert(key, replica, size, array.external());
     }
     const std::size_t budget = runtime_.limits().replica_bytes / std::min(runtime_.ranks() - 1, 16);
-    for (const auto& [id, message] : messages) {
-      submit(statement, *message, arrays);
-      replicas.evict(id, budget);
+    // Sends go first, since others are waiting for them.
+    for (const bool outgoing : {true, false}) {
+      for (const auto& [id, message] : messages_) {
+        if (is_outgoing(id) != outgoing) continue;
+        submit(statement, *message, arrays);
+        if (plan.keeps_replicas) replicas.evict(id, budget);
+      }
     }
   }
 
@@ -133,7 +139,8 @@ class PackedTransfers final : public Transfers {
   }
 
   void submit_send(Statement& statement, const Message& message, Geometry* const* arrays) {
-    Task& task = runtime_.graph().create(statement, Task::Kind::send, send_priority);
+    Task& task = runtime_.graph().create(statement, Task::Kind::send, send_priority,
+                                         is_light_message(message.bytes));
     task.job = message.first;
     for (int k = message.first; k >= 0; k = statement.carried[k].next) {
       const Transfer& transfer = statement.plan->transfers[k];
@@ -179,6 +186,7 @@ class PackedTransfers final : public Transfers {
 
   Runtime& runtime_;
   Connection& connection_;
+  SparseTable<Message> messages_;  ///< By route.
   List<RecordUse> records_;
 };
 

@@ -21,7 +21,7 @@ namespace hta::detail {
 /// Does not throw. A very long message is cut, so that it can travel when memory is short.
 [[gnu::cold]] HTA_ONCE Poison make_poison(std::uint64_t statement,
                                           FunctionRef<std::string()> message) {
-  return insist([&] { return share(new Failure{statement, message().substr(0, 32768)}); });
+  return insist([&] { return Poison(new Failure{{}, statement, message().substr(0, 32768)}); });
 }
 
 /// Turns exceptions into poison, moves poison along dependences, and remembers the failure that

@@ -4,12 +4,12 @@
 #include <cstdint>
 #include <memory>
 #include <utility>
-#include "hta/core/strided.hpp"
 
 #include "hta/core/hash.hpp"
 #include "hta/core/insist.hpp"
 #include "hta/core/limits.hpp"
 #include "hta/core/linkage.hpp"
+#include "hta/core/strided.hpp"
 #include "hta/tasks/scheduler.hpp"
 #include "hta/tasks/task.hpp"
 
@@ -25,14 +25,22 @@ class Graph {
 
   std::size_t pending_tasks() const { return pending_tasks_; }
   std::size_t pending_bytes() const { return pending_bytes_; }
+  bool only_light_tasks() const { return heavy_tasks_ == 0; }
   std::size_t held_tasks() const { return held_.size(); }
   std::uint64_t kernels_submitted() const { return kernels_submitted_; }
+
+  /// The memory of the tasks, pending or spare, without their lists.
+  std::size_t bytes() const {
+    return task_storage_.size() * tasks_at_once * sizeof(Task) +
+           users_storage_.size() * users_at_once * sizeof(Users);
+  }
 
   /// The batch stays until `close` and the end of all its tasks.
   static void open(Batch& batch, const char* name, std::uint64_t statement) {
     batch.name = name;
     batch.statement = statement;
     batch.external = false;
+    batch.timed = nullptr;
     batch.pending = 1;
   }
 
@@ -47,7 +55,7 @@ class Graph {
     batch.release();
   }
 
-  HTA_ONCE Task& create(Batch& batch, Task::Kind kind, int priority) {
+  Task& create(Batch& batch, Task::Kind kind, int priority, bool light) {
     if (free_tasks_ == nullptr) grow_tasks();
     Task& task = *free_tasks_;
     free_tasks_ = task.next;
@@ -58,9 +66,9 @@ class Graph {
     task.batch = &batch;
     task.lane = any_lane;
     task.kind = kind;
+    task.light = light;
 
     task.unsubmitted = true;
-    task.crowded = false;
     ++unsubmitted_;
     return task;
   }
@@ -70,10 +78,33 @@ class Graph {
     return std::exchange(next_order_, next_order_ + count);
   }
 
+  /// Whether a task that has not been submitted would wait for no other.
+  bool is_free(const Task& task) const {
+    if (pending_tasks_ == 0) return true;
+    for (const Use& use : task.uses) {
+      if (shares(use.access) ? use.record->being_written() : use.record->users != nullptr)
+        return false;
+    }
+    return true;
+  }
+
+  /// In place of `submit`, for a task that is free: runs it on this thread, and recycles it.
+  HTA_ONCE void run_now(Task& task) {
+    task.unsubmitted = false;
+    --unsubmitted_;
+    if (task.kind <= Task::Kind::copy) ++kernels_submitted_;
+    for (const Use& use : task.uses) {
+      if (!shares(use.access)) use.record->written_at = task.batch->statement;
+    }
+    scheduler_.run(task, 0, false);
+    free(task);
+  }
+
   /// Changes nothing if it throws.
   HTA_ONCE void submit(Task& task) {
     predecessors_.clear();
-    for (const Use& use : task.uses) find_predecessors(task, use);
+    while (spare_users_ < task.uses.size()) grow_users();
+    for (const Use& use : task.uses) find_predecessors(use);
     task.links.resize(predecessors_.size());
     if (holding_) reserve_one(held_);
 
@@ -83,6 +114,7 @@ class Graph {
     if (lists > 4 * kept_bytes) charge(*task.batch, lists);
     task.serial = ++serial_;
     ++pending_tasks_;
+    if (!task.light) ++heavy_tasks_;
     ++task.batch->pending;
     if (task.kind == Task::Kind::kernel) ++task.batch->kernels;
     if (task.kind <= Task::Kind::copy) ++kernels_submitted_;
@@ -106,6 +138,7 @@ class Graph {
   /// While holding, new tasks start only at the next `release`, so that their order keys can
   /// interleave statements. The runtime releases whenever the program thread would wait.
   void hold(bool holding) { holding_ = holding; }
+  bool holding() const { return holding_; }
 
   HTA_ONCE void release() {
     // Last first, so that nothing runs before its successors are free to follow it.
@@ -114,6 +147,7 @@ class Graph {
 
   /// That of the last task submitted.
   std::uint64_t serial() const { return serial_; }
+  std::uint64_t retired() const { return serial_ - pending_tasks_; }
 
   /// Starts the held tasks up to `serial`. The others stay, with `delay` added to their order keys.
   void release_through(std::uint64_t serial, std::uint64_t delay) {
@@ -152,6 +186,8 @@ class Graph {
 
  private:
   static constexpr std::size_t tasks_at_once = 32;
+  static constexpr std::size_t users_at_once = 64;
+  static constexpr std::size_t first_readers = 2;
   /// The room that a list may keep for its next use.
   static constexpr std::size_t kept_bytes = 1024;
 
@@ -171,26 +207,50 @@ class Graph {
   }
 
   /// Also makes the room that `record` needs.
-  void find_predecessors(Task& task, const Use& use) {
-    Record& record = *use.record;
-    depend(record.writer);
-    if (shares(use.access)) {
-      if (record.readers.size() == record.readers.capacity()) make_room(record.readers);
-      if (bytes_of(record.readers) > kept_bytes / 4) task.crowded = true;
-    } else {
-      for (const TaskRef& reader : record.readers) depend(reader);
+  void find_predecessors(const Use& use) {
+    Users* users = use.record->users;
+    if (users == nullptr) return;
+    depend(users->writer);
+    if (!shares(use.access)) {
+      for (const TaskRef& reader : users->readers) depend(reader);
+    } else if (users->readers.size() == users->readers.capacity()) {
+      make_room(users->readers);
     }
   }
 
-  static void record(Task& task, const Use& use) {
+  void record(Task& task, const Use& use) {
     Record& record = *use.record;
-    if (!shares(use.access)) {
-      record.readers.clear();
-      record.writer = {&task, task.serial};
-      record.written_at = task.batch->statement;
-    } else if (record.readers.empty() || record.readers.back().serial != task.serial) {
-      record.readers.push_back({&task, task.serial});
+    if (record.users == nullptr) {
+      record.users = std::exchange(free_users_, free_users_->next);
+      --spare_users_;
     }
+    Users& users = *record.users;
+    ++users.uses;
+    if (!shares(use.access)) {
+      users.readers.clear();
+      users.writer = {&task, task.serial};
+      record.written_at = task.batch->statement;
+    } else if (users.readers.empty() || users.readers.back().serial != task.serial) {
+      users.readers.push_back({&task, task.serial});
+    }
+  }
+
+  /// A record at rest has no list of users.
+  void leave(Record& record) {
+    Users& users = *record.users;
+    if (--users.uses > 0) return;
+    users.writer = {};
+    users.readers.clear();
+    if (bytes_of(users.readers) > kept_bytes / 4) shrink_readers(users);
+    users.next = std::exchange(free_users_, &users);
+    ++spare_users_;
+    record.users = nullptr;
+  }
+
+  /// Spare users always have room for one reader.
+  [[gnu::cold]] HTA_ONCE static void shrink_readers(Users& users) {
+    users.readers = {};
+    insist([&] { users.readers.reserve(first_readers); });
   }
 
   /// A repeated predecessor is harmless; the check against the last few only saves work.
@@ -226,7 +286,8 @@ class Graph {
     task.serial = 0;
     --pending_tasks_;
     if (task.kind == Task::Kind::kernel) --batch.kernels;
-    if (task.crowded) free_readers(task);
+    if (!task.light) --heavy_tasks_;
+    for (const Use& use : task.uses) leave(*use.record);
     free(task);
     close(batch);
   }
@@ -236,15 +297,6 @@ class Graph {
     empty(task.links);
     empty(task.kept);
     task.next = std::exchange(free_tasks_, &task);
-  }
-
-  /// A long list of readers goes with the last of them.
-  HTA_ONCE static void free_readers(const Task& task) {
-    for (const Use& use : task.uses) {
-      List<TaskRef>& readers = use.record->readers;
-      while (!readers.empty() && !readers.back().pending()) readers.pop_back();
-      if (readers.empty() && bytes_of(readers) > kept_bytes / 4) readers = List<TaskRef>();
-    }
   }
 
   [[gnu::cold]] HTA_ONCE void shuffle(Task& task) const {
@@ -259,6 +311,15 @@ class Graph {
       tasks[k].next = std::exchange(free_tasks_, &tasks[k]);
   }
 
+  [[gnu::cold]] HTA_ONCE void grow_users() {
+    room_.require_room(2 * users_at_once * sizeof(Users), Headroom::headroom / 2);
+    List<Users> more(users_at_once);
+    for (Users& users : more) users.readers.reserve(first_readers);
+    for (Users& users : users_storage_.push_back(std::move(more)))
+      users.next = std::exchange(free_users_, &users);
+    spare_users_ += users_at_once;
+  }
+
   Scheduler& scheduler_;
   Headroom& room_;
   const Limits& limits_;
@@ -266,6 +327,9 @@ class Graph {
 
   Task* free_tasks_ = nullptr;
   Task* retiring_ = nullptr;
+  List<List<Users>> users_storage_;
+  Users* free_users_ = nullptr;
+  std::size_t spare_users_ = 0;
 
   List<Task*> predecessors_;
   List<Task*> held_;
@@ -274,6 +338,7 @@ class Graph {
   std::uint64_t next_order_ = 0;
   std::uint64_t kernels_submitted_ = 0;
   std::size_t pending_tasks_ = 0;
+  std::size_t heavy_tasks_ = 0;
   std::size_t unsubmitted_ = 0;
   std::size_t pending_bytes_ = 0;
 };

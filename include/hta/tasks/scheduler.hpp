@@ -11,6 +11,7 @@
 #include "hta/core/list.hpp"
 #include "hta/tasks/failures.hpp"
 #include "hta/tasks/observer.hpp"
+#include "hta/tasks/pace.hpp"
 #include "hta/tasks/ready_queue.hpp"
 #include "hta/tasks/task.hpp"
 #include "hta/tasks/thread_pool.hpp"
@@ -22,15 +23,21 @@ class Backoff {
  public:
   using Clock = std::chrono::steady_clock;
 
+  /// A thread that awaits a message looks again at once. Others wait about a microsecond, since
+  /// looking more often would take the queue's lines from its producer.
+  explicit Backoff(bool eager = false) : pauses_(eager ? 1 : 32), spins_(eager ? 256 : 16) {}
+
   void reset() { rounds_ = 0; }
+
+  /// For the first 10 to 20 microseconds.
+  bool spinning() const { return rounds_ < spins_; }
 
   /// Returns how long the thread has been idle.
   HTA_ONCE Clock::duration pause() {
     using std::chrono::microseconds;
-    if (rounds_ < spins) {
-      if (++rounds_ == spins) since_ = Clock::now();
-      // About a microsecond: looking more often would take the queue's lines from its producer.
-      for (int k = 0; k < 32; ++k) relax();
+    if (spinning()) {
+      if (++rounds_ == spins_) since_ = Clock::now();
+      for (int k = 0; k < pauses_; ++k) relax();
       return {};
     }
     const Clock::duration idle = Clock::now() - since_;
@@ -43,8 +50,8 @@ class Backoff {
   }
 
  private:
-  static constexpr int spins = 16;
-
+  int pauses_;
+  int spins_;
   int rounds_ = 0;
   Clock::time_point since_;
 };
@@ -100,11 +107,15 @@ class Scheduler {
     if (task == nullptr) return false;
 
     if (lane != 0 && parked_.load() > 0 && !queue_.empty()) wake();
-    const auto start = observers_.empty() ? Observer::Clock::time_point{} : Observer::Clock::now();
-    dry_ ? task->batch->pretend(*task) : run(*task);
-    observers_.for_each([&](Observer& each) { each.ran(*task, lane, start, idled); });
+    run(*task, lane, idled);
     finish(*task, lane);
     return true;
+  }
+
+  /// Does not throw.
+  void run(Task& task, int lane, bool idled) {
+    if (!observers_.empty() || task.batch->timed != nullptr) return run_watched(task, lane, idled);
+    execute(task);
   }
 
   HTA_ONCE void finish(Task& task, int lane) {
@@ -152,7 +163,16 @@ class Scheduler {
     return scheduler;
   }
 
-  void run(Task& task) {
+  HTA_ONCE void run_watched(Task& task, int lane, bool idled) {
+    const auto start = Observer::Clock::now();
+    execute(task);
+    if (Pace* pace = task.batch->timed; pace != nullptr && task.kind != Task::Kind::send)
+      pace->add(std::chrono::duration<float, std::nano>(Observer::Clock::now() - start).count());
+    observers_.for_each([&](Observer& each) { each.ran(task, lane, start, idled); });
+  }
+
+  HTA_ONCE void execute(Task& task) {
+    if (dry_) return task.batch->pretend(task);
     const Scheduler* outer = std::exchange(running_here(), this);
     Poison poison;
     if (failures_.any() && task.kind != Task::Kind::send) {

@@ -8,6 +8,7 @@
 
 #include "hta/core/linkage.hpp"
 #include "hta/core/list.hpp"
+#include "hta/core/share.hpp"
 #include "hta/plan/access.hpp"
 
 // The parts of the task graph. The program thread alone creates, links and recycles them, so only
@@ -15,15 +16,16 @@
 
 namespace hta::detail {
 
+class Pace;
 struct Task;
 
 /// Why a value does not exist.
-struct Failure {
+struct Failure : Counted {
   std::uint64_t statement = 0;
   std::string message;
 };
 
-using Poison = std::shared_ptr<const Failure>;
+using Poison = Shared<const Failure>;
 
 /// Keeps in `kept` the failure that all ranks would choose: the earliest statement's.
 [[gnu::cold]] HTA_ONCE void keep_earliest(Poison& kept, const Poison& other) {
@@ -42,12 +44,21 @@ struct TaskRef {
   bool pending() const;
 };
 
-/// The dependence record of one leaf, box of shadow or buffer.
-struct Record {
+/// The pending tasks that use a record.
+struct Users {
   TaskRef writer;
   List<TaskRef> readers;
+  std::size_t uses = 0;
+  Users* next = nullptr;  ///< Among those that no record has.
+};
+
+/// The dependence record of one leaf, box of shadow or buffer.
+struct Record {
+  Users* users = nullptr;        ///< Null unless a pending task uses it.
   std::uint64_t written_at = 0;  ///< The statement of the last writer.
   Poison poison;  ///< Belongs to the running tasks, in the order of their dependences.
+
+  bool being_written() const { return users != nullptr && users->writer.pending(); }
 };
 
 struct Use {
@@ -64,6 +75,7 @@ class Batch {
   std::size_t pending = 0;
   std::size_t kernels = 0;  ///< The pending tasks of that kind.
   std::size_t bytes = 0;
+  Pace* timed = nullptr;  ///< If not null, it is told how long each task takes.
 
   /// From any thread.
   virtual void run(Task& task) const = 0;
@@ -104,6 +116,7 @@ struct alignas(64) Task {
   Batch* batch = nullptr;
   int lane = any_lane;  ///< The thread whose queue it joins.
   Kind kind = Kind::kernel;
+  bool light = false;  ///< It takes less time than queueing it does.
   /// For its batch: its job, or for a send its first transfer and what its message is.
   int job = 0;
   int peer = 0;
@@ -115,7 +128,6 @@ struct alignas(64) Task {
   List<std::shared_ptr<Record>> kept;  ///< Records that must live as long as it does.
   List<Link> links;                    ///< Its entries in its predecessors' lists.
   bool unsubmitted = false;
-  bool crowded = false;  ///< It reads a record that has many readers.
 };
 
 inline bool TaskRef::pending() const { return task != nullptr && task->serial == serial; }

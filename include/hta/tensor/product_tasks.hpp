@@ -57,7 +57,7 @@ class ProductJobs {
     }
   }
 
-  void submit(const std::shared_ptr<Kernels>& kernels) {
+  void submit(const Shared<Kernels>& kernels) {
     product_.multiplications.for_each(
         round_size(target_), [&](std::span<const Multiplication> jobs) {
           Bindings bindings = tensor_bindings("contraction", target_, kernels);

@@ -43,7 +43,7 @@ inline void offer_tile(PlanBuilder& plan, const TensorStorage& tensor, int tile,
 
 /// The bindings of statements that write `target`.
 inline Bindings tensor_bindings(const char* name, const TensorStorage& target,
-                                std::shared_ptr<Kernels> kernels) {
+                                Shared<Kernels> kernels) {
   Bindings bindings{target.runtime(), name, target.store().id(), std::move(kernels)};
   bindings.add(target.array());
   return bindings;
