@@ -10,11 +10,7 @@
 namespace test::plans {
 
 TEST_CASE("views that differ have different keys, and arrays that are alike have one") {
-  const auto key_of = [](const Selection& view) {
-    PlanKey key;
-    const auto& words = key.start("test").add(view).words();
-    return std::vector<std::uint64_t>(words.begin(), words.end());
-  };
+  const auto key_of = [](const Selection& view) { return view.form().hash(); };
   const auto array = [](const hta::Options<2>& options, index_t element = 8) {
     return whole_of(std::make_shared<Geometry>(tiled<2>({8, 8}, {4, 4}, 2, options), 0, element));
   };
@@ -27,12 +23,12 @@ TEST_CASE("views that differ have different keys, and arrays that are alike have
               array({.overlap = 1, .boundary = hta::mirror}),
               array({.present = [](hta::Index<2> tile) { return tile[0] == 0; }})};
   for (index_t k = 1; k < 4; ++k) {
-    views.emplace_back(array({})).mapping.narrow(0, k, 2);
-    views.emplace_back(array({})).mapping.narrow(1, 0, 2, k);
-    views.emplace_back(array({})).mapping.pick(0, {{0, 2, k}, {0, 2, 0}, {0, 2, 6}});
+    views.emplace_back(array({})).edit().narrow(0, k, 2);
+    views.emplace_back(array({})).edit().narrow(1, 0, 2, k);
+    views.emplace_back(array({})).edit().pick(0, {{0, 2, k}, {0, 2, 0}, {0, 2, 6}});
   }
-  views.emplace_back(array({})).mapping.permute({1, 0, 2, 3, 4, 5});
-  std::set<std::vector<std::uint64_t>> keys;
+  views.emplace_back(array({})).edit().permute({1, 0, 2, 3, 4, 5});
+  std::set<std::uint64_t> keys;
   for (const Selection& view : views) keys.insert(key_of(view));
   CHECK(keys.size() == views.size());
 }
@@ -58,12 +54,12 @@ TEST_CASE("small layouts that differ have different hashes") {
 
 TEST_CASE("the cache is bounded, and keeps what is in use and what the ranks agreed on") {
   PlanCache cache;
-  const auto kept = [&](int number) { return cache.find<int>(cache.key("test").add(number)); };
-  cache.keep_agreed(cache.key("test").add(-1), std::make_shared<int>(-1));
+  const auto kept = [&](int number) { return cache.find<int>(PlanKey("test").add(number)); };
+  cache.keep_agreed(PlanKey("test").add(-1), std::make_shared<int>(-1));
   for (const std::size_t bytes : {std::size_t{10}, std::size_t{1} << 20}) {
     const int first = static_cast<int>(bytes) * 1000;
     for (int number = first; number < first + 5000; ++number) {
-      CHECK(cache.keep(cache.key("test").add(number), std::make_shared<int>(number), bytes, 0));
+      CHECK(cache.keep(PlanKey("test").add(number), std::make_shared<int>(number), bytes, 0));
       REQUIRE(kept(first));
       REQUIRE(cache.bytes() <= std::size_t{32} << 20);
     }
@@ -71,7 +67,7 @@ TEST_CASE("the cache is bounded, and keeps what is in use and what the ranks agr
     CHECK(!kept(first + 100));
     CHECK(*kept(first + 4999) == first + 4999);
   }
-  CHECK(!cache.keep(cache.key("large"), std::make_shared<int>(0), std::size_t{20} << 20, 0));
+  CHECK(!cache.keep(PlanKey("large"), std::make_shared<int>(0), std::size_t{20} << 20, 0));
   CHECK(*kept(-1) == -1);
   cache.drop_agreed();
   CHECK(!kept(-1));

@@ -12,7 +12,7 @@ namespace test::plans {
 inline std::vector<Plan> plan_loop(int ranks, const Layouts& layouts, Access of_second,
                                    bool transposed, std::size_t round_bytes = 0) {
   return plan_all(ranks, layouts, [&](PlanBuilder& plan, Views& views) {
-    if (transposed) views[1].mapping.permute({1, 0, 2, 3, 4, 5});
+    if (transposed) views[1].edit().permute({1, 0, 2, 3, 4, 5});
     const List<Source> sources{{.view = views[1], .access = of_second}};
     const Access of_first = of_second == Access::read ? Access::overwrite : Access::none;
     LeafPlanner(
@@ -99,8 +99,8 @@ TEST_CASE("a rank's plan does not grow with the array") {
     Geometry* const arrays[]{geometry.get()};
     Selection target = whole_of(geometry);
     List<Source> sources{{target}};
-    target.mapping.narrow(0, 0, layout->shape[0] - 1);
-    sources[0].view.mapping.narrow(0, 1, layout->shape[0] - 1);
+    target.edit().narrow(0, 0, layout->shape[0] - 1);
+    sources[0].view.edit().narrow(0, 1, layout->shape[0] - 1);
     Plan plan;
     PlanBuilder builder(plan, 1, ranks, arrays);
     LeafPlanner(builder, {.target = target, .access = Access::overwrite, .sources = sources}).run();
@@ -120,10 +120,10 @@ TEST_CASE("shadows come from the neighbours' faces alone") {
       Footprint star{.halo_axes = 1};
       star[0] = star[1] = {.before = 1, .after = 1};
       List<ShadowSide> sides;
-      ShadowReads(views[0].layout()).for_each(views[0].mapping, star, [&](const ShadowSide& side) {
+      ShadowReads(views[0].layout()).for_each(views[0].mapping(), star, [&](const ShadowSide& side) {
         sides.push_back(side);
       });
-      ShadowPlanner(plan, *views[0].array).run(sides);
+      ShadowPlanner(plan, *views[0].array()).run(sides);
     });
     check_both_ends(plans);
     for (int rank = 0; rank < 4; ++rank) {

@@ -32,7 +32,7 @@ inline std::vector<Plan> plan_all(int ranks, const Layouts& layouts,
     std::vector<Geometry*> arrays;
     for (const auto& layout : layouts) {
       views.push_back(whole_of(std::make_shared<Geometry>(layout, rank, sizeof(double))));
-      arrays.push_back(views.back().array.get());
+      arrays.push_back(views.back().array().get());
     }
     PlanBuilder builder(plans[rank], rank, ranks, arrays);
     planner(builder, views);

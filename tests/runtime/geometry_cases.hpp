@@ -111,7 +111,9 @@ TEST_CASE("an exact sum is correctly rounded in any order") {
   const auto sum_of = [](const std::vector<double>& values) {
     ExactSum halves[2];
     for (std::size_t k = 0; k < values.size(); ++k) halves[k % 2].add(values[k]);
-    halves[0].add(halves[1]);
+    std::vector<std::byte> packed(halves[1].packed_bytes());
+    CHECK(halves[1].pack(packed.data()) == packed.data() + packed.size());
+    CHECK(halves[0].add_packed(packed.data()) == packed.data() + packed.size());
     return halves[0].value();
   };
   CHECK(sum_of({}) == 0);

@@ -157,14 +157,14 @@ Selection reduce_leaves(const Selection& source, int axis, const std::shared_ptr
 template <class R, class Total, class T, class Op>
 Selection reduce_lines(const char* name, const Selection& source, int axis,
                        const std::optional<R>& init, const std::shared_ptr<const Op>& op) {
-  const int n = source.mapping.dims;
+  const int n = source.mapping().dims;
   const Selection totals = reduce_leaves<R, Total, T>(source, axis, op);
   Selection result =
       allocate<R>(runtime_of(source), layout_across(source.layout(), axis, false), false);
   LeafStatement statement{.name = name, .target = result, .wait = !runs_ahead<Op>};
   Footprint footprint;
   for (int d = 0; d < n; ++d)
-    footprint[d] = {d == axis ? Reach::Kind::whole : Reach::Kind::same, d - (d > axis ? 1 : 0)};
+    footprint[d] = {d == axis ? Reach::Kind::whole : Reach::Kind::same, static_cast<std::int16_t>(d - (d > axis ? 1 : 0))};
   statement.sources.push_back({totals, footprint});
   for_each_leaf(std::move(statement), [axis, init, op](const Leaf& leaf) {
     const Strided out = leaf.target();
@@ -239,7 +239,7 @@ Selection totals_before(const Selection& array, int axis, const std::shared_ptr<
   scan_leaves<R, Total>(lines, axis, op);
   Point one;
   one[axis] = 1;
-  Remap{Remap::Kind::roll, one}.apply(lines.mapping);
+  Remap{Remap::Kind::roll, one}.apply(lines.edit());
   copy_values(totals, lines);
   return totals;
 }

@@ -27,11 +27,11 @@ concept AddsItself = requires(const E& node, const View<T, N>& target) {
   node.add_to(target, 1);
 };
 
-template <class T, class Bind>
+template <class T, int N, class Bind>
 void store_all(const Selection& target, Operands&& operands, Bind bind, bool pointwise) {
   for_each_leaf(
       statement_over("assignment", target, Access::overwrite, std::move(operands), pointwise),
-      [bind, pointwise](const Leaf& leaf) { store_leaf<T>(leaf, bind, pointwise); });
+      [bind, pointwise](const Leaf& leaf) { store_leaf<T, N>(leaf, bind, pointwise); });
 }
 
 /// Runs `X = X + d` or `X = X - d` in place if the deferred node `d` can; false otherwise.
@@ -57,13 +57,13 @@ void assign_node(const Selection& target, const Node& node) {
     Operands operands;
     operands.runtime = &runtime_of(target);
     auto bind = node.lower(operands);
-    store_all<T>(target, std::move(operands), std::move(bind), Node::pointwise);
+    store_all<T, N>(target, std::move(operands), std::move(bind), Node::pointwise);
   }
 }
 
 template <int N, class E>
 void require_target_shape(const Selection& target, const E& value) {
-  if (const Index<N> shape = to_index<N>(target.mapping.shape); shape != value.shape()) {
+  if (const Index<N> shape = to_index<N>(target.mapping().shape); shape != value.shape()) {
     fail("cannot assign the shape ", value.shape(), " to the shape ", shape);
   }
 }
@@ -87,7 +87,7 @@ void assign(const Selection& target, const X& value) {
         if constexpr (AssignsItself<X, T, N>) {
           NodeAccess::assign_to(value, View<T, N>(target));
         } else {
-          assign_node<T, N>(target, as_node(value));
+          assign_node<T, N>(target, borrow_node(value));
         }
       });
     }
@@ -98,7 +98,7 @@ void assign(const Selection& target, const X& value) {
 template <class T>
 Selection allocate_like(const Selection& anchor, bool sparse) {
   return allocate<T>(runtime_of(anchor),
-                     layout_of_view(anchor.array->shared_layout(), anchor.mapping, sparse), false);
+                     layout_of_view(anchor.array()->shared_layout(), anchor.mapping(), sparse), false);
 }
 
 template <class T, class E>
@@ -112,12 +112,12 @@ Selection evaluate_into_new(const E& expression) {
     copy_values(result, source);
     return result;
   } else {
-    const Node node = as_node(expression);
+    const Node& node = borrow_node(expression);
     Operands operands;
     operands.runtime = &runtime_in(expression);
     auto bind = node.lower(operands);
     Selection result = allocate_like<T>(operands.anchor, false);
-    store_all<T>(result, std::move(operands), std::move(bind), Node::pointwise);
+    store_all<T, E::rank>(result, std::move(operands), std::move(bind), Node::pointwise);
     return result;
   }
 }

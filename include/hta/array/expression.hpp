@@ -46,12 +46,18 @@ struct Operands {
   Selection anchor;
   const Runtime* runtime = nullptr;
 
-  HTA_ONCE int add(Source source) {
-    // A broadcast has the layout of something small, so any array of the full shape is better.
-    const bool better = anchor.array && anchor.mapping.broadcasts() &&
-                        !source.view.mapping.broadcasts() && source.footprint.keeps_box();
-    if (!anchor.array || better) anchor = source.view;
+  HTA_ONCE int add(Source&& source) {
+    if (!anchor) anchor = source.view;
     if (runtime == nullptr) runtime = &runtime_of(source.view);
+    if (sources.empty()) {
+      sources.reserve(8);
+      anchor_broadcasts_ = anchor.mapping().broadcasts();
+    }
+    // A broadcast has the layout of something small, so any array of the full shape is better.
+    if (anchor_broadcasts_ && !source.view.mapping().broadcasts() && source.footprint.keeps_box()) {
+      anchor = source.view;
+      anchor_broadcasts_ = false;
+    }
     sources.push_back(std::move(source));
     return static_cast<int>(sources.size()) - 1;
   }
@@ -60,12 +66,15 @@ struct Operands {
   HTA_ONCE int add(const Selection& view) {
     for (std::size_t k = 0; k < sources.size(); ++k) {
       const Footprint& footprint = sources[k].footprint;
-      if (sources[k].view.same_as(view) && footprint.keeps_box() && !footprint.has_halo()) {
+      if (sources[k].view.same_as(view) && !footprint.has_halo() && footprint.keeps_box()) {
         return static_cast<int>(k);
       }
     }
     return add(Source{view});
   }
+
+ private:
+  bool anchor_broadcasts_ = false;
 };
 
 /// How a leaf is traversed: in rows along `inner`, of sources that have `fit`.
@@ -73,6 +82,19 @@ struct Binding {
   const Leaf& leaf;
   int inner;
   Fit fit;
+
+  /// Where the rows of the frame's operand `k` are. Operand 0 is the target, to be overwritten.
+  template <int N>
+  std::byte* rows(int k, Index<N>& stride) const {
+    const OperandView operand = leaf.frame.operand(k);
+    if (fit == Fit::rows && operand.pieces == 0 && operand.axes[inner].stride == 1) {
+      for (int d = 0; d < N; ++d) stride[d] = operand.axes[d].stride;
+      return operand.data;
+    }
+    const Strided memory = k == 0 ? leaf.target(fit, inner, false) : leaf.source(k - 1, fit, inner);
+    stride = to_index<N>(memory.stride);
+    return memory.data;
+  }
 };
 
 /// A movement of elements, which an expression passes down to its arrays' mappings.
@@ -111,25 +133,32 @@ struct Remap {
   }
 };
 
+template <int N>
+index_t offset_of(const Point& at, const Index<N>& stride) {
+  index_t offset = 0;
+#pragma GCC unroll 6
+  for (int d = 0; d < N; ++d) offset += at[d] * stride[d];
+  return offset;
+}
+
 template <class T, int N>
 struct StridedRows {
   const T* data;
   Index<N> stride;
 
-  StridedRows(const Strided& memory)
-      : data(memory.as<const T>()), stride(to_index<N>(memory.stride)) {}
+  [[gnu::noinline]] StridedRows(const Binding& binding, int source) {
+    data = reinterpret_cast<const T*>(binding.rows<N>(source + 1, stride));
+  }
 
   auto operator()(const Point& at) const {
-    const T* row = data;
-    for (int d = 0; d < N; ++d) row += at[d] * stride[d];
-    return [row](index_t i) { return row[i]; };
+    return [row = data + offset_of(at, stride)](index_t i) { return row[i]; };
   }
 };
 
 template <class T, int N>
 auto bind_source(int source) {
   return [source](const Binding& binding) {
-    return StridedRows<T, N>(binding.leaf.source(source, binding.fit, binding.inner));
+    return StridedRows<T, N>(binding, source);
   };
 }
 
@@ -142,8 +171,8 @@ struct ArrayNode : Expression {
 
   Selection view;
 
-  Index<N> shape() const { return to_index<N>(view.mapping.shape); }
-  void remap(const Remap& how) { how.apply(view.mapping); }
+  Index<N> shape() const { return to_index<N>(view.mapping().shape); }
+  void remap(const Remap& how) { how.apply(view.edit()); }
   auto lower(Operands& operands) const { return bind_source<T, N>(operands.add(view)); }
 };
 
@@ -203,7 +232,7 @@ struct Materialized : Expression {
 
   auto lower(Operands& operands) const {
     Selection view = evaluate_as<value_type>(node);
-    for (const Remap& move : moves) move.apply(view.mapping);
+    for (const Remap& move : moves) move.apply(view.edit());
     return bind_source<value_type, rank>(operands.add(view));
   }
 };
@@ -215,13 +244,24 @@ concept Deferred = Shaped<E> && !Array<E> && !requires {
 
 /// An array or an expression as a node that can be lowered.
 template <Shaped E>
-auto as_node(const E& value) {
+auto as_node(E&& value) {
+  using Plain = std::remove_cvref_t<E>;
   if constexpr (Array<E>) {
-    return ArrayNode<typename E::value_type, E::rank>{{}, selection_of(value)};
+    return ArrayNode<typename Plain::value_type, Plain::rank>{{}, selection_of(value)};
   } else if constexpr (Deferred<E>) {
-    return Materialized<E>{{}, value};
+    return Materialized<Plain>{{}, std::forward<E>(value)};
   } else {
-    return value;
+    return Plain(std::forward<E>(value));
+  }
+}
+
+/// The same, but not a copy of what is a node already.
+template <Shaped E>
+decltype(auto) borrow_node(const E& value) {
+  if constexpr (Array<E> || Deferred<E>) {
+    return as_node(value);
+  } else {
+    return (value);
   }
 }
 
@@ -250,10 +290,11 @@ template <class X>
 using Value = typename ValueOf<X>::Type;
 
 /// Any operand as a node, beside elements of type `Partner`.
-template <class Partner, class X>
-auto node_beside(const X& x) {
+template <class Partner, class Given>
+auto node_beside(Given&& x) {
+  using X = std::remove_cvref_t<Given>;
   if constexpr (Shaped<X>) {
-    return as_node(x);
+    return as_node(std::forward<Given>(x));
   } else if constexpr (is_future<X>) {
     return Awaited<Adopted<Value<X>, Partner>, Value<X>>{x};
   } else {

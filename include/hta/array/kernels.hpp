@@ -123,7 +123,7 @@ void generate(A&& target, F f, const Operands&... operands) {
       statement.absent = detail::Absent::skip;
       statement.wait = !detail::runs_ahead<F>;
       Index<n> steps;
-      for (int d = 0; d < n; ++d) steps[d] = view.mapping.leaf_step(d);
+      for (int d = 0; d < n; ++d) steps[d] = view.mapping().leaf_step(d);
       for_each_leaf(std::move(statement),
                     [f = std::move(f), binds, steps](const detail::Leaf& leaf) {
                       const auto bind = [&](const detail::Binding& binding) {
@@ -133,7 +133,7 @@ void generate(A&& target, F f, const Operands&... operands) {
                             },
                             binds);
                       };
-                      detail::store_leaf<T>(leaf, bind, false);
+                      detail::store_leaf<T, std::remove_cvref_t<A>::rank>(leaf, bind, false);
                     });
     });
   }

@@ -68,7 +68,7 @@ class Map : public Expression {
   static constexpr int rank = std::max({Nodes::rank...});
   static constexpr bool pointwise = (Nodes::pointwise && ...);
 
-  explicit Map(Nodes... nodes) : nodes_(std::move(nodes)...) {
+  explicit Map(Nodes&&... nodes) : nodes_(std::move(nodes)...) {
     std::apply([&](const auto&... each) { require_shape(shape(), each...); }, nodes_);
   }
 
@@ -100,8 +100,8 @@ class Map : public Expression {
 };
 
 template <class Op, class... Nodes>
-Map<Op, Nodes...> make_map(Nodes... nodes) {
-  return Map<Op, Nodes...>(std::move(nodes)...);
+Map<Op, Nodes...> make_map(Nodes&&... nodes) {
+  return Map<Op, Nodes...>(std::forward<Nodes>(nodes)...);
 }
 
 }  // namespace hta::detail

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <functional>
 #include <type_traits>
+#include <utility>
 
 #include "hta/array/expression.hpp"
 #include "hta/array/future.hpp"
@@ -27,6 +28,10 @@ template <class A, class B>
 concept OperandPair = (Shaped<A> && (Lazy<B> || Element<B>)) ||
                       (Shaped<B> && (Lazy<A> || Element<A>)) ||
                       (is_future<A> && (is_future<B> || Number<B>)) || (Number<A> && is_future<B>);
+
+/// What a forwarding reference deduces for an expression that is about to go, and can be moved.
+template <class X>
+concept Expiring = std::derived_from<X, Expression> && !std::is_const_v<X>;
 
 /// `x` in the precision of both `A` and `B`, if either is complex; C++ mixes the rest itself.
 template <class A, class B, class X>
@@ -155,10 +160,13 @@ auto future_beside(const X& x) {
   }
 }
 
-template <class Op, class A, class B>
-auto binary(const A& a, const B& b) {
+template <class Op, class GivenA, class GivenB>
+auto binary(GivenA&& a, GivenB&& b) {
+  using A = std::remove_cvref_t<GivenA>;
+  using B = std::remove_cvref_t<GivenB>;
   if constexpr (Shaped<A> || Shaped<B>) {
-    return make_map<Op>(node_beside<Value<B>>(a), node_beside<Value<A>>(b));
+    return make_map<Op>(node_beside<Value<B>>(std::forward<GivenA>(a)),
+                        node_beside<Value<A>>(std::forward<GivenB>(b)));
   } else {
     return then(Op{}, future_beside<Value<B>>(a), future_beside<Value<A>>(b));
   }
@@ -178,7 +186,17 @@ auto unary(const A& a) {
 #define HTA_BINARY(name, ...)        \
   template <class A, class B>        \
   requires detail::OperandPair<A, B> \
-  auto name(const A& a, const B& b) { return detail::binary<__VA_ARGS__>(a, b); }
+  auto name(const A& a, const B& b) { return detail::binary<__VA_ARGS__>(a, b); } \
+  template <detail::Expiring A, class B> \
+  requires detail::OperandPair<A, B> \
+  auto name(A&& a, const B& b) { return detail::binary<__VA_ARGS__>(std::forward<A>(a), b); } \
+  template <class A, detail::Expiring B> \
+  requires detail::OperandPair<A, B> \
+  auto name(const A& a, B&& b) { return detail::binary<__VA_ARGS__>(a, std::forward<B>(b)); } \
+  template <detail::Expiring A, detail::Expiring B> \
+  auto name(A&& a, B&& b) { \
+    return detail::binary<__VA_ARGS__>(std::forward<A>(a), std::forward<B>(b)); \
+  }
 
 #define HTA_UNARY(name, ...)              \
   template <detail::Lazy A>               \

@@ -74,11 +74,11 @@ std::ostream& operator<<(std::ostream& out, const E& value) {
   using T = typename E::value_type;
   return out << detail::as_call(detail::runtime_in(value), "printing", [&] {
            const detail::Selection whole = detail::readable(value);
-           detail::TextTable table(whole.mapping.shape, E::rank);
+           detail::TextTable table(whole.mapping().shape, E::rank);
            table.for_each_corner([&](const detail::AnyBox& corner) {
              detail::Selection part = whole;
              for (int d = 0; d < E::rank; ++d)
-               part.mapping.narrow(d, corner.begin[d], corner.extent(d));
+               part.edit().narrow(d, corner.begin[d], corner.extent(d));
              const auto values = gather(View<const T, E::rank>(part));
              auto next = values.begin();
              table.fill(corner, [&](const detail::Point&) {

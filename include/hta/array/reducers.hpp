@@ -14,7 +14,7 @@
 //
 //   leaf(leaf, walk, rows)   its `Partial` for one leaf, in an order fixed by the leaf's shape
 //   add(partial, repeat)     takes in a leaf that stands for `repeat` like it
-//   add(other)               takes in another rank's
+//   add(other)               takes in another rank's, unless it derives from `ExactSums`
 //   result()
 
 namespace hta::detail {
@@ -57,8 +57,8 @@ struct Lanes {
 };
 
 /// The sum of `term(element)` over a leaf.
-template <class Lane, class Rows, class Term>
-Lane sum_of_leaf(const Walk& walk, Rows& rows, Term term) {
+template <class Lane, int Dims, class Rows, class Term>
+Lane sum_of_leaf(const Walk<Dims>& walk, Rows& rows, Term term) {
   Lanes<Lane> lanes(Lane{});
   walk.for_each_row([&](const Point& at) {
     lanes.fold(rows(at), walk.length, [term](Lane sum, const auto& x) { return sum + term(x); });
@@ -70,39 +70,36 @@ template <class T>
 concept Binary64OrLess = std::same_as < Real<T>,
 float > || std::same_as<Real<T>, double>;
 
+/// The state of a reducer that travels packed.
+template <int Count>
+struct ExactSums {
+  ExactSum sums[Count];
+};
+
 /// Leaves are summed in double precision, and their sums added exactly.
 template <Binary64OrLess T>
-class FloatingSum {
+class FloatingSum : public ExactSums<is_complex<T> ? 2 : 1> {
  public:
   using Partial = std::conditional_t<is_complex<T>, std::complex<double>, double>;
   static constexpr bool may_flatten = true;
 
-  template <class Rows>
-  static Partial leaf(const Leaf&, const Walk& walk, Rows& rows) {
+  template <int Dims, class Rows>
+  static Partial leaf(const Leaf&, const Walk<Dims>& walk, Rows& rows) {
     return sum_of_leaf<Partial>(walk, rows, [](const T& x) { return static_cast<Partial>(x); });
   }
 
   void add(const Partial& partial, index_t repeat) {
-    parts_[0].add(std::real(partial), repeat);
-    if constexpr (is_complex<T>) parts_[1].add(partial.imag(), repeat);
-  }
-
-  void add(const FloatingSum& other) {
-    for (int k = 0; k < count; ++k) parts_[k].add(other.parts_[k]);
+    this->sums[0].add(std::real(partial), repeat);
+    if constexpr (is_complex<T>) this->sums[1].add(partial.imag(), repeat);
   }
 
   T result() const {
     if constexpr (is_complex<T>) {
-      return static_cast<T>(Partial(parts_[0].value(), parts_[1].value()));
+      return static_cast<T>(Partial(this->sums[0].value(), this->sums[1].value()));
     } else {
-      return static_cast<T>(parts_[0].value());
+      return static_cast<T>(this->sums[0].value());
     }
   }
-
- private:
-  static constexpr int count = is_complex<T> ? 2 : 1;
-
-  ExactSum parts_[count];
 };
 
 /// The type of a sum: integers widen to 64 bits.
@@ -118,8 +115,8 @@ class IntegerSum {
   using Partial = std::uint64_t;
   static constexpr bool may_flatten = true;
 
-  template <class Rows>
-  static Partial leaf(const Leaf&, const Walk& walk, Rows& rows) {
+  template <int Dims, class Rows>
+  static Partial leaf(const Leaf&, const Walk<Dims>& walk, Rows& rows) {
     return sum_of_leaf<Partial>(walk, rows, [](T x) { return static_cast<Partial>(SumOf<T>{x}); });
   }
 
@@ -133,7 +130,7 @@ class IntegerSum {
 
 /// The Euclidean norm. A leaf whose squares would overflow or underflow is summed again, scaled.
 template <class T>
-class Norm {
+class Norm : public ExactSums<3> {
  public:
   struct Partial {
     double squares = 0;
@@ -143,8 +140,8 @@ class Norm {
   using Result = std::conditional_t<std::is_floating_point_v<Real<T>>, Real<T>, double>;
   static constexpr bool may_flatten = true;
 
-  template <class Rows>
-  static Partial leaf(const Leaf&, const Walk& walk, Rows& rows) {
+  template <int Dims, class Rows>
+  static Partial leaf(const Leaf&, const Walk<Dims>& walk, Rows& rows) {
     const double plain = sum_of_leaf<double>(walk, rows, [](const T& x) { return square(x, 1); });
     if (!(plain < 0x1p-800 || plain > 0x1p800)) return {plain};
     const int range = plain < 1 ? small : large;
@@ -153,17 +150,13 @@ class Norm {
   }
 
   void add(const Partial& partial, index_t repeat) {
-    sums_[partial.range].add(partial.squares, repeat);
-  }
-
-  void add(const Norm& other) {
-    for (int range = 0; range < 3; ++range) sums_[range].add(other.sums_[range]);
+    sums[partial.range].add(partial.squares, repeat);
   }
 
   Result result() const {
     double norm = 0;
     for (int range = 0; range < 3; ++range) {
-      const double part = std::sqrt(sums_[range].value()) / scales[range];
+      const double part = std::sqrt(sums[range].value()) / scales[range];
       if (std::isnan(part)) return std::numeric_limits<Result>::quiet_NaN();
       norm = std::hypot(norm, part);
     }
@@ -183,8 +176,6 @@ class Norm {
       return re * re;
     }
   }
-
-  ExactSum sums_[3];
 };
 
 /// The largest or smallest element; with `N` > 0, its first position in row-major order.
@@ -200,8 +191,8 @@ class Extreme {
 
   static constexpr bool may_flatten = N == 0;
 
-  template <class Rows>
-  static Partial leaf(const Leaf& leaf, const Walk& walk, Rows& rows) {
+  template <int Dims, class Rows>
+  static Partial leaf(const Leaf& leaf, const Walk<Dims>& walk, Rows& rows) {
     Lanes<T> lanes(rows(Point{})(0));
     walk.for_each_row(
         [&](const Point& at) { lanes.fold(rows(at), walk.length, Better<Largest>{}); });

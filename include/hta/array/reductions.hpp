@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -18,7 +19,7 @@ namespace hta {
 namespace detail {
 
 /// Runs one of the reducers over a lowered expression.
-template <class Reducer, class Bind>
+template <class Reducer, int N, class Bind>
 class ExactReduction final : public Reduction {
  public:
   ExactReduction(Bind bind, bool pointwise) : bind_(std::move(bind)), pointwise_(pointwise) {}
@@ -26,25 +27,34 @@ class ExactReduction final : public Reduction {
   void prepare(index_t tasks) override { leaves_ = List<Entry>(tasks); }
 
   void run_leaf(const Leaf& leaf) const override {
-    const Walk walk(leaf, pointwise_ && Reducer::may_flatten);
+    const Walk<N> walk(leaf, pointwise_ && Reducer::may_flatten);
     auto rows = bind_(walk.binding(leaf));
     leaves_[leaf.index] = {Reducer::leaf(leaf, walk, rows), leaf.repeat};
   }
 
-  std::size_t collected_bytes() const override { return sizeof(Reducer); }
+  std::size_t collected_bytes() const override {
+    if constexpr (packs) return std::extent_v<decltype(Reducer::sums)> * ExactSum::least_packed;
+    return sizeof(Reducer);
+  }
 
   void collect(Frame& frame, Buffer& out) const override {
-    auto* state = new (frame.allocate(out, sizeof(Reducer))) Reducer;
-    for (const Entry& leaf : leaves_) state->add(leaf.partial, leaf.repeat);
+    Reducer state;
+    for (const Entry& leaf : leaves_) state.add(leaf.partial, leaf.repeat);
+    write(frame, state, out);
   }
 
   void merge(Frame& frame, const Buffer& low, const Buffer& high, Buffer& out) const override {
-    auto* state = new (frame.allocate(out, sizeof(Reducer))) Reducer(*low.as<const Reducer>());
-    state->add(*high.as<const Reducer>());
+    Reducer state = read(low);
+    if constexpr (packs) {
+      unpack_sums(high.data(), state.sums);
+    } else {
+      state.add(*high.as<const Reducer>());
+    }
+    write(frame, state, out);
   }
 
   void conclude(Frame& frame, const Buffer& all, Buffer& out) const override {
-    store_value(frame, out, all.as<const Reducer>()->result());
+    store_value(frame, out, read(all).result());
   }
 
  private:
@@ -52,6 +62,33 @@ class ExactReduction final : public Reduction {
     typename Reducer::Partial partial;
     index_t repeat;
   };
+
+  static constexpr bool packs = requires(Reducer state) { state.sums; };
+
+  static void write(Frame& frame, Reducer& state, Buffer& out) {
+    if constexpr (packs) {
+      std::size_t bytes = 0;
+      for (ExactSum& sum : state.sums) bytes += sum.packed_bytes();
+      std::byte* at = frame.allocate(out, bytes);
+      for (const ExactSum& sum : state.sums) at = sum.pack(at);
+    } else {
+      store_value(frame, out, state);
+    }
+  }
+
+  static void unpack_sums(const std::byte* at, std::span<ExactSum> sums) {
+    for (ExactSum& sum : sums) at = sum.add_packed(at);
+  }
+
+  static Reducer read(const Buffer& in) {
+    Reducer state;
+    if constexpr (packs) {
+      unpack_sums(in.data(), state.sums);
+    } else {
+      state = *in.as<const Reducer>();
+    }
+    return state;
+  }
 
   Bind bind_;
   bool pointwise_;
@@ -61,11 +98,11 @@ class ExactReduction final : public Reduction {
 /// Lowers `value` into a statement over the leaves of its first array; returns `bind`.
 template <Shaped E>
 auto lower_for_reading(const char* name, const E& value, LeafStatement& statement) {
-  const auto node = as_node(value);
+  const auto& node = borrow_node(value);
   Operands operands;
   operands.runtime = &runtime_in(value);
   auto bind = node.lower(operands);
-  const Selection anchor = operands.anchor;
+  const Selection anchor = std::move(operands.anchor);
   statement = statement_over(name, anchor, Access::none, std::move(operands), NodeOf<E>::pointwise);
   statement.signature = type_hash<decltype(bind)>;
   return bind;
@@ -78,7 +115,7 @@ auto reduce_exactly(const char* name, const E& value) {
     auto bind = lower_for_reading(name, value, statement);
     return start_reduction<decltype(Reducer().result())>(
         std::move(statement),
-        new ExactReduction<Reducer, decltype(bind)>(std::move(bind), NodeOf<E>::pointwise));
+        new ExactReduction<Reducer, E::rank, decltype(bind)>(std::move(bind), NodeOf<E>::pointwise));
   });
 }
 
@@ -121,7 +158,7 @@ auto reduce(const E& value, const Init& init, Op op) {
     return detail::reduce_by_tree(
         std::move(statement), static_cast<R>(init), combine,
         [bind, combine](const detail::Leaf& leaf) {
-          const detail::Walk walk(leaf, false);
+          const detail::Walk<E::rank> walk(leaf, false);
           auto rows = bind(walk.binding(leaf));
           auto result = static_cast<R>(rows(detail::Point{})(0));
           index_t first = 1;

@@ -12,21 +12,22 @@ namespace hta::detail {
 inline constexpr index_t block_length = 16;
 
 /// A leaf as rows. The cut depends on the leaf's shape alone, and so do the result's bits.
+template <int N>
 struct Walk {
-  int dims;
   int inner;
   Fit fit = Fit::rows;
   index_t length;
-  Point starts;  ///< The rows start at the points of this shape.
+  Index<N> starts;  ///< The rows start at the points of this shape.
 
   /// With `may_flatten`, a leaf of short rows becomes one long row.
-  HTA_ONCE Walk(const Leaf& leaf, bool may_flatten)
-      : dims(leaf.dims()), inner(leaf.inner()), starts(leaf.shape()) {
-    length = std::exchange(starts[inner], 1);
-    if (may_flatten && length < block_length && volume(starts, dims) > 1) {
+  Walk(const Leaf& leaf, bool may_flatten) : inner(leaf.inner()) {
+    const Extent* axes = leaf.frame.operand(0).axes;
+    length = axes[inner].size;
+    for (int d = 0; d < N; ++d) starts[d] = d == inner ? 1 : axes[d].size;
+    if (may_flatten && length < block_length && volume(starts) > 1) {
       fit = Fit::dense;
-      length *= volume(starts, dims);
-      for (int d = 0; d < dims; ++d) starts[d] = 1;
+      length *= volume(starts);
+      for (int d = 0; d < N; ++d) starts[d] = 1;
     }
   }
 
@@ -34,10 +35,20 @@ struct Walk {
 
   template <class Visit>
   void for_each_row(Visit visit) const {
-    Point at;
+    Index<N> at;
     do {
-      visit(at);
-    } while (advance(at, starts, dims));
+      visit(to_point(at));
+    } while (step<N - 1>(at));
+  }
+
+ private:
+  /// Unrolled, so that `at` stays in registers.
+  template <int Axis>
+  bool step(Index<N>& at) const {
+    if (++at[Axis] < starts[Axis]) return true;
+    at[Axis] = 0;
+    if constexpr (Axis > 0) return step<Axis - 1>(at);
+    return false;
   }
 };
 
@@ -58,13 +69,15 @@ template <class T, class Row>
 }
 
 /// Writes the rows of a lowered expression to a leaf of the target.
-template <class T, class Bind>
+template <class T, int N, class Bind>
 void store_leaf(const Leaf& leaf, const Bind& bind, bool may_flatten) {
-  const Walk walk(leaf, may_flatten);
-  auto rows = bind(walk.binding(leaf));
-  const Strided out = leaf.target(walk.fit, walk.inner, false);
+  const Walk<N> walk(leaf, may_flatten);
+  const Binding binding = walk.binding(leaf);
+  auto rows = bind(binding);
+  Index<N> stride;
+  T* const first = reinterpret_cast<T*>(binding.rows(0, stride));
   walk.for_each_row([&](const Point& at) {
-    store_row(reinterpret_cast<T*>(out.at(at, walk.dims, sizeof(T))), walk.length, rows(at));
+    store_row(first + offset_of(at, stride), walk.length, rows(at));
   });
 }
 

@@ -83,7 +83,7 @@ class TreeReduction final : public Reduction {
 };
 
 template <class R>
-Future<R> start_reduction(LeafStatement statement, Reduction* reduction) {
+Future<R> start_reduction(LeafStatement&& statement, Reduction* reduction) {
   std::shared_ptr<Runtime> runtime = runtime_of(statement.target).shared_from_this();
   BufferRef buffer = run_reduction(std::move(statement), reduction);
   return Future<R>(Promise{std::move(runtime), std::move(buffer)});

@@ -35,7 +35,7 @@ struct Triangular {
 
 /// The array's top-level tile that holds a tile of the view.
 inline Point top_tile(const Selection& view, const Point& tile) {
-  const Mapping& mapping = view.mapping;
+  const Mapping& mapping = view.mapping();
   Point top;
   for (int d = 0; d < mapping.dims; ++d) {
     const ViewTiles along(view.layout(), mapping, d, mapping.level);
@@ -46,8 +46,8 @@ inline Point top_tile(const Selection& view, const Point& tile) {
 
 HTA_ONCE void narrow(Selection& view, bool by_tiles, const Subscript* subscripts) {
   as_quiet_call(runtime_of(view), [&] {
-    by_tiles ? select_tiles(view.layout(), view.mapping, subscripts)
-             : select_elements(view.mapping, subscripts);
+    by_tiles ? select_tiles(view.layout(), view.edit(), subscripts)
+             : select_elements(view.edit(), subscripts);
   });
 }
 
@@ -63,19 +63,19 @@ class ArrayBase {
   using value_type = T;
   static constexpr int rank = N;
 
-  Index<N> shape() const { return to_index<N>(selection_.mapping.shape); }
+  Index<N> shape() const { return to_index<N>(selection_.mapping().shape); }
   /// The number of elements.
   index_t size() const { return volume(shape()); }
 
   /// The grid that tile indices count in: an array's top-level tiles, or a view's own.
   Index<N> tiles() const {
     return to_index<N>(
-        tile_grid(selected().layout(), selection_.mapping, selection_.mapping.level));
+        tile_grid(selected().layout(), selection_.mapping(), selection_.mapping().level));
   }
 
   Tiling<N> tiling() const {
     const Layout& layout = selected().layout();
-    const Mapping& mapping = selection_.mapping;
+    const Mapping& mapping = selection_.mapping();
     return TilingAccess::make<N>(
         view_axes(layout, mapping, mapping.level, keeps_splits(layout, mapping)));
   }
@@ -105,7 +105,7 @@ class ArrayBase {
   explicit ArrayBase(Selection&& selection) : selection_(std::move(selection)) {}
 
   const Selection& selected() const {
-    if (!selection_.array) fail("this array has been moved from; assign to it before using it");
+    if (!selection_) fail("this array has been moved from; assign to it before using it");
     return selection_;
   }
 
@@ -131,13 +131,13 @@ class ArrayBase {
       if (index[d] < 0 || index[d] >= shape()[d]) {
         fail("the index ", index, " is outside the shape ", shape());
       }
-      as_quiet_call(runtime_of(one), [&] { one.mapping.narrow(d, index[d], 1); });
+      as_quiet_call(runtime_of(one), [&] { one.edit().narrow(d, index[d], 1); });
     }
     return one;
   }
 
   Selection& storage() { return selection_; }
-  bool moved_from() const { return !selection_.array; }
+  bool moved_from() const { return !selection_; }
 
  private:
   friend const Selection& selection_of(const ArrayBase& array) { return array.selected(); }
@@ -182,7 +182,7 @@ class View : public detail::ArrayBase<std::remove_const_t<T>, N> {
 
   /// The array's index of the view's first element.
   Index<N> origin() const {
-    const detail::Mapping& mapping = this->selected().mapping;
+    const detail::Mapping& mapping = this->selected().mapping();
     Index<N> result;
     for (int d = 0; d < N; ++d) result[d] = mapping.first(d);
     return result;

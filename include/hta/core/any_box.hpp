@@ -19,6 +19,7 @@ template <int N>
 constexpr Point to_point(const Index<N>& index) {
   static_assert(N <= max_dims, "hta: an array has at most 6 dimensions");
   Point point;
+#pragma GCC unroll 6
   for (int d = 0; d < N; ++d) point[d] = index[d];
   return point;
 }

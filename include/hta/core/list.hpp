@@ -180,6 +180,33 @@ class List {
   ListMemory memory_;
 };
 
+/// A list of plain values that allocates nothing for the first `Few`.
+template <class T, std::size_t Few>
+class ShortList {
+ public:
+  std::size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  const T* data() const { return size_ <= Few ? few_ : all_.data(); }
+  const T* begin() const { return data(); }
+  const T* end() const { return data() + size_; }
+  const T& operator[](std::size_t k) const { return data()[k]; }
+
+  void push_back(const T& value) {
+    size_ < Few ? void(few_[size_] = value) : spill(value);
+    ++size_;
+  }
+
+ private:
+  [[gnu::noinline]] void spill(const T& value) {
+    if (all_.empty()) all_.append(few_, few_ + Few);
+    all_.push_back(value);
+  }
+
+  std::size_t size_ = 0;
+  T few_[Few]{};
+  List<T> all_;
+};
+
 /// Owns one object that came from `new`.
 template <class T>
 class Owned {

@@ -52,6 +52,7 @@ class Shared {
   T* operator->() const { return object_; }
   T& operator*() const { return *object_; }
   explicit operator bool() const { return object_ != nullptr; }
+  bool unique() const { return object_->owners.load(std::memory_order_acquire) == 1; }
 
  private:
   [[gnu::noinline]] void release() const {

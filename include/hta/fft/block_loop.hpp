@@ -96,7 +96,7 @@ inline void settle(const Selection& array, Access access) {
 inline void run_blocks(const Input& input, const Selection& target, Layout blocks, int fast,
                        bool whole_rows, BlockWork work) {
   const auto repeats = [](const Source& source) {
-    return source.view.mapping.bounds().volume() < source.view.box().volume();
+    return source.view.mapping().bounds().volume() < source.view.box().volume();
   };
   const AnyBox nothing{blocks.dims};
   LeafStatement statement{

@@ -47,7 +47,7 @@ auto formula_maker(const Bind& bind) {
 /// The largest source, which is not one that merely repeats a few elements.
 inline std::size_t lead_source(const List<Source>& sources) {
   const auto bytes = [&](std::size_t k) {
-    return sources[k].view.mapping.bounds().volume() * sources[k].view.array->element();
+    return sources[k].view.mapping().bounds().volume() * sources[k].view.array()->element();
   };
   std::size_t lead = 0;
   for (std::size_t k = 1; k < sources.size(); ++k) lead = bytes(k) > bytes(lead) ? k : lead;
@@ -57,7 +57,7 @@ inline std::size_t lead_source(const List<Source>& sources) {
 /// Whether passes can work in `target`: see `run_blocks`.
 inline bool can_work_in(const Selection& target, const List<Source>& sources) {
   for (const Source& source : sources) {
-    if (source.view.array == target.array && !source.view.same_as(target)) return false;
+    if (source.view.array() == target.array() && !source.view.same_as(target)) return false;
   }
   return target.is_whole() && target.layout().exists.empty();
 }
@@ -121,13 +121,13 @@ class Transform : public Expression {
     for (const Source& source : input.sources) require_same_context(model, source.view);
     const bool direct = wanted != nullptr && can_work_in(*wanted, input.sources);
     Selection target = direct ? *wanted : allocate_like<value_type>(model, false);
-    if (target.mapping.empty()) return target;
+    if (target.mapping().empty()) return target;
 
     std::vector<int> short_axes;
     std::vector<int> long_axes;
     for (int d = 0; d < rank; ++d) {
       if (shape()[d] == 1 || std::find(axes_.begin(), axes_.end(), d) == axes_.end()) continue;
-      (is_long(target.mapping.shape, rank, d) ? long_axes : short_axes).push_back(d);
+      (is_long(target.mapping().shape, rank, d) ? long_axes : short_axes).push_back(d);
     }
     Selection partial = target;
     if (!short_axes.empty()) {
@@ -141,7 +141,7 @@ class Transform : public Expression {
           statement_over("fft", target, Access::overwrite, std::move(operands), Node::pointwise);
       statement.wait = wait_;
       for_each_leaf(std::move(statement), [bind](const Leaf& leaf) {
-        store_leaf<value_type>(leaf, bind, Node::pointwise);
+        store_leaf<value_type, rank>(leaf, bind, Node::pointwise);
       });
     }
     for (const int d : long_axes) {

@@ -87,8 +87,8 @@ class LongAxis {
 
   /// The axis may be short too. `source` may be `target`, which is a whole array.
   void transform(const Selection& source, const Selection& target) const {
-    const Point shape = target.mapping.shape;
-    if (!is_long(shape, target.mapping.dims, axis_)) {
+    const Point shape = target.mapping().shape;
+    if (!is_long(shape, target.mapping().dims, axis_)) {
       return transform_short<P>(Input{{Source{source}}}, target, {axis_}, direction_);
     }
     const index_t outer = middle_divisor(shape[axis_]);
@@ -104,8 +104,8 @@ class LongAxis {
   /// the power k1 * j2, and transform over j2.
   void by_folding(const Selection& source, const Selection& target, index_t outer,
                   index_t inner) const {
-    const Point shape = target.mapping.shape;
-    const int dims = target.mapping.dims;
+    const Point shape = target.mapping().shape;
+    const int dims = target.mapping().dims;
     Selection matrix = make_strips(target, shape, dims, axis_, inner);
     copy_values(matrix, source);
     matrix = reshape(matrix, folded(shape, axis_, inner), dims + 1, axis_, 1);
@@ -118,23 +118,23 @@ class LongAxis {
 
     Point order{0, 1, 2, 3, 4, 5};
     std::swap(order[axis_], order[axis_ + 1]);
-    matrix.mapping.permute(order);
-    const Selection result = make_strips(target, matrix.mapping.shape, dims + 1, axis_, 1);
+    matrix.edit().permute(order);
+    const Selection result = make_strips(target, matrix.mapping().shape, dims + 1, axis_, 1);
     transform(matrix, result);
     copy_values(target, reshape(result, shape, dims, axis_, outer));
   }
 
   /// Bluestein's method, as in `Convolution`, on arrays.
   void by_convolution(const Selection& source, const Selection& target) const {
-    const int dims = target.mapping.dims;
-    const index_t n = target.mapping.shape[axis_];
+    const int dims = target.mapping().dims;
+    const index_t n = target.mapping().shape[axis_];
     const index_t m = smooth_length(2 * n - 1);
     const auto chirp = [root = roots(2 * n), n](index_t j) { return root(chirp_power(j, n)); };
-    Point shape = target.mapping.shape;
+    Point shape = target.mapping().shape;
     shape[axis_] = m;
     const Selection padded = make_strips(target, shape, dims, axis_, 1, /*zeros=*/true);
     Selection front = padded;
-    front.mapping.narrow(axis_, 0, n);
+    front.edit().narrow(axis_, 0, n);
     const auto modulate = [chirp, d = axis_](const Point& at, const Wide& x, const Wide&) {
       return times(x, chirp(at[d]));
     };
@@ -153,7 +153,7 @@ class LongAxis {
     LongAxis(axis_, Direction::forward).transform(filter, filter);
     LongAxis(axis_, Direction::forward).transform(padded, padded);
     for (int d = 0; d < dims; ++d) {
-      if (d != axis_) filter.mapping.pick(d, {{0, shape[d], 0, 0}});
+      if (d != axis_) filter.edit().pick(d, {{0, shape[d], 0, 0}});
     }
     map_elements<Complex>(padded, filter,
                           [](const Point&, const Wide& x, const Wide& y) { return times(x, y); });

@@ -19,8 +19,7 @@ template <class P>
 std::shared_ptr<const LineTransform<P>> line_transform(Runtime& runtime, index_t length,
                                                        Direction direction) {
   PlanCache& cache = runtime.plans();
-  const PlanKey& key =
-      cache.key("fft").add(type_hash<P>).add(length).add(static_cast<int>(direction));
+  PlanKey key = PlanKey("fft").add(type_hash<P>).add(length).add(static_cast<int>(direction));
   if (auto known = cache.find<LineTransform<P>>(key)) return known;
   auto made = std::make_shared<LineTransform<P>>(length, direction);
   // Bluestein's tables, for a length with a large prime factor, take up to this much.
@@ -54,7 +53,7 @@ void run_pass(const Pass& pass, const Input& input, const Selection& target, Dir
     BlockKernel<P>(plans, from, to).run(box);
   };
   const Layout* source = input.view().is_whole() ? &input.view().layout() : nullptr;
-  const index_t elements = block_bytes(pass, input, layout) / target.array->element();
+  const index_t elements = block_bytes(pass, input, layout) / target.array()->element();
   run_blocks(input, target, plan_blocks(pass, source, layout, elements), pass.axes.fast, pass.rows,
              work);
   settle(target, Access::update);
@@ -80,13 +79,13 @@ template <class P>
 void transform_short(Input input, const Selection& target, const std::vector<int>& axes,
                      Direction direction) {
   const Layout& lead = input.view().layout();
-  const Point leaves = tile_grid(lead, input.view().mapping, lead.leaf_level());
+  const Point leaves = tile_grid(lead, input.view().mapping(), lead.leaf_level());
   const std::vector<Pass> passes =
       plan_passes(order_axes(axes, leaves, target.layout()), target.layout());
   for (std::size_t k = 0; k < passes.size(); ++k) {
     const Selection into = destination(passes, k, input.view(), target);
     const bool in_place = std::ranges::any_of(
-        input.sources, [&](const Source& source) { return source.view.array == into.array; });
+        input.sources, [&](const Source& source) { return source.view.array() == into.array(); });
     if (k == 0 || !in_place) settle(into, in_place ? Access::update : Access::overwrite);
     run_pass<P>(passes[k], input, into, direction);
     input = {{Source{into}}};

@@ -29,8 +29,8 @@ class Checkpoint {
     if (context_ != &runtime_of(view).context()) {
       fail("the arrays of one checkpoint belong to different contexts");
     }
-    const index_t* extents = &view.mapping.shape[0];
-    add({name, type, {extents, extents + view.mapping.dims}}, {view});
+    const index_t* extents = &view.mapping().shape[0];
+    add({name, type, {extents, extents + view.mapping().dims}}, {view});
   }
 
   /// `load` puts the file's value at `target`.
@@ -93,7 +93,7 @@ class Checkpoint {
     std::string bytes{};
     void* target = nullptr;
 
-    bool is_array() const { return view.array != nullptr; }
+    bool is_array() const { return static_cast<bool>(view); }
     std::uint64_t checksum() const {
       return is_array() ? detail::checksum(view)
                         : checksum_of_run(bytes.data(), 0, 1, std::ssize(bytes));

@@ -38,8 +38,8 @@ inline std::uint64_t checksum_of_run(const void* data, index_t first, index_t co
 
 /// Collective and blocking. Throws a `TaskError` if a failure has reached the view.
 [[gnu::noinline]] inline std::uint64_t checksum(const Selection& view) {
-  const index_t element = view.array->element();
-  const auto of_leaf = [element, shape = view.mapping.shape](const Leaf& leaf) {
+  const index_t element = view.array()->element();
+  const auto of_leaf = [element, shape = view.mapping().shape](const Leaf& leaf) {
     const int last = leaf.dims() - 1;
     const Strided tile = leaf.source(0, Fit::tile, last);
     const Point extents = leaf.shape();

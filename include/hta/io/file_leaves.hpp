@@ -21,7 +21,7 @@ inline LeafStatement reading_leaves(const char* name, const Selection& view) {
 
 /// Whether each leaf is a box of the file, with rows long enough to be worth a system call.
 [[gnu::cold]] inline bool writes_directly(const Selection& view, index_t element) {
-  const Mapping& mapping = view.mapping;
+  const Mapping& mapping = view.mapping();
   for (int d = 0; d < mapping.dims; ++d) {
     if (!mapping.contiguous(d) || mapping.axis(d) != d) return false;
   }
@@ -32,7 +32,7 @@ inline LeafStatement reading_leaves(const char* name, const Selection& view) {
 
 /// Whether the file is better served by leaves with longer rows. They would fill in absent tiles.
 [[gnu::cold]] inline bool needs_wider_leaves(const Selection& view) {
-  return view.layout().exists.empty() && !writes_directly(view, view.array->element());
+  return view.layout().exists.empty() && !writes_directly(view, view.array()->element());
 }
 
 /// A new array of the view's shape and type, whose leaves suit the file. Its values are unset.
@@ -41,12 +41,12 @@ inline LeafStatement reading_leaves(const char* name, const Selection& view) {
   const ElementType& type = state_of(view).type();
   const OwnerRule blocks{};
   const LayoutOptions plain{blocks, false, {}, {}};
-  const Mapping& mapping = view.mapping;
+  const Mapping& mapping = view.mapping();
   const auto layout = needs_wider_leaves(view)
                           ? make_layout(default_axes(mapping.shape, mapping.dims, type.size,
                                                      runtime.ranks(), plain, false),
                                         runtime.ranks(), plain)
-                          : layout_of_view(view.array->shared_layout(), mapping, true);
+                          : layout_of_view(view.array()->shared_layout(), mapping, true);
   return make_array(runtime, layout, type, {.zeros = false});
 }
 

@@ -62,7 +62,7 @@ void read_entries(MatrixMarketReader& reader, HTA<T, N>& array) {
   std::exception_ptr failure;
   fill_own_tiles("read_matrix_market", whole, Access::update, true, [&](std::byte* memory) {
     try {
-      add_own_entries<T>(reader, *whole.array, memory);
+      add_own_entries<T>(reader, *whole.array(), memory);
     } catch (...) {
       failure = std::current_exception();
     }
@@ -76,16 +76,16 @@ void read_entries(MatrixMarketReader& reader, HTA<T, N>& array) {
 template <class T, int N, class Visit>
 void gather_by_columns(const Selection& view, const Visit& visit) {
   constexpr index_t most = index_t{1} << 18;
-  const index_t rows = view.mapping.shape[0];
-  const index_t columns = N == 1 ? 1 : view.mapping.shape[1];
+  const index_t rows = view.mapping().shape[0];
+  const index_t columns = N == 1 ? 1 : view.mapping().shape[1];
   const index_t width = std::max<index_t>(most / std::max<index_t>(rows, 1), 1);
   for (index_t left = 0; left < columns; left += width) {
     for (index_t top = 0; top < rows; top += most) {
       Selection part = view;
-      part.mapping.narrow(0, top, std::min(most, rows - top));
+      part.edit().narrow(0, top, std::min(most, rows - top));
       if constexpr (N == 2) {
-        part.mapping.narrow(1, left, std::min(width, columns - left));
-        part.mapping.permute(to_point(Index<2>{1, 0}));
+        part.edit().narrow(1, left, std::min(width, columns - left));
+        part.edit().permute(to_point(Index<2>{1, 0}));
       }
       visit(gather(View<const T, N>(part)));
     }
@@ -177,7 +177,7 @@ void write_matrix_market(const std::string& path, const E& value) {
         if (runtime_of(view).rank() == 0) action();
       });
     };
-    const Index<2> shape{view.mapping.shape[0], E::rank == 1 ? 1 : view.mapping.shape[1]};
+    const Index<2> shape{view.mapping().shape[0], E::rank == 1 ? 1 : view.mapping().shape[1]};
     std::optional<detail::MatrixMarketWriter<T>> writer;
     on_first_rank([&] { writer.emplace(path, shape); });
     detail::gather_by_columns<T, E::rank>(view, [&](const std::vector<T>& values) {

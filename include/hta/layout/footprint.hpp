@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 
 #include "hta/core/any_box.hpp"
 #include "hta/core/linkage.hpp"
@@ -15,7 +16,7 @@ namespace hta::detail {
 
 /// What one axis of a source contributes to the target's positions [b, e).
 struct Reach {
-  enum class Kind {
+  enum class Kind : std::int16_t {
     same,       ///< [b, e)
     doubled,    ///< [2b, 2e)
     halved,     ///< [b / 2, (e + 1) / 2), within the source
@@ -24,12 +25,12 @@ struct Reach {
   };
 
   Kind kind = Kind::same;
-  int follows = -1;    ///< The target's axis; by default the one with the same number.
-  index_t shift = 0;   ///< Moves what is read, in the array and past its edges.
-  index_t before = 0;  ///< More positions in front, likewise.
-  index_t after = 0;   ///< More positions behind, likewise.
+  std::int16_t follows = -1;    ///< The target's axis; by default the one with the same number.
+  std::int32_t shift = 0;   ///< Moves what is read, in the array and past its edges.
+  std::int32_t before = 0;  ///< More positions in front, likewise.
+  std::int32_t after = 0;   ///< More positions behind, likewise.
 
-  bool leaves_core() const { return shift != 0 || before != 0 || after != 0; }
+  bool leaves_core() const { return (shift | before | after) != 0; }
 };
 
 struct Footprint {
@@ -43,9 +44,10 @@ struct Footprint {
   int followed(int d) const { return axes[d].follows < 0 ? d : axes[d].follows; }
 
   bool has_halo() const {
-    bool any = false;
-    for (const Reach& reach : axes) any = any || reach.leaves_core();
-    return any;
+    for (const Reach& reach : axes) {
+      if (reach.leaves_core()) return true;
+    }
+    return false;
   }
 
   /// Whether, halos aside, a leaf reads its own box.

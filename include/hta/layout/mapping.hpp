@@ -8,7 +8,6 @@
 
 #include "hta/core/any_box.hpp"
 #include "hta/core/function_ref.hpp"
-#include "hta/core/hash.hpp"
 #include "hta/core/linkage.hpp"
 #include "hta/core/list.hpp"
 #include "hta/core/share.hpp"
@@ -142,6 +141,7 @@ class Mapping {
 
   /// An axis of one element has the step 1. This gives it back its slice's, for reading beside it.
   void restore_step(int d) { step_[d] = std::max(step_[d], lone_step_[d]); }
+  bool has_lost_step(int d) const { return lone_step_[d] > step_[d]; }
 
   /// Rebuilds axis `d` from `picks` of its present positions, laid end to end.
   [[gnu::cold]] HTA_ONCE void pick(int d, const List<Segment>& picks) {
@@ -190,17 +190,6 @@ class Mapping {
       if (!regular(d) && (*segments_)[d] != (*other.segments_)[d]) return false;
     }
     return true;
-  }
-
-  std::uint64_t hash() const {
-    std::uint64_t hash = 0;
-    for (int d = 0; d < dims; ++d) {
-      hash = mix(hash, static_cast<std::uint64_t>(first_[d]) * 0x10001U +
-                           static_cast<std::uint64_t>(shape[d]) * 0x100000001U +
-                           static_cast<std::uint64_t>(step_[d]) * 8 + axis_[d]);
-      if (!regular(d)) hash = mix(hash, (*segments_)[d].back().at);
-    }
-    return hash;
   }
 
  private:

@@ -162,7 +162,7 @@ RowBlocks<T> open_borrowed_rows(Frame& frame) {
     index_t rows = 0;
     for (const Interval& leaf : lender.leaves) rows += length(leaf);
     if (count > 0) rows = rows * count / matrix.extent(0);
-    lender.loan = plan.buffer(rows * length(column) * matrix.view().array->element());
+    lender.loan = plan.buffer(rows * length(column) * matrix.view().array()->element());
   }
 
   move_loans(Borrowing::lend, Access::overwrite, Access::read);

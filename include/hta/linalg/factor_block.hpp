@@ -51,7 +51,7 @@ struct FactorBlock {
   }
 
   std::size_t bytes(const Strip& depth) const {
-    return length(*strip) * length(depth) * factor->view().array->element();
+    return length(*strip) * length(depth) * factor->view().array()->element();
   }
 };
 

@@ -16,7 +16,7 @@ namespace detail {
 class ProductFactors {
  public:
   [[gnu::noinline]] ProductFactors(const MatrixView& left, MatrixView right)
-      : row_(left.view().mapping.dims == 1),
+      : row_(left.view().mapping().dims == 1),
         left_(row_ ? left.transposed() : left),
         right_(std::move(right)) {
     require_same_context(left_.view(), right_.view());
@@ -50,7 +50,7 @@ class ProductFactors {
     const List<Part> columns = right_.leaves(1);
     Axes axes;
     if (!row_) axes.push_back(axis_of(rows));
-    if (right_.view().mapping.dims == 2) axes.push_back(axis_of(columns));
+    if (right_.view().mapping().dims == 2) axes.push_back(axis_of(columns));
     const auto result = plain_layout(std::move(axes), left_.runtime(),
                                      (row_ ? right_ : left_).view().layout().cyclic);
     if (!sparse) return result;

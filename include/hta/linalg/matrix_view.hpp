@@ -41,15 +41,15 @@ struct BlockHandle {
 class MatrixView {
  public:
   explicit MatrixView(Selection view)
-      : view_(std::move(view)), axes_{0, view_.mapping.dims == 2 ? 1 : -1} {}
+      : view_(std::move(view)), axes_{0, view_.mapping().dims == 2 ? 1 : -1} {}
 
   const Selection& view() const { return view_; }
   Runtime& runtime() const { return runtime_of(view_); }
 
-  int rank() const { return view_.array->rank(); }
-  index_t extent(int d) const { return axes_[d] < 0 ? 1 : view_.mapping.shape[axes_[d]]; }
+  int rank() const { return view_.array()->rank(); }
+  index_t extent(int d) const { return axes_[d] < 0 ? 1 : view_.mapping().shape[axes_[d]]; }
   Interval all(int d) const { return {0, extent(d)}; }
-  bool empty() const { return view_.mapping.empty(); }
+  bool empty() const { return view_.mapping().empty(); }
   std::uint64_t hash() const {
     return mix(signature_of(view_), 2 * axes_[0] + (conjugated_ ? 1 : 0));
   }
@@ -59,13 +59,13 @@ class MatrixView {
 
   /// The array's own index for position `x` of axis `d`: what an error should name.
   index_t array_index(int d, index_t x) const {
-    return view_.mapping.segment(axes_[d], x, x + 1).first;
+    return view_.mapping().segment(axes_[d], x, x + 1).first;
   }
 
   [[gnu::noinline]] MatrixView operator()(const Interval& rows, const Interval& columns) const {
     MatrixView part = *this;
-    if (axes_[0] >= 0) part.view_.mapping.narrow(axes_[0], rows.begin, length(rows));
-    if (axes_[1] >= 0) part.view_.mapping.narrow(axes_[1], columns.begin, length(columns));
+    if (axes_[0] >= 0) part.view_.edit().narrow(axes_[0], rows.begin, length(rows));
+    if (axes_[1] >= 0) part.view_.edit().narrow(axes_[1], columns.begin, length(columns));
     return part;
   }
 
@@ -86,14 +86,14 @@ class MatrixView {
   MatrixView adjoint() const { return transposed().conjugated(); }
 
   bool overlaps(const MatrixView& other) const {
-    return view_.array == other.view_.array && !empty() && !other.empty() &&
-           view_.mapping.bounds().overlaps(other.view_.mapping.bounds());
+    return view_.array() == other.view_.array() && !empty() && !other.empty() &&
+           view_.mapping().bounds().overlaps(other.view_.mapping().bounds());
   }
 
   /// The leaves along axis `d`.
   [[gnu::noinline]] List<Part> leaves(int d) const {
     if (axes_[d] < 0) return {{0, 1, 0, 0}};
-    const ViewTiles tiles = view_leaves(layout(), view_.mapping, axes_[d]);
+    const ViewTiles tiles = view_leaves(layout(), view_.mapping(), axes_[d]);
     List<Part> parts(tiles.count());
     for (index_t k = 0; k < tiles.count(); ++k) parts[k] = tiles[k];
     return parts;
@@ -103,13 +103,13 @@ class MatrixView {
   [[gnu::noinline]] List<Part> own_leaves(int d) const {
     if (axes_[d] < 0) return leaves(d);
     List<Part> parts;
-    view_leaves(layout(), view_.mapping, axes_[d]).owned(layout(), rank(), parts);
+    view_leaves(layout(), view_.mapping(), axes_[d]).owned(layout(), rank(), parts);
     return parts;
   }
 
   /// The tile of the first row, or column.
   [[gnu::noinline]] index_t first_tile(int d) const {
-    return axes_[d] < 0 ? 0 : view_leaves(layout(), view_.mapping, axes_[d])[0].tile;
+    return axes_[d] < 0 ? 0 : view_leaves(layout(), view_.mapping(), axes_[d])[0].tile;
   }
 
   int owner(index_t row, index_t column) const { return layout().owner(tile(row, column)); }
@@ -119,7 +119,7 @@ class MatrixView {
   bool has_absent_tiles() const { return !layout().exists.empty(); }
 
   /// The owner of the first element.
-  int first_owner() const { return layout().owner(layout().tile_at(view_.mapping.locate({}))); }
+  int first_owner() const { return layout().owner(layout().tile_at(view_.mapping().locate({}))); }
 
   /// Whether tiles with equal `grid_place` along both axes have one owner.
   bool on_grid() const { return layout().owners.empty(); }
@@ -138,7 +138,7 @@ class MatrixView {
   /// Gives this rank's current job a block within one tile as its next operand.
   [[gnu::noinline]] BlockHandle use(PlanBuilder& plan, const Interval& rows,
                                     const Interval& columns, Access access) const {
-    AnyBox box{view_.mapping.dims};
+    AnyBox box{view_.mapping().dims};
     for (int d = 0; d < 2; ++d) {
       if (axes_[d] < 0) continue;
       box.begin[axes_[d]] = (d == 0 ? rows : columns).begin;
@@ -154,7 +154,7 @@ class MatrixView {
 
  private:
   const Layout& layout() const { return view_.layout(); }
-  int array_axis(int d) const { return view_.mapping.axis(axes_[d]); }
+  int array_axis(int d) const { return view_.mapping().axis(axes_[d]); }
 
   Point tile(index_t row, index_t column) const {
     Point result;

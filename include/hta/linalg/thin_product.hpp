@@ -113,7 +113,7 @@ class ThinStep {
   };
 
   std::size_t bytes(const Strip& row, const Strip& column) const {
-    return length(row) * length(column) * summa_.target().view().array->element();
+    return length(row) * length(column) * summa_.target().view().array()->element();
   }
 
   /// Gives the owners of A's blocks a block of B. If it `may_stay` and only its owner needs it, it

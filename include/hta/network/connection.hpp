@@ -107,9 +107,9 @@ class Connection final : public Network {
     matcher_.send(label.key, make_message(process_.pool(), header_for(label), note.bytes()));
   }
 
-  /// Submits a task that the message finishes. `array` and `tile` are for reports.
+  /// Submits a task that the message finishes. The last three are for reports.
   [[gnu::noinline]] void submit_receive(Batch& batch, const BufferRef& buffer, int from,
-                                        std::uint64_t array = 0, const AnyBox& tile = {}) {
+                                        std::uint64_t array = 0, const Point* tile = nullptr, int dims = 0) {
     Task& task = process_.graph().create(batch, Task::Kind::receive, 0, is_light_message(buffer->expected));
     task.uses.push_back({task.kept.push_back(buffer).get(), Access::overwrite});
     for (Record& part : buffer->parts) task.uses.push_back({&part, Access::overwrite});
@@ -119,7 +119,7 @@ class Connection final : public Network {
       buffer->memory = process_.pool().pretend(buffer->expected);
       return process_.scheduler().finish(task, 0);
     }
-    matcher_.expect(key, {&task, buffer.get(), process_.position().hash, array, tile});
+    matcher_.expect(key, {&task, buffer.get(), process_.position().hash, array, tile, dims});
   }
 
   void invalidate(std::uint64_t array, const AnyBox& written) override {

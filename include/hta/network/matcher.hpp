@@ -30,9 +30,10 @@ class Matcher final : public Transport::Inbox, public Scheduler::Poller {
     Task* task = nullptr;
     Buffer* buffer = nullptr;
     std::uint64_t hash = 0;
-    /// For reports: the array of its first box, if it has boxes, and in `begin` that box's tile.
+    /// For reports: the array of its first box, if it has boxes, and that box's tile.
     std::uint64_t array = 0;
-    AnyBox tile{};
+    const Point* tile = nullptr;
+    int dims = 0;
   };
 
   explicit Matcher(Process& process)
@@ -90,7 +91,7 @@ class Matcher final : public Transport::Inbox, public Scheduler::Poller {
       const std::string what =
           match.array == 0
               ? "a value"
-              : text("tile ", show(match.tile.begin, match.tile.dims), " of array ", match.array);
+              : text("tile ", show(*match.tile, match.dims), " of array ", match.array);
       return text(what, " from rank ", key.peer, ", in statement ", key.statement, " (",
                   match.task->batch->name, ")");
     }

@@ -42,9 +42,13 @@ struct Replica {
 /// a pair make the same calls in the same order, at submission, so they agree without messages.
 class Replicas {
  public:
-  /// A box that holds the key's, which now counts as just used; or null. It has a buffer only at
+  /// A box that holds the transfer's, which now counts as just used; or null. It has a buffer only at
   /// the receiving end.
-  [[gnu::noinline]] const Replica* find(const ReplicaKey& key) {
+  const Replica* find(std::uint64_t array, const Transfer& transfer) {
+    return entries_.empty() ? nullptr : search({array, transfer});
+  }
+
+  [[gnu::noinline]] const Replica* search(const ReplicaKey& key) {
     const auto from = entries_.upper_bound(key);
     auto at = from;
     // A box that holds this one sorts before it. Both ends look equally far.

@@ -92,7 +92,7 @@ class PlanBuilder {
 
   PlanBuilder& use(const Selection& view, Access access) {
     static constexpr Point zero;
-    if (is_local() && writer_.add_plain(view, zero, view.mapping.shape, access)) return *this;
+    if (is_local() && writer_.add_plain(view, zero, view.mapping().shape, access)) return *this;
     return use(BoxCut(view, view.box()), access);
   }
 
@@ -132,7 +132,7 @@ class PlanBuilder {
   HTA_ONCE void fetch(const Cut& cut, int reader) {
     if (Piece home; cut.home(home) && holds(cut.selection->layout(), home.tile, reader)) return;
     cut.for_each_piece([&](const Piece& piece) {
-      if (piece.boundary < 0) fetch(*cut.selection->array, piece.tile, piece.box, reader);
+      if (piece.boundary < 0) fetch(*cut.selection->array(), piece.tile, piece.box, reader);
     });
   }
 
@@ -142,10 +142,10 @@ class PlanBuilder {
 
   /// Every rank says what the statement writes, whoever's jobs write it.
   HTA_ONCE void writes(const Selection& view) {
-    if (view.mapping.empty()) return;
-    Write& write = plan().writes.push_back({writer_.slot_of(*view.array), {}});
+    if (view.mapping().empty()) return;
+    Write& write = plan().writes.push_back({writer_.slot_of(*view.array()), {}});
     // Only replicas and shadows care which elements.
-    if (ranks_ > 1 || view.layout().shadow != Point{}) write.box = view.mapping.bounds();
+    if (ranks_ > 1 || view.layout().shadow != Point{}) write.box = view.mapping().bounds();
   }
 
   /// Counts memory that the jobs will allocate against the window.
@@ -233,7 +233,7 @@ class PlanBuilder {
 
   static void buffered_strides(const Cut& cut, const Piece& piece, index_t& bytes) {
     const Selection& view = *cut.selection;
-    place_in_buffer(piece, view.mapping.view_axis(view.layout().inner()), view.array->element(),
+    place_in_buffer(piece, view.mapping().view_axis(view.layout().inner()), view.array()->element(),
                     bytes);
   }
 

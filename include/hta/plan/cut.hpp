@@ -59,7 +59,7 @@ struct Cut {
   const List<Span>* spans = nullptr;
   int halo_axes = max_dims;
 
-  int dims() const { return selection->mapping.dims; }
+  int dims() const { return selection->mapping().dims; }
 
   /// In the view's indices, for a cut without a halo.
   AnyBox box() const {
@@ -74,13 +74,13 @@ struct Cut {
   /// All of it as one piece, whose box may include shadows; false if no one tile has it.
   bool home(Piece& piece) const {
     piece.box.dims = dims();
-    for (int d = 0; d < dims(); ++d) piece.set(d, selection->mapping.axis(d), axes[d]->home);
+    for (int d = 0; d < dims(); ++d) piece.set(d, selection->mapping().axis(d), axes[d]->home);
     return piece.boundary < 0;
   }
 
   /// The tile of this rank that has all of it, if any.
   const LocalTile* local(Piece& piece) const {
-    return home(piece) ? selection->array->find(piece.tile) : nullptr;
+    return home(piece) ? selection->array()->find(piece.tile) : nullptr;
   }
 
   HTA_ONCE void for_each_piece(FunctionRef<void(const Piece&)> visit) const {
@@ -90,7 +90,7 @@ struct Cut {
       Piece piece;
       piece.box.dims = dims();
       for (int d = 0; d < dims(); ++d) {
-        piece.set(d, selection->mapping.axis(d), (*spans)[axes[d]->first_span + k[d]]);
+        piece.set(d, selection->mapping().axis(d), (*spans)[axes[d]->first_span + k[d]]);
       }
       visit(piece);
     });
@@ -105,7 +105,7 @@ class BoxCut : public Cut {
     selection = &view;
     spans = &spans_;
     for (int d = 0; d < dims(); ++d) {
-      cuts_[d] = home_cut(view.mapping, d, axis(d), {box.begin[d], box.end[d]});
+      cuts_[d] = home_cut(view.mapping(), d, axis(d), {box.begin[d], box.end[d]});
       axes[d] = &cuts_[d];
     }
   }
@@ -123,7 +123,7 @@ class BoxCut : public Cut {
 
  private:
   SourceAxis axis(int d) const {
-    return {selection->layout(), selection->mapping, d,
+    return {selection->layout(), selection->mapping(), d,
             footprint_ != nullptr ? (*footprint_)[d] : Reach{}};
   }
 

@@ -127,8 +127,8 @@ class JobWriter {
 
   /// Starts an operand for a cut, with the strides of `tile` if that holds it.
   HTA_ONCE Operand& add_operand(const Cut& cut, const LocalTile* tile = nullptr) {
-    const Mapping& mapping = cut.selection->mapping;
-    Operand& operand = add_operand(*cut.selection->array, mapping.dims);
+    const Mapping& mapping = cut.selection->mapping();
+    Operand& operand = add_operand(*cut.selection->array(), mapping.dims);
     operand.inner = static_cast<std::uint8_t>(mapping.view_axis(operand.inner));
     for (int d = 0; d < mapping.dims; ++d) {
       const AxisCut& axis = *cut.axes[d];
@@ -154,7 +154,7 @@ class JobWriter {
   /// The short way for the usual operand, a box within one local tile. Adds nothing for any other.
   HTA_ONCE bool add_plain(const Selection& view, const Point& begin, const Point& end,
                           Access access) {
-    const Mapping& mapping = view.mapping;
+    const Mapping& mapping = view.mapping();
     if (access == Access::none || access == Access::add || !mapping.is_box()) return false;
     AnyBox box{mapping.dims};
     Point index;
@@ -164,9 +164,9 @@ class JobWriter {
       box.end[d] = mapping.first(d) + end[d];
       index[d] = view.layout().axes[d].tile_at(box.begin[d]);
     }
-    const LocalTile* tile = view.array->find(index);
+    const LocalTile* tile = view.array()->find(index);
     if (tile == nullptr || !tile->box.contains(box)) return false;
-    add_operand(*view.array, box.dims).offset = view.array->offset(*tile, box.begin);
+    add_operand(*view.array(), box.dims).offset = view.array()->offset(*tile, box.begin);
     for (int d = 0; d < box.dims; ++d)
       plan_->extents.push_back({box.extent(d), tile->stride[d], box.begin[d]});
     collect(*tile, box, access);
@@ -243,6 +243,8 @@ class JobWriter {
     for (Place& place : plan_->places) {
       if (place.in == Place::In::transfer) place.index = numbers[place.index];
     }
+    plan_->origins.reserve(plan_->transfers.size());
+    for (const Transfer& transfer : plan_->transfers) add_origin(transfer);
   }
 
   /// Sets the plan's `job_bytes`.
@@ -263,6 +265,19 @@ class JobWriter {
   template <class List>
   static std::uint32_t size(const List& list) {
     return static_cast<std::uint32_t>(list.size());
+  }
+
+  void add_origin(const Transfer& transfer) const {
+    const Geometry& array = *arrays_[transfer.slot];
+    Origin& origin = plan_->origins.push_back({array.layout().tile_at(transfer.box.begin)});
+    if (!transfer.outgoing) return;
+    const LocalTile& tile = *array.find(origin.tile);
+    origin.offset = array.offset(tile, transfer.box.begin);
+    origin.stride = tile.stride;
+    origin.records.first = size(plan_->records);
+    array.collect(tile, transfer.box, {0, static_cast<std::uint16_t>(transfer.slot), Access::read},
+                  plan_->records);
+    origin.records.count = size(plan_->records) - origin.records.first;
   }
 
   /// A write with steps leaves gaps in its box.

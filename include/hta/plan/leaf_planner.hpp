@@ -17,9 +17,9 @@ namespace hta::detail {
 class LeafPlanner {
  public:
   [[gnu::noinline]] LeafPlanner(PlanBuilder& plan, const LeafLoop& loop)
-      : plan_(plan), loop_(loop), target_(loop.target), dims_(target_.mapping.dims) {
+      : plan_(plan), loop_(loop), target_(loop.target), dims_(target_.mapping().dims) {
     for (int d = 0; d < dims_; ++d) {
-      leaves_[d] = view_leaves(target_.layout(), target_.mapping, d);
+      leaves_[d] = view_leaves(target_.layout(), target_.mapping(), d);
       leaf_grid_[d] = leaves_[d].count();
       first_part_[d] = static_cast<index_t>(parts_.size());
       leaves_[d].owned(target_.layout(), plan.rank(), parts_);
@@ -70,14 +70,14 @@ class LeafPlanner {
   bool is_aligned(const Selection& view, const Footprint& footprint) const {
     const Layout& layout = view.layout();
     if (layout.placement != target_.layout().placement || !footprint.keeps_box() ||
-        !view.mapping.same_as(target_.mapping)) {
+        !view.mapping().same_as(target_.mapping())) {
       return false;
     }
     for (int d = 0; d < dims_; ++d) {
       const Reach& reach = footprint[d];
       const index_t depth = std::max(reach.before - reach.shift, reach.after + reach.shift);
-      const bool stored = depth <= layout.shadow[view.mapping.axis(d)] &&
-                          view.mapping.contiguous(d) && layout.exists.empty();
+      const bool stored = depth <= layout.shadow[view.mapping().axis(d)] &&
+                          view.mapping().contiguous(d) && layout.exists.empty();
       if (reach.leaves_core() && !stored) return false;
     }
     return true;
@@ -88,14 +88,14 @@ class LeafPlanner {
     OperandCuts operand{&view, access, footprint.halo_axes, is_aligned(view, footprint), {}, {}};
     const bool may_be_pieces =
         !operand.aligned || access == Access::add || !view.layout().exists.empty();
-    for (int d = 0; d < view.mapping.dims; ++d) {
-      const SourceAxis axis(view.layout(), view.mapping, d, footprint[d]);
+    for (int d = 0; d < view.mapping().dims; ++d) {
+      const SourceAxis axis(view.layout(), view.mapping(), d, footprint[d]);
       const int along = footprint[d].kind == Reach::Kind::whole ? -1 : footprint.followed(d);
       operand.first_cut[d] = cuts_.size();
       operand.follows[d] = along;
       for (index_t k = 0; k < (along < 0 ? 1 : part_counts_[along]); ++k) {
         const Interval core = axis.core(along < 0 ? Part{} : parts_[first_part_[along] + k]);
-        cuts_.push_back(home_cut(view.mapping, d, axis, core));
+        cuts_.push_back(home_cut(view.mapping(), d, axis, core));
         if (may_be_pieces) add_spans(cuts_.back(), axis, core, spans_);
       }
     }
@@ -104,7 +104,7 @@ class LeafPlanner {
 
   Cut cut(const OperandCuts& operand, const Point& parts) const {
     Cut result{operand.view, {}, &spans_, operand.halo_axes};
-    for (int d = 0; d < operand.view->mapping.dims; ++d) {
+    for (int d = 0; d < operand.view->mapping().dims; ++d) {
       const int along = operand.follows[d];
       result.axes[d] = &cuts_[operand.first_cut[d] + (along < 0 ? 0 : parts[along])];
     }
@@ -121,7 +121,7 @@ class LeafPlanner {
       const Source& source = loop_.sources[k - 1];
       if (operands_[k].aligned || source.footprint.has_halo()) continue;
       (is_write(source.access) ? written : read) +=
-          source.view.box().volume() / plan_.ranks() * source.view.array->element();
+          source.view.box().volume() / plan_.ranks() * source.view.array()->element();
       read_once = read_once && source.footprint.keeps_box() && !is_write(source.access);
     }
     const index_t most = std::clamp<index_t>(volume(leaf_grid_, dims_) / plan_.ranks(), 1, 256);
@@ -138,7 +138,7 @@ class LeafPlanner {
       Point ordinal;
       index_t elements = 1;
       for (int d = 0; d < dims_; ++d) {
-        tile[target_.mapping.axis(d)] = part(d, parts).tile;
+        tile[target_.mapping().axis(d)] = part(d, parts).tile;
         ordinal[d] = part(d, parts).ordinal;
         elements *= part(d, parts).end - part(d, parts).begin;
       }
@@ -179,7 +179,7 @@ class LeafPlanner {
       if (operand.offers) {
         operand.offers->for_each(round, [&](const Piece& piece, int rank, index_t number) {
           written ? void(writers.push_back(number))
-                  : plan_.fetch(*view.array, piece.tile, piece.box, rank);
+                  : plan_.fetch(*view.array(), piece.tile, piece.box, rank);
         });
       }
       if (written) plan_.writes(view);
@@ -187,7 +187,7 @@ class LeafPlanner {
           (has_absent_ || (!operand.aligned && !view.layout().exists.empty()))) {
         plan_.job(plan_.rank(), Job::nothing)
             .local_job()
-            .use_absent_tiles(*view.array, Access::overwrite);
+            .use_absent_tiles(*view.array(), Access::overwrite);
       }
     }
     int first_buffer = 0;
@@ -231,7 +231,7 @@ class LeafPlanner {
     Point tile;
     for (int d = dims_ - 1; d >= 0; number /= leaf_grid_[d--]) {
       parts[d] = leaves_[d][number % leaf_grid_[d]];
-      tile[target_.mapping.axis(d)] = parts[d].tile;
+      tile[target_.mapping().axis(d)] = parts[d].tile;
     }
     plan_.job(target_.layout().owner(tile), 0);
     for (const Source& source : loop_.sources) {
@@ -239,7 +239,7 @@ class LeafPlanner {
       AnyBox box{dims_};
       for (int d = 0; d < dims_; ++d) {
         const Interval core =
-            SourceAxis(source.view.layout(), source.view.mapping, d, source.footprint[d])
+            SourceAxis(source.view.layout(), source.view.mapping(), d, source.footprint[d])
                 .core(parts[d]);
         box.begin[d] = core.begin;
         box.end[d] = core.end;

@@ -22,9 +22,9 @@ class Offers {
   [[gnu::noinline]] Offers(const LeafLoop& loop, const Source& source, const ViewTiles* leaves,
                            index_t rounds)
       : loop_(loop), source_(source), rounds_(rounds) {
-    const Mapping& target = loop.target.mapping;
+    const Mapping& target = loop.target.mapping();
     bool followed[max_dims]{};
-    for (int d = 0; d < source.view.mapping.dims; ++d) {
+    for (int d = 0; d < source.view.mapping().dims; ++d) {
       const int along =
           source.footprint[d].kind == Reach::Kind::whole ? -1 : source.footprint.followed(d);
       if (along >= 0) followed[along] = true;
@@ -39,7 +39,7 @@ class Offers {
   /// Visits each such piece with the rank and the number of a leaf of this round that uses it.
   [[gnu::noinline]] void for_each(index_t round,
                                   FunctionRef<void(const Piece&, int, index_t)> visit) const {
-    const Mapping& mapping = source_.view.mapping;
+    const Mapping& mapping = source_.view.mapping();
     const Layout& layout = source_.view.layout();
     for_each_point(read_counts_, mapping.dims, [&](const Point& k) {
       Piece piece;
@@ -56,7 +56,7 @@ class Offers {
           leaf[source_.footprint.followed(d)] = read.leaf;
         }
       }
-      if (layout.owner(piece.tile) != source_.view.array->rank()) return;
+      if (layout.owner(piece.tile) != source_.view.array()->rank()) return;
       for_each_reader(leaf, round, [&](int reader, index_t number) {
         if (!has_home || !holds(layout, home, reader)) visit(piece, reader, number);
       });
@@ -73,12 +73,12 @@ class Offers {
 
   [[gnu::noinline]] void list_reads(int d, const ViewTiles* leaves) {
     const Layout& layout = source_.view.layout();
-    const Mapping& mapping = source_.view.mapping;
+    const Mapping& mapping = source_.view.mapping();
     const int axis = mapping.axis(d);
     const SourceAxis source(layout, mapping, d, source_.footprint[d]);
     const AnyBox bounds = source_.footprint[d].leaves_core() ? layout.whole() : mapping.bounds();
     if (bounds.extent(axis) == 0) return;
-    const Share share = layout.share_between(axis, source_.view.array->rank(), bounds.begin[axis],
+    const Share share = layout.share_between(axis, source_.view.array()->rank(), bounds.begin[axis],
                                              bounds.end[axis]);
     List<Span> spans;
     const auto add = [&](const Part& leaf, const Share& tiles) {
@@ -112,7 +112,7 @@ class Offers {
     reader_counts_[d] = 1;
     if (leaves == nullptr) return;
     const Layout& layout = loop_.target.layout();
-    const int axis = loop_.target.mapping.axis(d);
+    const int axis = loop_.target.mapping().axis(d);
     const bool by_rank = rounds_ == 1 && layout.owners.empty() && layout.exists.empty();
     List<char> seen(layout.grid[axis]);
     for (index_t k = 0; k < leaves->count(); ++k) {
@@ -127,8 +127,8 @@ class Offers {
   void for_each_reader(const Part* leaf, index_t round,
                        FunctionRef<void(int, index_t)> visit) const {
     const Layout& layout = loop_.target.layout();
-    const Mapping& target = loop_.target.mapping;
-    const int me = loop_.target.array->rank();
+    const Mapping& target = loop_.target.mapping();
+    const int me = loop_.target.array()->rank();
     for_each_point(reader_counts_, target.dims, [&](const Point& k) {
       Point tile;
       Point ordinal;

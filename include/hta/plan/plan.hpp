@@ -114,6 +114,15 @@ struct Transfer {
   AnyBox box{};
 };
 
+/// Where the box of a transfer lies.
+struct Origin {
+  Point tile;
+  /// Only for one that goes out: its place in this rank's memory, and its records in the plan.
+  index_t offset = 0;
+  Point stride{};
+  Entries records{};
+};
+
 /// Orders boxes of one array alike on all ranks. Of boxes with one corner the largest comes first,
 /// since it may hold the others.
 inline bool precedes(const Transfer& a, const Transfer& b) {
@@ -143,6 +152,7 @@ struct Plan {
   List<PlannedBuffer> buffers;
   List<BufferResult> results;
   List<Transfer> transfers;  ///< In an order on which both ends agree.
+  List<Origin> origins;      ///< By transfer.
   List<Write> writes;
   bool keeps_replicas = true;
   int turns = 0;
@@ -181,7 +191,7 @@ struct Plan {
   static void for_each_list(Self& plan, Visit visit) {
     [&](auto&... lists) { (visit(lists), ...); }(
         plan.jobs, plan.operands, plan.places, plan.extents, plan.records, plan.buffer_uses,
-        plan.arguments, plan.buffers, plan.results, plan.transfers, plan.writes);
+        plan.arguments, plan.buffers, plan.results, plan.transfers, plan.origins, plan.writes);
   }
 };
 

@@ -21,16 +21,19 @@ struct Argument {
   /// Set if the access is `add`.
   Adder add = nullptr;
 
-  bool is_view() const { return view.array != nullptr; }
+  bool is_view() const { return static_cast<bool>(view); }
 
   /// How far the kernel may read past its tile along axis `d`.
   index_t halo(int d) const {
-    return refresh != nullptr ? view.layout().overlap[view.mapping.axis(d)] : 0;
+    return refresh != nullptr ? view.layout().overlap[view.mapping().axis(d)] : 0;
   }
 
   Footprint footprint(Reach::Kind kind) const {
     Footprint result;
-    for (int d = 0; d < view.mapping.dims; ++d) result[d] = {kind, -1, 0, halo(d), halo(d)};
+    for (int d = 0; d < view.mapping().dims; ++d) {
+      const auto depth = static_cast<std::int32_t>(halo(d));
+      result[d] = {kind, -1, 0, depth, depth};
+    }
     return result;
   }
 };

@@ -81,12 +81,12 @@ class ArrayState final : public Store {
 };
 
 /// Outside the planners' own tests, every geometry is that of an `ArrayState`.
-inline ArrayState& state_of(const Selection& view) { return static_cast<ArrayState&>(*view.array); }
+inline ArrayState& state_of(const Selection& view) { return static_cast<ArrayState&>(*view.array()); }
 inline Runtime& runtime_of(const Selection& view) { return state_of(view).runtime(); }
 
 /// Tells views apart, alike on all ranks.
 inline std::uint64_t signature_of(const Selection& view) {
-  return mix(view.mapping.hash(), state_of(view).id());
+  return mix(view.mapping_hash(), state_of(view).id());
 }
 
 inline void require_same_context(const Selection& a, const Selection& b) {

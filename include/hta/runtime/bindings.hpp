@@ -34,15 +34,14 @@ struct Bindings {
   bool local = false;
   /// Set for a loop over leaves, whose tasks `fuse` may reorder.
   const LeafLoop* loop = nullptr;
-  List<Geometry*> arrays{};
+  ShortList<Geometry*, 6> arrays{};
 
   /// Gives the view's array a slot if it has none, and returns that. All ranks add the same arrays
   /// in the same order.
-  HTA_ONCE int add(const Selection& view) {
+  int add(const Selection& view) {
     int slot = 0;
-    while (slot < std::ssize(arrays) && arrays[slot] != view.array.get()) ++slot;
-    if (arrays.empty()) arrays.reserve(4);
-    if (slot == std::ssize(arrays)) arrays.push_back(view.array.get());
+    while (slot < std::ssize(arrays) && arrays[slot] != view.array().get()) ++slot;
+    if (slot == std::ssize(arrays)) arrays.push_back(view.array().get());
     return slot;
   }
 

@@ -92,15 +92,15 @@ class Domain {
     // Swaps among the named arrays are undone; an array swapped with another gets the values.
     for (const Contained& array : arrays_) {
       for (const Contained& other : arrays_) {
-        if (array.handle != nullptr && other.handle != nullptr &&
-            other.handle->array == array.view.array) {
+        if (array.handle != nullptr && other.handle != nullptr && *other.handle &&
+            other.handle->array() == array.view.array()) {
           std::swap(*array.handle, *other.handle);
         }
       }
     }
     for (Contained& array : arrays_) {
-      if (array.handle == nullptr || array.handle->array == array.view.array) continue;
-      if (!array.handle->array || array.handle->mapping.shape != array.view.mapping.shape) {
+      if (array.handle == nullptr || (*array.handle && array.handle->array() == array.view.array())) continue;
+      if (!*array.handle || array.handle->mapping().shape != array.view.mapping().shape) {
         fail(
             "contain() cannot restore an array that its body moved, or swapped with one of another "
             "shape; name both");

@@ -41,8 +41,8 @@ namespace hta::detail {
     for (std::size_t j = 0; is_write(later.access) && j < k; ++j) {
       const Argument& earlier = *arguments[j];
       const bool both_add = earlier.access == Access::add && later.access == Access::add;
-      if (is_write(earlier.access) && !both_add && earlier.view.array == later.view.array &&
-          share_elements(earlier.view.mapping, later.view.mapping)) {
+      if (is_write(earlier.access) && !both_add && earlier.view.array() == later.view.array() &&
+          share_elements(earlier.view.mapping(), later.view.mapping())) {
         fail("operands ", j, " and ", k, " of ", name, " both write the same elements");
       }
     }
@@ -56,10 +56,10 @@ HTA_ENTRY LeafStatement leafwise(const char* name, Arguments arguments) {
   LeafStatement statement{
       .name = name, .target = check_arguments(name, arguments), .access = Access::none};
   const auto leaf_grid = [](const Selection& view) {
-    return tile_grid(view.layout(), view.mapping, view.layout().leaf_level());
+    return tile_grid(view.layout(), view.mapping(), view.layout().leaf_level());
   };
   const Point grid = leaf_grid(statement.target);
-  const int dims = statement.target.mapping.dims;
+  const int dims = statement.target.mapping().dims;
   for (std::size_t k = 0; k < arguments.size(); ++k) {
     const Argument& each = *arguments[k];
     if (each.value) statement.buffers.push_back(each.value);
@@ -80,17 +80,17 @@ HTA_ENTRY LeafStatement leafwise(const char* name, Arguments arguments) {
 inline void prepare_input(Argument& input, Arguments all) {
   for (const Argument* other : all) {
     if (!is_write(other->access) || other->access == Access::add ||
-        other->view.array != input.view.array)
+        other->view.array() != input.view.array())
       continue;
-    if (input.refresh == nullptr && input.view.mapping.apart_from(other->view.mapping)) continue;
+    if (input.refresh == nullptr && input.view.mapping().apart_from(other->view.mapping())) continue;
     const Footprint footprint = input.footprint(Reach::Kind::same);
     if (may_clobber(other->view, input.view, footprint))
-      input.view.array = snapshot(input.view, footprint);
+      input.view = snapshot(input.view, footprint);
   }
   if (input.refresh == nullptr) return;
   List<Source> sources;
   sources.push_back({input.view, input.footprint(Reach::Kind::same), Access::read, input.refresh});
-  input.refresh(input.view, sources);
+  input.refresh(input.view, sources, nullptr);
 }
 
 inline void plan_execution(PlanBuilder& plan, Arguments arguments, int runner, int values) {
@@ -113,14 +113,14 @@ HTA_ENTRY void execute_once(Arguments arguments, const Selection* place, Binding
   if (place != nullptr) require_same_context(first, *place);
   const Argument* leader = nullptr;
   for (const Argument* each : arguments) {
-    if (!each->is_view() || each->view.mapping.empty()) continue;
+    if (!each->is_view() || each->view.mapping().empty()) continue;
     if (leader == nullptr || (is_write(each->access) && !is_write(leader->access))) leader = each;
   }
   if (leader == nullptr) return;
   if (place == nullptr) place = &leader->view;
   const bool alone = bindings.runtime.ranks() == 1;
   const int runner =
-      alone ? 0 : place->layout().owner(place->layout().tile_at(place->mapping.locate({})));
+      alone ? 0 : place->layout().owner(place->layout().tile_at(place->mapping().locate({})));
   for (Argument* each : arguments) {
     if (each->is_view() && each->access == Access::read) prepare_input(*each, arguments);
   }

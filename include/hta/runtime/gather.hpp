@@ -34,12 +34,12 @@ HTA_ENTRY void fetch_element(const Selection& view, std::byte* value) {
                     })};
   bindings.add(view);
   const Buffer& result = await_result(bindings, [&](PlanBuilder& plan) {
-    const Point tile = view.layout().tile_at(view.mapping.locate({}));
+    const Point tile = view.layout().tile_at(view.mapping().locate({}));
     const int owner = view.layout().owner(tile);
-    const BufferId element = plan.bound(0, owner, view.array->element());
+    const BufferId element = plan.bound(0, owner, view.array()->element());
     plan.job(owner, 0, copy_priority).write(element).use(view, Access::read);
     if (plan.is_local() && !view.layout().present(tile))
-      plan.local_job().use_absent_tiles(*view.array, Access::read);
+      plan.local_job().use_absent_tiles(*view.array(), Access::read);
     plan.share(element);
   });
   if (!runtime.dry()) std::memcpy(value, result.data(), result.size);
@@ -49,9 +49,9 @@ HTA_ENTRY void gather_values(const Selection& view, std::byte* out) {
   Runtime& runtime = runtime_of(view);
   runtime.require_open();
   runtime.require_unfused("gather()");
-  if (view.mapping.empty()) return;
-  const int dims = view.mapping.dims;
-  const Strided to{out, dense_strides(view.mapping.shape, dims, dims - 1)};
+  if (view.mapping().empty()) return;
+  const int dims = view.mapping().dims;
+  const Strided to{out, dense_strides(view.mapping().shape, dims, dims - 1)};
   Bindings bindings{runtime, "gather", signature_of(view),
                     kernel_table([to](Frame& frame) { frame.copy(0, to); })};
   bindings.add(view);
@@ -64,7 +64,7 @@ HTA_ENTRY void gather_values(const Selection& view, std::byte* out) {
       plan.job(plan.rank(), Job::nothing)
           .write(absent)
           .local_job()
-          .use_absent_tiles(*view.array, Access::read);
+          .use_absent_tiles(*view.array(), Access::read);
       absent = plan_all_reduce(plan, absent, Job::nothing, 0);
     }
     plan.job(plan.rank(), 0).read(absent).write(plan.bound(0)).use(view, Access::read);
@@ -145,7 +145,7 @@ HTA_ENTRY void gather_values(const Selection& view, std::byte* out) {
 [[gnu::cold]] HTA_ENTRY void fill_own_tiles(const char* name, const Selection& view, Access access,
                                             bool on_every_rank,
                                             FunctionRef<void(std::byte*)> fill) {
-  const List<LocalTile>& tiles = view.array->tiles();
+  const List<LocalTile>& tiles = view.array()->tiles();
   Bindings bindings{runtime_of(view), name, signature_of(view), kernel_table([&](Frame& frame) {
                       fill(tiles.empty() ? nullptr : frame.address<std::byte>(0) - tiles[0].offset);
                     })};
@@ -155,7 +155,7 @@ HTA_ENTRY void gather_values(const Selection& view, std::byte* out) {
     plan.writes(view);
     if (tiles.empty() && !on_every_rank) return;
     plan.job(plan.rank(), 0);
-    for (const LocalTile& tile : tiles) plan.local_job().add_tile(*view.array, tile.index, access);
+    for (const LocalTile& tile : tiles) plan.local_job().add_tile(*view.array(), tile.index, access);
   });
 }
 

@@ -87,12 +87,12 @@ class BodyKernel final : public LeafKernel {
 /// shadows that it reads, and submits it. `kernel` is a `LeafKernel`.
 void run_leaves(LeafStatement&& statement, Shared<Kernels> kernel);
 
-/// Only the last of those steps.
-void submit_leaves(LeafStatement& statement, Shared<Kernels> kernel);
+/// Only the last of those steps, or with `refresh` the last two.
+void submit_leaves(LeafStatement& statement, Shared<Kernels> kernel, bool refresh = false);
 
 /// Runs `body(const Leaf&)` for each leaf of the target.
 template <class Body>
-void for_each_leaf(LeafStatement statement, Body body) {
+void for_each_leaf(LeafStatement&& statement, Body body) {
   statement.signature = mix(statement.signature, type_hash<Body>);
   run_leaves(std::move(statement), share_kernels(new BodyKernel<Body>(std::move(body))));
 }
@@ -101,13 +101,14 @@ void for_each_leaf(LeafStatement statement, Body body) {
 /// mappings do the rolling, permuting and repeating, and the layouts the redistributing.
 void copy_values(const Selection& target, const Selection& source);
 
-/// Brings up to date what `sources` read of the shadows of the array of `view`.
-void refresh_shadows(const Selection& view, const List<Source>& sources);
+/// Brings up to date what `sources` read of the shadows of the array of `view`. `key`, if not
+/// null, tells these reads from all others.
+void refresh_shadows(const Selection& view, const List<Source>& sources, const PlanKey* key);
 
 /// A source whose footprint has a shift or a halo. What `.overlap` covers comes from the shadows,
 /// and the rest is assembled; the caller decides whether reading past it is an error.
-inline Source halo_source(const Selection& view, const Footprint& footprint) {
-  return {view, footprint, Access::read, footprint.has_halo() ? &refresh_shadows : nullptr};
+inline Source halo_source(Selection view, const Footprint& footprint) {
+  return {std::move(view), footprint, Access::read, footprint.has_halo() ? &refresh_shadows : nullptr};
 }
 
 /// The steps of a reduction. `run_leaf` keeps a partial result for each leaf, `collect` turns this
@@ -115,7 +116,7 @@ inline Source halo_source(const Selection& view, const Footprint& footprint) {
 /// `conclude` turns the last into the value. That must not depend on which rank had which leaves.
 class Reduction : public LeafKernel {
  public:
-  enum Step { leaf_step, collect_step, merge_step, conclude_step, only_rank_step };
+  enum Step { leaf_step, collect_step, merge_step, conclude_step, only_rank_step, last_merge_step };
 
   /// For a dry run: the size of the buffer that `collect` makes.
   virtual std::size_t collected_bytes() const = 0;
@@ -127,6 +128,11 @@ class Reduction : public LeafKernel {
   void run(int step, Frame& frame) const final {
     if (step == leaf_step) return LeafKernel::run(step, frame);
     if (step == merge_step) return merge(frame, frame.buffer(0), frame.buffer(1), frame.buffer(2));
+    if (step == last_merge_step) {
+      Buffer all;
+      merge(frame, frame.buffer(0), frame.buffer(1), all);
+      return conclude(frame, all, frame.buffer(2));
+    }
     if (step != conclude_step) collect(frame, frame.buffer(0));
     if (step != collect_step) conclude(frame, frame.buffer(0), frame.buffer(1));
   }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <memory>
 #include <utility>
@@ -28,15 +30,15 @@ inline LeafStatement copy_statement(const Selection& target, const Selection& so
 
 /// A box of the array that holds all that is read of `view`.
 [[gnu::noinline]] inline AnyBox read_bounds(const Selection& view, const Footprint& footprint) {
-  AnyBox bounds = view.mapping.bounds();
+  AnyBox bounds = view.mapping().bounds();
   for (int d = 0; d < bounds.dims; ++d) {
     if (!footprint[d].leaves_core()) continue;
-    const int axis = view.mapping.axis(d);
-    const index_t step = view.mapping.step(d);
+    const int axis = view.mapping().axis(d);
+    const index_t step = view.mapping().step(d);
     bounds.begin[axis] += std::min<index_t>(footprint[d].shift - footprint[d].before, 0) * step;
     bounds.end[axis] += std::max<index_t>(footprint[d].shift + footprint[d].after, 0) * step;
     if (bounds.begin[axis] < 0 || bounds.end[axis] > view.layout().shape[axis] ||
-        !view.mapping.regular(d)) {
+        !view.mapping().regular(d)) {
       bounds.begin[axis] = 0;
       bounds.end[axis] = view.layout().shape[axis];
     }
@@ -47,21 +49,21 @@ inline LeafStatement copy_statement(const Selection& target, const Selection& so
 /// Whether `written` may change what is read of `view`.
 inline bool may_clobber(const Selection& written, const Selection& view,
                         const Footprint& footprint) {
-  return written.array == view.array &&
-         written.mapping.bounds().overlaps(read_bounds(view, footprint));
+  return written.array() == view.array() &&
+         written.mapping().bounds().overlaps(read_bounds(view, footprint));
 }
 
-/// A twin of the view's array that holds, as of now, what is read of it. It moves no data
+/// The same view of a twin of its array that holds, as of now, what is read of it. It moves no data
 /// between ranks.
-[[gnu::cold]] inline std::shared_ptr<Geometry> snapshot(const Selection& view,
+[[gnu::cold]] inline Selection snapshot(const Selection& view,
                                                         const Footprint& footprint) {
-  const AnyBox bounds = footprint.has_halo() ? view.layout().whole() : view.mapping.bounds();
+  const AnyBox bounds = footprint.has_halo() ? view.layout().whole() : view.mapping().bounds();
   Selection twin = make_twin(state_of(view), {.zeros = false, .only = &bounds});
-  for (int d = 0; d < bounds.dims; ++d) twin.mapping.narrow(d, bounds.begin[d], bounds.extent(d));
-  LeafStatement statement = copy_statement(twin, {view.array, twin.mapping});
+  for (int d = 0; d < bounds.dims; ++d) twin.edit().narrow(d, bounds.begin[d], bounds.extent(d));
+  LeafStatement statement = copy_statement(twin, {view.array(), twin.mapping()});
   statement.absent = Absent::skip;
   submit_leaves(statement, share_kernels(new CopyKernel));
-  return twin.array;
+  return {twin.array(), view.mapping()};
 }
 
 /// Gives the target's array new memory, and leaves the old to the sources.
@@ -71,7 +73,7 @@ inline bool may_clobber(const Selection& written, const Selection& view,
   state_of(old).swap_contents(array);
   for (WriteGuard* guard : array.runtime().guards()) guard->replaced(array, old);
   for (Source& source : statement.sources) {
-    if (source.view.array.get() == &array) source.view.array = old.array;
+    if (source.view.array().get() == &array) source.view = {old.array(), source.view.mapping()};
   }
 }
 
@@ -102,31 +104,46 @@ inline bool may_clobber(const Selection& written, const Selection& view,
       clobbered = clobbered || (other.access != Access::read &&
                                 may_clobber(other.view, source.view, source.footprint));
     }
-    if (clobbered) source.view.array = snapshot(source.view, source.footprint);
+    if (clobbered) source.view = snapshot(source.view, source.footprint);
   }
 }
 
-/// Adds the loop's arrays to the bindings on the way.
-inline const PlanKey& key_of(const LeafLoop& loop, Bindings& bindings) {
-  PlanKey& key = bindings.runtime.plans().key("leaves");
-  bindings.add(loop.target);
-  std::uint64_t form = loop.values;
+/// Gives the bindings the loop's arrays and their signatures on the way.
+inline PlanKey key_of(const LeafLoop& loop, Bindings& bindings) {
+  constexpr PlanKey leaves("leaves");
+  std::uint64_t form = 8 * loop.values + static_cast<int>(loop.access);
   for (const bool flag :
        {loop.contributes, loop.absent == Absent::skip, loop.uniform, loop.keeps_replicas}) {
     form = 2 * form + (flag ? 1 : 0);
   }
-  key.add(8 * form + static_cast<int>(loop.access))
-      .add(loop.priority)
-      .add(loop.round_bytes)
-      .add(loop.target);
+  PlanKey key = leaves;
+  key.add(form).add(loop.priority).add(loop.round_bytes).add(loop.target.form());
+  bindings.add(loop.target);
+  std::uint64_t signature = mix(bindings.signature, signature_of(loop.target));
   for (const Source& source : loop.sources) {
-    key.add(8 * bindings.add(source.view) + static_cast<int>(source.access));
-    key.add(source.view).add(source.footprint, source.view.mapping.dims);
+    const int use = 8 * bindings.add(source.view) + static_cast<int>(source.access);
+    key.add(source.view.form()).add(8 * use + source.footprint.halo_axes);
+    for (int d = 0; d < source.view.mapping().dims; ++d) {
+      const auto words = std::bit_cast<std::array<std::uint64_t, 2>>(source.footprint[d]);
+      key.add(words[0]).add(words[1]);
+    }
+    signature = mix(signature, signature_of(source.view));
   }
+  bindings.signature = signature;
   return key;
 }
 
-HTA_ENTRY void submit_leaves(LeafStatement& statement, Shared<Kernels> kernel) {
+/// A statement for each array whose shadows are stale.
+inline void refresh_sources(const List<Source>& sources, const PlanKey& loop) {
+  const Geometry* refreshed = nullptr;
+  for (const Source& source : sources) {
+    if (source.refresh == nullptr || source.view.array().get() == refreshed) continue;
+    refreshed = source.view.array().get();
+    source.refresh(source.view, sources, &PlanKey(loop).add(&source - sources.data()));
+  }
+}
+
+HTA_ENTRY void submit_leaves(LeafStatement& statement, Shared<Kernels> kernel, bool refresh) {
   Runtime& runtime = runtime_of(statement.target);
   const LeafLoop loop{
       .target = statement.target,
@@ -142,15 +159,14 @@ HTA_ENTRY void submit_leaves(LeafStatement& statement, Shared<Kernels> kernel) {
   auto& leaf_kernel = static_cast<LeafKernel&>(*kernel);
   Bindings bindings{.runtime = runtime,
                     .name = statement.name,
-                    .signature = mix(statement.signature, signature_of(statement.target)),
+                    .signature = statement.signature,
                     .kernels = std::move(kernel),
                     .buffers = std::move(statement.buffers),
                     .wait = statement.wait ? Bindings::Wait::kernels : Bindings::Wait::no,
                     .loop = &loop};
   if (statement.shared) bindings.buffers.push_back(statement.shared);
-  for (const Source& source : statement.sources)
-    bindings.signature = mix(bindings.signature, signature_of(source.view));
-  const PlanKey& key = key_of(loop, bindings);
+  const PlanKey key = key_of(loop, bindings);
+  if (refresh) refresh_sources(statement.sources, key);
   std::shared_ptr<Plan> plan = make_plan(
       bindings, [&](PlanBuilder& builder) { LeafPlanner(builder, loop).run(); }, &key);
   leaf_kernel.prepare(plan->turns);
@@ -158,18 +174,17 @@ HTA_ENTRY void submit_leaves(LeafStatement& statement, Shared<Kernels> kernel) {
 }
 
 HTA_ENTRY void run_leaves(LeafStatement&& statement, Shared<Kernels> kernel) {
-  runtime_of(statement.target).require_open();
-  for (const Source& source : statement.sources)
-    require_same_context(statement.target, source.view);
-  if (statement.target.mapping.empty()) return;
-  remove_aliasing(statement);
-  const Geometry* refreshed = nullptr;
+  const Selection& target = statement.target;
+  runtime_of(target).require_open();
+  bool aliased = !runtime_of(target).guards().empty();
   for (const Source& source : statement.sources) {
-    if (source.refresh == nullptr || source.view.array.get() == refreshed) continue;
-    refreshed = source.view.array.get();
-    source.refresh(source.view, statement.sources);
+    require_same_context(target, source.view);
+    aliased = aliased || source.access != Access::read ||
+              (source.view.array() == target.array() && is_write(statement.access));
   }
-  submit_leaves(statement, std::move(kernel));
+  if (target.mapping().empty()) return;
+  if (aliased) remove_aliasing(statement);
+  submit_leaves(statement, std::move(kernel), true);
 }
 
 HTA_ENTRY void copy_values(const Selection& target, const Selection& source) {

@@ -16,9 +16,6 @@ namespace hta::detail {
 /// bounded in entries and in bytes, and drops what has not been used lately.
 class PlanCache {
  public:
-  /// A key to fill in. There is one, so that a lookup allocates nothing.
-  PlanKey& key(const char* planner) { return key_.start(planner); }
-
   template <class T>
   std::shared_ptr<T> find(const PlanKey& key) {
     Entry* entry = entry_of(key);
@@ -41,7 +38,6 @@ class PlanCache {
   [[gnu::cold]] HTA_ONCE bool keep(const PlanKey& key, std::shared_ptr<void> value,
                                    std::size_t bytes, std::size_t data_bytes) {
     const std::size_t most_bytes = (std::size_t{32} << 20) + data_bytes / 4;
-    bytes += key.words().size() * sizeof(std::uint64_t);
     if (bytes > most_bytes / 2) return false;
     if (entries_.empty()) open();
     while (bytes_ + bytes > most_bytes) drop(oldest(true));
@@ -111,7 +107,7 @@ class PlanCache {
 
   HTA_ONCE Entry* entry_of(const PlanKey& key) {
     Entry* entry = entries_.empty() ? nullptr : bucket(key);
-    while (entry != nullptr && entry->key.words() != key.words()) entry = entry->next;
+    while (entry != nullptr && entry->key != key) entry = entry->next;
     if (entry != nullptr) entry->last_use = ++uses_;
     return entry;
   }
@@ -124,7 +120,7 @@ class PlanCache {
   [[gnu::cold]] HTA_ONCE void put(std::size_t place, const PlanKey& key,
                                   std::shared_ptr<void> value, std::size_t bytes) {
     Entry& entry = entries_[place];
-    entry = {PlanKey(key), std::move(value), bytes, bucket(key), ++uses_};
+    entry = {key, std::move(value), bytes, bucket(key), ++uses_};
     bucket(key) = &entry;
     bytes_ += bytes;
   }
@@ -152,7 +148,6 @@ class PlanCache {
     entry = {};
   }
 
-  PlanKey key_;
   List<Entry> entries_;
   List<Entry*> buckets_;
   List<std::uint64_t> seen_;

@@ -16,7 +16,7 @@ namespace hta::detail {
 class Preserver final : public WriteGuard {
  public:
   explicit Preserver(const Selection& view)
-      : whole_(whole_of(view.array)),
+      : whole_(whole_of(view.array())),
         array_(state_of(view)),
         version_(array_.version()),
         is_saved_(array_.records()) {
@@ -28,7 +28,7 @@ class Preserver final : public WriteGuard {
   ~Preserver() { array_.runtime().guards().pop_back(); }
 
   void before_writes(const Plan& plan, const Bindings& bindings) override {
-    if (old_.array) return;
+    if (old_) return;
     List<std::uint32_t> leaves;
     try {
       for (const RecordUse& use : plan.records) {
@@ -46,12 +46,12 @@ class Preserver final : public WriteGuard {
   }
 
   bool wants_old_memory(const ArrayState& array) const override {
-    return &array == &array_ && !old_.array && array_.version() == version_;
+    return &array == &array_ && !old_ && array_.version() == version_;
   }
 
   /// The leaves that were not saved are still as they were in `old`.
   void replaced(const ArrayState& array, const Selection& old) override {
-    if (&array == &array_ && !old_.array) old_ = old;
+    if (&array == &array_ && !old_) old_ = old;
   }
 
   /// Collective. One statement of local jobs: a rank that left the body early has preserved less
@@ -59,11 +59,11 @@ class Preserver final : public WriteGuard {
   void restore() {
     Bindings bindings{array_.runtime(), "restore", 0, kernels(), copies_};
     bindings.add(whole_);
-    if (old_.array) bindings.add(old_);
+    if (old_) bindings.add(old_);
     submit(bindings, [&](PlanBuilder& plan) {
       plan.writes(whole_);
       // Leaf by leaf, so that poison in one does not spread.
-      for (index_t record = 0; old_.array && record < array_.records(); ++record) {
+      for (index_t record = 0; old_ && record < array_.records(); ++record) {
         const AnyBox leaf = array_.leaf_of(record);
         if (!leaf.empty())
           plan.job(plan.rank(), from_old)

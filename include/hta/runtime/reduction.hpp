@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 #include <memory>
+#include <span>
 #include <utility>
 
 #include "hta/core/linkage.hpp"
@@ -12,7 +13,7 @@ namespace hta::detail {
 
 /// From the leaves' partial results, in buffer 0, to the value, in buffer 1. It inherits the poison
 /// of the absent tiles of `arrays`.
-inline void plan_reduction(PlanBuilder& plan, const List<Geometry*>& arrays, std::size_t bytes) {
+inline void plan_reduction(PlanBuilder& plan, std::span<Geometry* const> arrays, std::size_t bytes) {
   const bool alone = plan.ranks() == 1;
   const BufferId partials = plan.bound(0, plan.rank());
   const BufferId result = plan.bound(1);
@@ -20,30 +21,32 @@ inline void plan_reduction(PlanBuilder& plan, const List<Geometry*>& arrays, std
   plan.use(partials, Access::update);
   for (const Geometry* array : arrays) plan.local_job().use_absent_tiles(*array, Access::read);
   if (!alone) {
-    const BufferId all = plan_all_reduce(plan, partials, Reduction::merge_step, bytes);
+    const Ending ending{Reduction::last_merge_step, result};
+    const BufferId all = plan_all_reduce(plan, partials, Reduction::merge_step, bytes, 1, &ending);
+    if (all.number == result.number) return;
     plan.job(plan.rank(), Reduction::conclude_step, copy_priority).read(all);
   }
   plan.write(result);
 }
 
 HTA_ENTRY BufferRef run_reduction(LeafStatement&& leaves, Reduction* owned) {
-  const Shared<Kernels> kernels = share_kernels(owned);
+  Shared<Kernels> kernels = share_kernels(owned);
   const std::size_t bytes = owned->collected_bytes();
   Bindings bindings{runtime_of(leaves.target), leaves.name, 0, kernels};
   bindings.buffers.resize(2);
   bindings.buffers[0] = leaves.shared = make_buffer(bytes);
   bindings.wait = leaves.wait ? Bindings::Wait::kernels : Bindings::Wait::no;
-  run_leaves(std::move(leaves), kernels);
+  run_leaves(std::move(leaves), std::move(kernels));
 
   // NOLINTNEXTLINE(bugprone-use-after-move): it keeps its sources
   for (const Source& source : leaves.sources) {
     if (!source.view.layout().exists.empty()) bindings.add(source.view);
   }
-  PlanKey& key = bindings.runtime.plans().key("reduction").add(bytes);
+  PlanKey key = PlanKey("reduction").add(bytes);
   for (const Geometry* array : bindings.arrays) key.add(array->hash());
   submit(
       bindings, [&](PlanBuilder& plan) { plan_reduction(plan, bindings.arrays, bytes); }, &key);
-  return bindings.buffers[1];
+  return std::move(bindings.buffers[1]);
 }
 
 HTA_ENTRY BufferRef compute_value(Runtime& runtime, std::initializer_list<const BufferRef*> inputs,
@@ -61,7 +64,7 @@ HTA_ENTRY BufferRef compute_value(Runtime& runtime, std::initializer_list<const 
     plan.job(plan.rank(), 0, copy_priority).write(plan.bound(0));
     for (int k = 1; k < std::ssize(bindings.buffers); ++k) plan.read(plan.bound(k));
   };
-  submit(bindings, planner, &runtime.plans().key("value").add(bindings.buffers.size()));
+  submit(bindings, planner, &PlanKey("value").add(bindings.buffers.size()));
   return bindings.buffers[0];
 }
 

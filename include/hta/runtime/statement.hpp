@@ -45,12 +45,7 @@ class Statement final : public Batch {
     const Buffer* buffer = nullptr;
     BufferRef owner;
     std::size_t part = 0;
-    /// Going out: its offset and strides in the array, the next box of its message, and where its
-    /// records end among those of the task that sends it.
-    index_t source = 0;
-    Point source_stride;
-    int next = -1;
-    std::size_t uses_end = 0;
+    int next = -1;  ///< The next box of its message.
   };
 
   explicit Statement(Runtime& runtime) : runtime_(runtime) {}
@@ -66,6 +61,7 @@ class Statement final : public Batch {
   Shared<Kernels> code;
   List<std::shared_ptr<Block>> blocks;  ///< By slot.
   List<Carried> carried;                ///< By transfer.
+  List<BufferRef> buffers;              ///< The plan's, while it is being submitted.
   std::uint64_t epoch = 0;              ///< These two go with each of its messages.
   std::uint64_t hash = 0;
 

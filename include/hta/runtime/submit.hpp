@@ -32,6 +32,7 @@ class Submission {
 
   /// After an exception, what the kernels refer to may be about to go, so it waits for them.
   ~Submission() {
+    buffers_.clear();
     if (!complete_) wait_for(statement_.kernels, 0);
     runtime_.end(statement_);
   }
@@ -180,7 +181,7 @@ class Submission {
   Bindings& bindings_;
   Runtime& runtime_;
   Statement& statement_;
-  List<BufferRef> buffers_;
+  List<BufferRef>& buffers_ = statement_.buffers;
   Pace* pace_ = nullptr;
   float light_nanoseconds_ = 0;
   bool complete_ = false;
@@ -262,6 +263,7 @@ HTA_ENTRY void Statement::prefetch() const {
 HTA_ENTRY void Statement::release() {
   code = nullptr;
   blocks.clear();
+  if (buffers.capacity() > 16) buffers = {};
   carried.capacity() > 16 ? List<Carried>().swap(carried) : carried.clear();
   runtime_.recycle(*this);
 }

@@ -80,8 +80,7 @@ class PackedTransfers final : public Transfers {
       const Transfer& transfer = plan.transfers[k];
       const auto& array = static_cast<const ArrayState&>(*arrays[transfer.slot]);
       Message& message = messages_[route(transfer.outgoing, transfer.peer)];
-      const ReplicaKey key{array.id(), transfer};
-      if (const Replica* known = replicas.find(key)) {
+      if (const Replica* known = replicas.find(array.id(), transfer)) {
         if (!transfer.outgoing) find_in(*known, transfer, array, statement.carried[k]);
         continue;
       }
@@ -90,13 +89,17 @@ class PackedTransfers final : public Transfers {
       if (message.bytes + bytes > runtime_.limits().message_bytes)
         submit(statement, message, arrays);
       if (!transfer.outgoing && !message.buffer) message.buffer = make_buffer();
-      const Replica replica{message.buffer, message.boxes++, static_cast<index_t>(message.bytes),
-                            transfer.box};
-      find_in(replica, transfer, array, statement.carried[k]);
+      Statement::Carried& box = statement.carried[k];
+      box = {static_cast<index_t>(message.bytes),
+             dense_strides(transfer.box.shape(), transfer.box.dims, array.layout().inner()),
+             message.buffer.get(), message.buffer, message.boxes++};
       (message.last < 0 ? message.first : statement.carried[message.last].next) = k;
       message.last = k;
       message.bytes += bytes;
-      if (plan.keeps_replicas) replicas.insert(key, replica, size, array.external());
+      if (plan.keeps_replicas) {
+        replicas.insert({array.id(), transfer}, {box.owner, box.part, box.offset, transfer.box},
+                        size, array.external());
+      }
     }
     const std::size_t budget = runtime_.limits().replica_bytes / std::min(runtime_.ranks() - 1, 16);
     // Sends go first, since others are waiting for them.
@@ -127,34 +130,27 @@ class PackedTransfers final : public Transfers {
     const Transfer& first = statement.plan->transfers[message.first];
     runtime_.graph().charge(statement, message.bytes);
     if (first.outgoing) {
-      submit_send(statement, message, arrays);
+      submit_send(statement, message);
     } else {
       const auto& array = static_cast<const ArrayState&>(*arrays[first.slot]);
       message.buffer->parts = List<Record>(message.boxes);
       message.buffer->expected = message.bytes;
       connection_.submit_receive(statement, message.buffer, first.peer, array.id(),
-                                 {first.box.dims, array.layout().tile_at(first.box.begin)});
+                                 &statement.plan->origins[message.first].tile, first.box.dims);
     }
     message = {};
   }
 
-  void submit_send(Statement& statement, const Message& message, Geometry* const* arrays) {
+  void submit_send(Statement& statement, const Message& message) {
     Task& task = runtime_.graph().create(statement, Task::Kind::send, send_priority,
                                          is_light_message(message.bytes));
     task.job = message.first;
     for (int k = message.first; k >= 0; k = statement.carried[k].next) {
-      const Transfer& transfer = statement.plan->transfers[k];
-      const Geometry& array = *arrays[transfer.slot];
-      const LocalTile& tile = *array.find(array.layout().tile_at(transfer.box.begin));
-      records_.clear();
-      array.collect(tile, transfer.box, {0, 0, Access::read}, records_);
-      for (const RecordUse& use : records_) {
-        task.uses.push_back({&statement.blocks[transfer.slot]->records[use.record], Access::read});
+      const Entries records = statement.plan->origins[k].records;
+      for (std::uint32_t r = records.first; r < records.end(); ++r) {
+        const RecordUse& use = statement.plan->records[r];
+        task.uses.push_back({&statement.blocks[use.slot]->records[use.record], Access::read});
       }
-      Statement::Carried& box = statement.carried[k];
-      box.source = array.offset(tile, transfer.box.begin);
-      box.source_stride = tile.stride;
-      box.uses_end = task.uses.size();
     }
     task.bytes = message.bytes;
     connection_.submit_send(task, statement.plan->transfers[message.first].peer, message.bytes);
@@ -166,7 +162,7 @@ class PackedTransfers final : public Transfers {
     std::size_t first = 0;
     for (int k = task.job; k >= 0 && runtime_.failures().any();
          k = statement.carried[k].next, ++part) {
-      const std::size_t end = statement.carried[k].uses_end;
+      const std::size_t end = first + statement.plan->origins[k].records.count;
       const Poison poison = runtime_.failures().inherited(&task.uses[first], end - first);
       if (poison) note_failure(failures, part, *poison);
       first = end;
@@ -177,8 +173,9 @@ class PackedTransfers final : public Transfers {
         const Transfer& transfer = statement.plan->transfers[k];
         const Block& block = *statement.blocks[transfer.slot];
         if (block.data == nullptr) continue;
+        const Origin& origin = statement.plan->origins[k];
         copy_strided({payload + box.offset, box.stride},
-                     {block.data + box.source, box.source_stride}, transfer.box.shape(),
+                     {block.data + origin.offset, origin.stride}, transfer.box.shape(),
                      transfer.box.dims, block.type.size);
       }
     });
@@ -187,7 +184,6 @@ class PackedTransfers final : public Transfers {
   Runtime& runtime_;
   Connection& connection_;
   SparseTable<Message> messages_;  ///< By route.
-  List<RecordUse> records_;
 };
 
 HTA_ENTRY void connect_ranks(Runtime& runtime) {

@@ -24,7 +24,7 @@ inline bool has_surroundings(const Selection& view) {
 /// As `like`, with zeros past the fixed boundaries too.
 template <class T>
 [[gnu::cold]] Selection homogeneous_like(const Selection& view) {
-  auto layout = layout_of_view(view.array->shared_layout(), view.mapping, true);
+  auto layout = layout_of_view(view.array()->shared_layout(), view.mapping(), true);
   if (has_fixed_values(*layout)) {
     const auto copy = std::make_shared<Layout>(*layout);
     for (Boundary& boundary : copy->boundaries) boundary = Boundary(edge_of(boundary));
@@ -37,7 +37,7 @@ template <class T>
 template <class T, int N>
 View<T, N> amid_zeros(const View<T, N>& view) {
   const Selection& part = selection_of(view);
-  return View<T, N>({homogeneous_like<T>(whole_of(part.array)).array, part.mapping});
+  return View<T, N>({homogeneous_like<T>(whole_of(part.array())).array(), part.mapping()});
 }
 
 /// Zeros in the surroundings of `x`.
@@ -49,7 +49,7 @@ HTA<T, N> zeros_in_place_of(const HTA<T, N>& x) {
 template <class T, int N>
 View<T, N> zeros_in_place_of(const View<T, N>& x) {
   const Selection& part = selection_of(x);
-  const View<T, N> zeros({evaluate_as<T>(View<T, N>(whole_of(part.array))).array, part.mapping});
+  const View<T, N> zeros({evaluate_as<T>(View<T, N>(whole_of(part.array()))).array(), part.mapping()});
   zeros = T{};
   return zeros;
 }

@@ -31,7 +31,7 @@ class SparseMatmul : public Expression {
     const Selection x = operand();
     const Selection& y = selection_of(target);
     require_same_context(x, y);
-    const bool direct = y.array != x.array && y.is_whole();
+    const bool direct = y.array() != x.array() && y.is_whole();
     if (!direct || !SparseProduct<T>::submit(store_of(matrix_), x, y)) target = multiply(x);
   }
 

@@ -85,7 +85,7 @@ class SparseJobs {
   }
 
   std::size_t bytes(const SparsePlan::Partials& each) const {
-    return each.length * y_.array->element();
+    return each.length * y_.array()->element();
   }
 
   PlanBuilder& plan_;
@@ -109,8 +109,7 @@ class SparseProduct final : public Kernels {
                       share_kernels(new SparseProduct(matrix, pattern))};
     bindings.add(x);
     bindings.add(y);
-    const PlanKey& key =
-        bindings.runtime.plans().key("sparse product").add(matrix->id()).add(x).add(y);
+    PlanKey key = PlanKey("sparse product").add(matrix->id()).add(x.form()).add(y.form());
     detail::submit(
         bindings, [&](PlanBuilder& plan) { SparseJobs(plan, *pattern, x, y).run(); }, &key);
     return true;

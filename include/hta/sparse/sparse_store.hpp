@@ -81,14 +81,13 @@ class SparseStore {
   std::shared_ptr<const SparsePlan> plan(const Layout& x, const Layout& y) const {
     if (!y.exists.empty()) return nullptr;
     PlanCache& cache = runtime_->plans();
-    const PlanKey& key = cache.key("sparse pattern").add(id_).add(x.placement).add(y.placement);
+    PlanKey key = PlanKey("sparse pattern").add(id_).add(x.placement).add(y.placement);
     if (auto known = cache.find<SparsePlan>(key)) return known;
     if (!SparsePlan::can_write(*layout_, y)) return nullptr;
-    const PlanKey kept = key;
     const std::vector<LeafBounds> own = bounds();
     auto made = std::make_shared<SparsePlan>(own, gather_requests(*runtime_, own, *layout_, x, y),
                                              *layout_, y, runtime_->rank());
-    cache.keep_agreed(kept, made);
+    cache.keep_agreed(key, made);
     return made;
   }
 

@@ -70,7 +70,7 @@ class Wavefront final : public Fusion {
 
     // A front holds one layer of leaves of each statement's target, and about one of its sources.
     const index_t layer = statement.target.box().volume() / volume(layout.grid, layout.dims) /
-                          sweep_.leaves * statement.target.array->element();
+                          sweep_.leaves * statement.target.array()->element();
     const index_t bytes = 2 * layer / columns_;
     index_t grid = elements(statement.target);
     for (const Source& source : statement.sources) grid = std::max(grid, elements(source.view));

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <utility>
+
 #include "hta/array/expression.hpp"
 #include "hta/core/error.hpp"
 #include "hta/core/linkage.hpp"
@@ -10,11 +13,12 @@ namespace detail {
 
 /// Throws unless the array's overlap covers `reach[d]` steps along each axis d of the view.
 HTA_ONCE void require_overlap(const char* what, const Selection& view, const Point& reach) {
-  const int dims = view.mapping.dims;
-  Point overlap;
-  for (int d = 0; d < dims; ++d) overlap[d] = view.layout().overlap[view.mapping.axis(d)];
+  const int dims = view.mapping().dims;
+  const auto overlap_along = [&](int d) { return view.layout().overlap[view.mapping().axis(d)]; };
   for (int d = 0; d < dims; ++d) {
-    if (reach[d] > overlap[d] || reach[d] < -overlap[d]) {
+    if (reach[d] > overlap_along(d) || reach[d] < -overlap_along(d)) {
+      Point overlap;
+      for (int e = 0; e < dims; ++e) overlap[e] = overlap_along(e);
       fail(what, " reads at the offset ", show(reach, dims), ", past the array's overlap of ",
            show(overlap, dims), "; construct the array with a larger .overlap along axis ", d);
     }
@@ -30,16 +34,17 @@ struct Neighbor : Expression {
   Selection view;
   Index<N> offset;
 
-  Index<N> shape() const { return to_index<N>(view.mapping.shape); }
+  Index<N> shape() const { return to_index<N>(view.mapping().shape); }
 
   auto lower(Operands& operands) const {
-    Footprint footprint;
-    Selection read = view;
+    Source source{view};
     for (int d = 0; d < N; ++d) {
-      footprint[d].shift = offset[d];
-      if (offset[d] != 0) read.mapping.restore_step(d);
+      if (offset[d] == 0) continue;
+      source.footprint[d].shift = static_cast<std::int32_t>(offset[d]);
+      source.refresh = &refresh_shadows;
+      if (view.mapping().has_lost_step(d)) source.view.edit().restore_step(d);
     }
-    return bind_source<T, N>(operands.add(halo_source(read, footprint)));
+    return bind_source<T, N>(operands.add(std::move(source)));
   }
 };
 

@@ -24,7 +24,7 @@ HTA_ONCE void check_stencil_source(Scale scale, const Selection& view, int off_c
   const char* what = scale == Scale::same      ? "convolve()"
                      : scale == Scale::doubled ? "coarsen()"
                                                : "refine()";
-  const Mapping& mapping = view.mapping;
+  const Mapping& mapping = view.mapping();
   Point reach;
   for (int d = 0; d < mapping.dims; ++d) {
     reach[d] = off_centre == 0 ? 0 : scale == Scale::halved ? -1 : 1;
@@ -47,7 +47,7 @@ HTA_ONCE void check_stencil_source(Scale scale, const Selection& view, int off_c
   const OwnerRule rule;
   const LayoutOptions options{rule, layout.column_major, layout.overlap, layout.boundaries};
   return make_layout(
-      default_axes(shape, layout.dims, model.array->element(), layout.ranks, options, false),
+      default_axes(shape, layout.dims, model.array()->element(), layout.ranks, options, false),
       layout.ranks, options);
 }
 
@@ -72,7 +72,7 @@ class Stencil : public Expression {
   }
 
   Index<N> shape() const {
-    Index<N> result = to_index<N>(view_.mapping.shape);
+    Index<N> result = to_index<N>(view_.mapping().shape);
     for (int d = 0; Kind != Scale::same && d < N; ++d) {
       result[d] = Kind == Scale::doubled ? result[d] / 2 : result[d] * 2;
     }

@@ -73,13 +73,13 @@ class Pool final : public Headroom {
   static constexpr std::size_t vital_bytes = std::size_t{128} << 10;
 
   /// These throw `std::bad_alloc`.
-  Allocation allocate(std::size_t bytes) { return take(bytes, false, headroom); }
+  Allocation allocate(std::size_t bytes) { return take_quickly(bytes, headroom); }
   Allocation allocate_array(std::size_t bytes, bool zeros) {
     return take(bytes, zeros, array_headroom);
   }
   /// For what the runtime needs in order to report a failure.
   Allocation allocate_vital(std::size_t bytes) {
-    return take(bytes, false, bytes <= vital_bytes ? 0 : headroom);
+    return take_quickly(bytes, bytes <= vital_bytes ? 0 : headroom);
   }
 
   /// Small requests are added up, and ask the system once in a MiB.
@@ -175,6 +175,21 @@ class Pool final : public Headroom {
     free_[size_class] = block->next;
     cached_ -= capacity(size_class);
     return block;
+  }
+
+  /// The short way for a small block that is in stock.
+  HTA_ONCE Allocation take_quickly(std::size_t bytes, std::size_t room) {
+    Allocation taken;
+    if (bytes > 0 && bytes < mapped_from / 2) {
+      taken.size_class_ = class_of(bytes);
+      const std::lock_guard guard(lock_);
+      if (free_[taken.size_class_] != nullptr && used_ + bytes <= limits_.memory_bytes) {
+        taken.data_ = reinterpret_cast<std::byte*>(pop(taken.size_class_));
+        count(taken, bytes);
+      }
+    }
+    if (taken.data_ == nullptr) taken = take(bytes, false, room);
+    return taken;
   }
 
   HTA_ONCE Allocation take(std::size_t bytes, bool zeros, std::size_t room) {

@@ -13,6 +13,8 @@ namespace hta::detail {
 /// The sides of an array's tiles whose shadows are up to date. It is the same on all ranks.
 class FreshShadows {
  public:
+  bool none() const { return fresh_.empty(); }
+
   /// The elements of `box` have changed.
   void forget(const AnyBox& box) {
     if (!fresh_.empty())

@@ -55,7 +55,7 @@ struct SlottedStatement {
 inline std::shared_ptr<const PreparedStatement> prepare(const SlottedStatement& statement) {
   Runtime& runtime = statement.slots[0]->runtime();
   TensorContext& context = tensor_context(runtime);
-  PlanKey& key = runtime.plans().key("tensors");
+  PlanKey key("tensors");
   statement.describe(key);
   if (auto known = runtime.plans().find<PreparedStatement>(key)) return known;
 

@@ -23,9 +23,9 @@ Selection beside(const TensorOperand& target, const Tensor<T, N>& operand) {
 template <Array A>
 Selection beside(const TensorOperand& target, const A& operand) {
   const Selection& view = selection_of(operand);
-  const Point& shape = target.storage->array().mapping.shape;
+  const Point& shape = target.storage->array().mapping().shape;
   if (&runtime_of(view) != &target.storage->runtime()) fail("the operands belong to two contexts");
-  if (view.mapping.shape != shape || A::rank != target.layout->dims()) {
+  if (view.mapping().shape != shape || A::rank != target.layout->dims()) {
     fail("the shape ", operand.shape(), " is not the tensor's, ",
          show(shape, target.layout->dims()));
   }
@@ -60,7 +60,7 @@ inline void plan_generate(PlanBuilder& plan, const TensorStorage& target,
       if (plan.is_local()) use_tile(plan, target, tile, Access::overwrite);
       for (const Selection& operand : operands) {
         const bool beside =
-            operand.array->shared_layout() == target.geometry()->array && operand.is_whole();
+            operand.array()->shared_layout() == target.geometry()->array && operand.is_whole();
         if (plan.is_local() || !beside) plan.use(operand, target.box(tile), Access::read);
       }
     }
