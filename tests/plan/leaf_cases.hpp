@@ -120,9 +120,9 @@ TEST_CASE("shadows come from the neighbours' faces alone") {
       Footprint star{.halo_axes = 1};
       star[0] = star[1] = {.before = 1, .after = 1};
       List<ShadowSide> sides;
-      ShadowReads(views[0].layout()).for_each(views[0].mapping(), star, [&](const ShadowSide& side) {
-        sides.push_back(side);
-      });
+      ShadowReads(views[0].layout())
+          .for_each(views[0].mapping(), star,
+                    [&](const ShadowSide& side) { sides.push_back(side); });
       ShadowPlanner(plan, *views[0].array()).run(sides);
     });
     check_both_ends(plans);

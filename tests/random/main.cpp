@@ -66,7 +66,7 @@ void report_seed(int signal) {
 }
 
 /// With every second seed, small programs reach the bounds on windows, messages and replicas.
-hta::detail::Limits limits(std::uint64_t seed) {
+hta::detail::Limits bounds(std::uint64_t seed) {
   if (seed % 2 == 0) return {};
   return {.window_tasks = 8,
           .window_bytes = 1024,
@@ -75,6 +75,13 @@ hta::detail::Limits limits(std::uint64_t seed) {
           .message_bytes = 256,
           .replica_bytes = 8192,
           .spare_bytes = 4096};
+}
+
+/// These programs are too short for a kernel to become known as light, so some say that all are.
+hta::detail::Limits limits(std::uint64_t seed) {
+  hta::detail::Limits result = bounds(seed);
+  result.all_light = hta::detail::mix(seed, 0) % 2 == 0;
+  return result;
 }
 
 /// Either no rank notices that the k-th allocation failed, and all results are right, or every rank
@@ -141,10 +148,11 @@ hta::Executor two_threads() {
 }
 
 int run(bool on_mpi, std::uint64_t first, std::uint64_t count) {
-  hta::Context ctx(on_mpi ? hta::mpi_executor({.threads = 1}) : two_threads());
+  hta::Context ctx(on_mpi ? hta::mpi_executor({.threads = 1}) : two_threads(),
+                   {.all_light = on_mpi});
   std::optional<hta::Context> strict;
   if (on_mpi) {
-    const hta::detail::MpiTuning tuning{.chunk_bytes = 64, .synchronous = true};
+    const hta::detail::MpiTuning tuning{.chunk_bytes = 64, .synchronous = true, .mailboxes = false};
     strict.emplace(hta::detail::mpi_executor(MPI_COMM_WORLD, {.threads = 2}, tuning), limits(1));
   }
   const bool echo = count == 1;

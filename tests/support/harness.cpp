@@ -67,7 +67,8 @@ bool under_mpi() { return hta::detail::under_launcher(); }
 void everywhere(const Program& program, int seeds) {
   if (under_mpi()) {
     run_on("MPI", hta::mpi_executor({.threads = 1}), false, program);
-    const hta::detail::MpiTuning strict{.chunk_bytes = 1024, .synchronous = true};
+    const hta::detail::MpiTuning strict{
+        .chunk_bytes = 1024, .synchronous = true, .mailboxes = false};
     run_on("MPI, tiny limits", hta::detail::mpi_executor(MPI_COMM_WORLD, {.threads = 2}, strict),
            true, program);
   } else {

@@ -164,7 +164,8 @@ Selection reduce_lines(const char* name, const Selection& source, int axis,
   LeafStatement statement{.name = name, .target = result, .wait = !runs_ahead<Op>};
   Footprint footprint;
   for (int d = 0; d < n; ++d)
-    footprint[d] = {d == axis ? Reach::Kind::whole : Reach::Kind::same, static_cast<std::int16_t>(d - (d > axis ? 1 : 0))};
+    footprint[d] = {d == axis ? Reach::Kind::whole : Reach::Kind::same,
+                    static_cast<std::int16_t>(d - (d > axis ? 1 : 0))};
   statement.sources.push_back({totals, footprint});
   for_each_leaf(std::move(statement), [axis, init, op](const Leaf& leaf) {
     const Strided out = leaf.target();

@@ -98,7 +98,8 @@ void assign(const Selection& target, const X& value) {
 template <class T>
 Selection allocate_like(const Selection& anchor, bool sparse) {
   return allocate<T>(runtime_of(anchor),
-                     layout_of_view(anchor.array()->shared_layout(), anchor.mapping(), sparse), false);
+                     layout_of_view(anchor.array()->shared_layout(), anchor.mapping(), sparse),
+                     false);
 }
 
 template <class T, class E>

@@ -157,9 +157,7 @@ struct StridedRows {
 
 template <class T, int N>
 auto bind_source(int source) {
-  return [source](const Binding& binding) {
-    return StridedRows<T, N>(binding, source);
-  };
+  return [source](const Binding& binding) { return StridedRows<T, N>(binding, source); };
 }
 
 /// The elements of an array, through a mapping that may transpose, roll or repeat them.

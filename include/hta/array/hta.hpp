@@ -200,8 +200,8 @@ auto like(const A& model) {
   const detail::Selection& view = selection_of(model);
   return HTA<T, A::rank>(detail::as_call(runtime_of(view), "like()", [&] {
     return detail::allocate<T>(
-        runtime_of(view), detail::layout_of_view(view.array()->shared_layout(), view.mapping(), true),
-        true);
+        runtime_of(view),
+        detail::layout_of_view(view.array()->shared_layout(), view.mapping(), true), true);
   }));
 }
 

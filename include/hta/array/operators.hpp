@@ -183,19 +183,19 @@ auto unary(const A& a) {
 
 }  // namespace detail
 
-#define HTA_BINARY(name, ...)        \
-  template <class A, class B>        \
-  requires detail::OperandPair<A, B> \
-  auto name(const A& a, const B& b) { return detail::binary<__VA_ARGS__>(a, b); } \
-  template <detail::Expiring A, class B> \
-  requires detail::OperandPair<A, B> \
+#define HTA_BINARY(name, ...)                                                                 \
+  template <class A, class B>                                                                 \
+  requires detail::OperandPair<A, B>                                                          \
+  auto name(const A& a, const B& b) { return detail::binary<__VA_ARGS__>(a, b); }             \
+  template <detail::Expiring A, class B>                                                      \
+  requires detail::OperandPair<A, B>                                                          \
   auto name(A&& a, const B& b) { return detail::binary<__VA_ARGS__>(std::forward<A>(a), b); } \
-  template <class A, detail::Expiring B> \
-  requires detail::OperandPair<A, B> \
+  template <class A, detail::Expiring B>                                                      \
+  requires detail::OperandPair<A, B>                                                          \
   auto name(const A& a, B&& b) { return detail::binary<__VA_ARGS__>(a, std::forward<B>(b)); } \
-  template <detail::Expiring A, detail::Expiring B> \
-  auto name(A&& a, B&& b) { \
-    return detail::binary<__VA_ARGS__>(std::forward<A>(a), std::forward<B>(b)); \
+  template <detail::Expiring A, detail::Expiring B>                                           \
+  auto name(A&& a, B&& b) {                                                                   \
+    return detail::binary<__VA_ARGS__>(std::forward<A>(a), std::forward<B>(b));               \
   }
 
 #define HTA_UNARY(name, ...)              \

@@ -114,8 +114,8 @@ auto reduce_exactly(const char* name, const E& value) {
     LeafStatement statement;
     auto bind = lower_for_reading(name, value, statement);
     return start_reduction<decltype(Reducer().result())>(
-        std::move(statement),
-        new ExactReduction<Reducer, E::rank, decltype(bind)>(std::move(bind), NodeOf<E>::pointwise));
+        std::move(statement), new ExactReduction<Reducer, E::rank, decltype(bind)>(
+                                  std::move(bind), NodeOf<E>::pointwise));
   });
 }
 

@@ -76,9 +76,8 @@ void store_leaf(const Leaf& leaf, const Bind& bind, bool may_flatten) {
   auto rows = bind(binding);
   Index<N> stride;
   T* const first = reinterpret_cast<T*>(binding.rows(0, stride));
-  walk.for_each_row([&](const Point& at) {
-    store_row(first + offset_of(at, stride), walk.length, rows(at));
-  });
+  walk.for_each_row(
+      [&](const Point& at) { store_row(first + offset_of(at, stride), walk.length, rows(at)); });
 }
 
 /// A statement that reads the operands of an expression over the leaves of `target`.

@@ -30,6 +30,8 @@ struct Stats {
   std::uint64_t bytes_sent = 0;
   /// The most memory in use at once for tiles, messages and scratch.
   std::uint64_t peak_bytes = 0;
+  /// The memory that describes tiles, tasks and cached plans now. It is not part of the peak.
+  std::uint64_t bookkeeping_bytes = 0;
 };
 
 /// What each rank may spend beside the arrays themselves. Neither changes any result's bits.
@@ -107,7 +109,8 @@ class Context {
     const detail::Network* network = runtime_->network();
     return {runtime_->graph().kernels_submitted(),
             network != nullptr ? network->messages_sent() : 0,
-            network != nullptr ? network->bytes_sent() : 0, runtime_->pool().peak()};
+            network != nullptr ? network->bytes_sent() : 0, runtime_->pool().peak(),
+            runtime_->bookkeeping_bytes()};
   }
 
  private:

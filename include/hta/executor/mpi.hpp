@@ -21,6 +21,8 @@ struct MpiTuning {
   std::size_t chunk_bytes = std::size_t{4} << 20;
   /// No send finishes before its receive starts, which exposes reliance on buffering.
   bool synchronous = false;
+  /// Short messages within a node go through shared memory.
+  bool mailboxes = true;
 };
 
 Executor mpi_executor(MPI_Comm comm, const ExecutorOptions& options, const MpiTuning& tuning);

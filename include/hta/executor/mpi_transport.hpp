@@ -15,6 +15,7 @@
 #include "hta/core/insist.hpp"
 #include "hta/core/spin_lock.hpp"
 #include "hta/executor/mpi.hpp"
+#include "hta/executor/node_mail.hpp"
 #include "hta/network/transport.hpp"
 
 namespace hta::detail {
@@ -28,9 +29,10 @@ inline bool mpi_finished() {
 /// Uses two fixed tags on its own duplicate of the communicator. A few receives from any rank are
 /// always posted. A short message goes straight into one; a long one sends its length there, and
 /// follows in chunks. So nothing is probed for, and MPI never matches among many pending receives.
+/// Within a node, a short message goes to its receiver's mailbox instead, if that has room.
 class MpiTransport final : public Transport, public std::enable_shared_from_this<MpiTransport> {
  public:
-  MpiTransport(MPI_Comm comm, const MpiTuning& tuning) 
+  MpiTransport(MPI_Comm comm, const MpiTuning& tuning)
       : tuning_(tuning),
         short_bytes_(std::min(most_short_bytes, tuning.chunk_bytes)),
         slots_(slot_count * most_short_bytes) {
@@ -42,6 +44,8 @@ class MpiTransport final : public Transport, public std::enable_shared_from_this
     int level = MPI_THREAD_SINGLE;
     MPI_Query_thread(&level);
     any_thread_ = level == MPI_THREAD_MULTIPLE;
+    if (tuning.mailboxes && ranks_ > 1) mail_.open(comm_);
+    mailbox_ = mail_.box_of(rank_);
   }
 
   ~MpiTransport() override {
@@ -75,6 +79,11 @@ class MpiTransport final : public Transport, public std::enable_shared_from_this
   }
 
   void send(int to, Message message) override {
+    if (Mailbox* box = mail_.box_of(to)) {
+      if (message.size() <= Mailbox::most_bytes && box->put(rank_, message.data(), message.size()))
+        return;
+      box->add_detour();
+    }
     const std::lock_guard guard(turn);
     ++sends_;
     *new_transit(waiting_) = {std::move(message), to, true};
@@ -82,27 +91,15 @@ class MpiTransport final : public Transport, public std::enable_shared_from_this
   }
 
   void poll(Inbox& inbox) override {
-    const std::lock_guard guard(turn);
-    posted_ == 0 ? open_receives() : repost();
-    for (int taken = 0; taken < 32 && take_arrival(inbox);) ++taken;
-    if (requests_.empty()) return;
-    int count = 0;
-    insist([&] { done_.resize(requests_.size()); });
-    MPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count, done_.data(),
-                 MPI_STATUSES_IGNORE);
-    if (count <= 0) return;
-    std::size_t kept = 0;
-    for (std::size_t k = 0; k < requests_.size(); ++k) {
-      if (requests_[k] == MPI_REQUEST_NULL) {
-        finish(owners_[k], inbox);
-      } else {
-        requests_[kept] = requests_[k];
-        owners_[kept++] = owners_[k];
-      }
+    for (int taken = 0; mailbox_ != nullptr && taken < 256; ++taken) {
+      const Mailbox::Envelope next = mailbox_->next();
+      if (next.size == 0) break;
+      Message message = inbox.allocate(next.size);
+      mailbox_->take(message.data());
+      inbox.deliver(next.from, std::move(message));
     }
-    requests_.resize(kept);
-    owners_.resize(kept);
-    admit();
+    if (mail_.ranks() < ranks_ || mailbox_->detours() != taken_ || !requests_.empty())
+      poll_mpi(inbox);
   }
 
  private:
@@ -127,6 +124,30 @@ class MpiTransport final : public Transport, public std::enable_shared_from_this
 
   using Handle = std::list<Transit>::iterator;
 
+  [[gnu::noinline]] void poll_mpi(Inbox& inbox) {
+    const std::lock_guard guard(turn);
+    receives_open_ ? repost() : open_receives();
+    for (int taken = 0; taken < 32 && take_arrival(inbox);) ++taken;
+    if (requests_.empty()) return;
+    int count = 0;
+    insist([&] { done_.resize(requests_.size()); });
+    MPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count, done_.data(),
+                 MPI_STATUSES_IGNORE);
+    if (count <= 0) return;
+    std::size_t kept = 0;
+    for (std::size_t k = 0; k < requests_.size(); ++k) {
+      if (requests_[k] == MPI_REQUEST_NULL) {
+        finish(owners_[k], inbox);
+      } else {
+        requests_[kept] = requests_[k];
+        owners_[kept++] = owners_[k];
+      }
+    }
+    requests_.resize(kept);
+    owners_.resize(kept);
+    admit();
+  }
+
   static int finalizing(MPI_Comm /*comm*/, int /*keyval*/, void* attribute, void* /*extra*/) {
     auto* self = static_cast<MpiTransport*>(attribute);
     if (self->close_ != nullptr) {
@@ -147,6 +168,7 @@ class MpiTransport final : public Transport, public std::enable_shared_from_this
       MPI_Recv_init(slot(k), static_cast<int>(short_bytes_), MPI_BYTE, MPI_ANY_SOURCE, short_tag,
                     comm_, &receives_[k]);
     }
+    receives_open_ = true;
     repost();
   }
 
@@ -155,13 +177,13 @@ class MpiTransport final : public Transport, public std::enable_shared_from_this
   }
 
   [[gnu::cold]] void cancel_receives() {
-    if (posted_ == 0) return;
-    for (; taken_ < posted_; ++taken_) {
-      MPI_Cancel(&receives_[taken_ % slot_count]);
-      MPI_Wait(&receives_[taken_ % slot_count], MPI_STATUS_IGNORE);
+    if (!receives_open_) return;
+    for (; posted_ > taken_; --posted_) {
+      MPI_Cancel(&receives_[(posted_ - 1) % slot_count]);
+      MPI_Wait(&receives_[(posted_ - 1) % slot_count], MPI_STATUS_IGNORE);
     }
     for (MPI_Request& request : receives_) MPI_Request_free(&request);
-    taken_ = posted_ = 0;
+    receives_open_ = false;
   }
 
   Handle new_transit(std::list<Transit>& list) {
@@ -272,12 +294,15 @@ class MpiTransport final : public Transport, public std::enable_shared_from_this
   static inline SpinLock turn;
 
   MpiTuning tuning_;
+  NodeMail mail_;
+  Mailbox* mailbox_ = nullptr;  ///< This rank's.
   std::size_t short_bytes_;
   List<std::byte> slots_;
   MPI_Request receives_[slot_count]{};
+  bool receives_open_ = false;
   std::size_t posted_ = 0;  ///< Receives so far. They are matched in that order,
   std::size_t taken_ = 0;   ///< and taken in it.
-  List<std::byte> sink_;  ///< Address space for one chunk, untouched until needed.
+  List<std::byte> sink_;    ///< Address space for one chunk, untouched until needed.
   MPI_Comm comm_ = MPI_COMM_NULL;
   int rank_ = 0;
   int ranks_ = 1;

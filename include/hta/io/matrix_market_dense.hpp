@@ -35,7 +35,7 @@ void add_own_entries(MatrixMarketReader& reader, const Geometry& array, std::byt
     const Point at =
         layout.dims == 1 ? to_point(Index<1>{row + column}) : to_point(Index<2>{row, column});
     const Point tile = layout.tile_at(at);
-    if (const LocalTile* own = array.find(tile)) {
+    if (const std::optional<LocalTile> own = array.find(tile)) {
       reader.add(*reinterpret_cast<T*>(memory + array.offset(*own, at)), value);
     } else if (value != T{} && !layout.present(tile)) {
       reader.reject("the entry lies in an absent tile");

@@ -25,10 +25,10 @@ struct Reach {
   };
 
   Kind kind = Kind::same;
-  std::int16_t follows = -1;    ///< The target's axis; by default the one with the same number.
-  std::int32_t shift = 0;   ///< Moves what is read, in the array and past its edges.
-  std::int32_t before = 0;  ///< More positions in front, likewise.
-  std::int32_t after = 0;   ///< More positions behind, likewise.
+  std::int16_t follows = -1;  ///< The target's axis; by default the one with the same number.
+  std::int32_t shift = 0;     ///< Moves what is read, in the array and past its edges.
+  std::int32_t before = 0;    ///< More positions in front, likewise.
+  std::int32_t after = 0;     ///< More positions behind, likewise.
 
   bool leaves_core() const { return (shift | before | after) != 0; }
 };

@@ -107,13 +107,21 @@ class Connection final : public Network {
     matcher_.send(label.key, make_message(process_.pool(), header_for(label), note.bytes()));
   }
 
-  /// Submits a task that the message finishes. The last three are for reports.
+  /// Takes a light message if it comes at once, and otherwise submits a task that it finishes.
+  /// The last three are for reports.
   [[gnu::noinline]] void submit_receive(Batch& batch, const BufferRef& buffer, int from,
-                                        std::uint64_t array = 0, const Point* tile = nullptr, int dims = 0) {
-    Task& task = process_.graph().create(batch, Task::Kind::receive, 0, is_light_message(buffer->expected));
+                                        std::uint64_t array = 0, const Point* tile = nullptr,
+                                        int dims = 0) {
+    const MessageKey key = next_key(false, from);
+    if (is_light_message(buffer->expected) && process_.may_wait_briefly()) {
+      Backoff backoff(true);
+      const auto patient = [&] { return process_.pause_briefly(backoff); };
+      if (matcher_.take(key, process_.position().hash, *buffer, patient)) return;
+    }
+    Task& task =
+        process_.graph().create(batch, Task::Kind::receive, 0, is_light_message(buffer->expected));
     task.uses.push_back({task.kept.push_back(buffer).get(), Access::overwrite});
     for (Record& part : buffer->parts) task.uses.push_back({&part, Access::overwrite});
-    const MessageKey key = next_key(false, from);
     process_.graph().submit(task);
     if (process_.dry()) {
       buffer->memory = process_.pool().pretend(buffer->expected);

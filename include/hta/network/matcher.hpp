@@ -83,15 +83,37 @@ class Matcher final : public Transport::Inbox, public Scheduler::Poller {
     if (found->second.message.size() > 0) complete(found);
   }
 
+  /// In place of `expect`, for a message that may be about to come. It polls while `patient()`,
+  /// and returns whether `buffer` has the message. Whatever is unusual is left to `expect`.
+  [[gnu::noinline]] bool take(const MessageKey& key, std::uint64_t hash, Buffer& buffer,
+                              FunctionRef<bool()> patient) {
+    {
+      const std::lock_guard guard(mutex_);
+      if (const auto found = matches_.find(key); found != matches_.end()) {
+        if (!is_usual(found->second.message, hash)) return false;
+        take_up(key, std::move(found->second.message), buffer);
+        matches_.erase(found);
+        return true;
+      }
+      awaited_ = {key, hash};
+      awaited_buffer_.store(&buffer, std::memory_order_relaxed);
+    }
+    do {
+      poll();
+      if (awaited_buffer_.load(std::memory_order_acquire) == nullptr) return true;
+    } while (patient());
+    const std::lock_guard guard(mutex_);
+    return awaited_buffer_.exchange(nullptr, std::memory_order_relaxed) == nullptr;
+  }
+
   /// The oldest thing that this rank is waiting for, in words.
   [[gnu::cold]] std::string awaited() {
     const std::lock_guard guard(mutex_);
     for (const auto& [key, match] : matches_) {
       if (match.task == nullptr) continue;
-      const std::string what =
-          match.array == 0
-              ? "a value"
-              : text("tile ", show(*match.tile, match.dims), " of array ", match.array);
+      const std::string what = match.array == 0 ? "a value"
+                                                : text("tile ", show(*match.tile, match.dims),
+                                                       " of array ", match.array);
       return text(what, " from rank ", key.peer, ", in statement ", key.statement, " (",
                   match.task->batch->name, ")");
     }
@@ -197,9 +219,15 @@ class Matcher final : public Transport::Inbox, public Scheduler::Poller {
     if (header.epoch > epoch_ && header.alarm.precedes(early_alarm_)) early_alarm_ = header.alarm;
     if (header.kind == Header::Kind::data) {
       const MessageKey key{header.epoch, header.statement, from, header.index};
-      const auto found = match_at(key);
-      found->second.message = std::move(message);
-      if (found->second.task != nullptr || orphan(key)) complete(found);
+      Buffer* awaited = awaited_buffer_.load(std::memory_order_relaxed);
+      if (awaited != nullptr && key == awaited_.key && is_usual(message, awaited_.hash)) {
+        take_up(key, std::move(message), *awaited);
+        awaited_buffer_.store(nullptr, std::memory_order_release);
+      } else {
+        const auto found = match_at(key);
+        found->second.message = std::move(message);
+        if (found->second.task != nullptr || orphan(key)) complete(found);
+      }
     } else if (header.kind == Header::Kind::credit) {
       account(peer, peer.charged, std::max(peer.credited, header.payload));
     } else if (header.kind == Header::Kind::probe) {
@@ -225,7 +253,9 @@ class Matcher final : public Transport::Inbox, public Scheduler::Poller {
   }
 
   Peer& peer_at(int rank) {
-    return *insist([&] { return &peers_[rank]; });
+    if (rank != last_rank_) last_peer_ = insist([&] { return &peers_[rank]; });
+    last_rank_ = rank;
+    return *last_peer_;
   }
 
   Matches::iterator match_at(const MessageKey& key) {
@@ -285,36 +315,50 @@ class Matcher final : public Transport::Inbox, public Scheduler::Poller {
     }
   }
 
-  /// Takes up an arrived message; drops it if nobody asked for it.
+  /// Whether it is whole, has no failures, and comes from the same program.
+  static bool is_usual(const Allocation& message, std::uint64_t hash) {
+    const Header& header = header_of(message);
+    return header.hash == hash && message.size() == sizeof(Header) + header.payload;
+  }
+
+  void give_credit(int from, const Allocation& message) {
+    Peer& peer = peer_at(from);
+    peer.taken += charge(message);
+    if (peer.taken - peer.reported <= credit_ / 4) return;
+    peer.reported = peer.taken;
+    transmit(from, peer, control({.kind = Header::Kind::credit, .payload = peer.taken}));
+  }
+
+  [[gnu::noinline]] void take_up(const MessageKey& key, Allocation&& message, Buffer& buffer) {
+    give_credit(key.peer, message);
+    buffer.offset = sizeof(Header);
+    buffer.size = header_of(message).payload;
+    buffer.memory = std::move(message);
+    observe(false, key, buffer.size);
+  }
+
+  /// Gives an arrived message to its receive; drops it if nobody asked for it.
   [[gnu::noinline]] void complete(Matches::iterator found) {
     const MessageKey& key = found->first;
     Match& match = found->second;
-    Peer& peer = peer_at(key.peer);
-    peer.taken += charge(match.message);
-    if (peer.taken - peer.reported > credit_ / 4) {
-      peer.reported = peer.taken;
-      transmit(key.peer, peer, control({.kind = Header::Kind::credit, .payload = peer.taken}));
-    }
-    if (match.task != nullptr) {
-      const Header& header = header_of(match.message);
+    const Header& header = header_of(match.message);
+    const bool whole = match.message.size() >= sizeof(Header) + header.payload;
+    if (match.task == nullptr || header.hash != match.hash || !whole) {
+      give_credit(key.peer, match.message);
+      if (match.task == nullptr) return void(matches_.erase(found));
       if (header.hash != match.hash) return refuse(found, Alarm::Cause::diverged);
-      if (match.message.size() < sizeof(Header) + header.payload) {
-        return fail_receive(found, [&] {
-          return text("out of memory: rank ", process_.rank(), " cannot receive ", header.payload,
-                      " bytes from rank ", key.peer, " (in ", match.task->batch->name, ")");
-        });
-      }
-      Buffer& buffer = *match.buffer;
-      buffer.offset = sizeof(Header);
-      buffer.size = header.payload;
-      buffer.memory = std::move(match.message);
-      observe(false, key, buffer.size);
-      if (buffer.memory.size() > buffer.offset + buffer.size) {
-        process_.failures().expect_poison();
-        read_failures(buffer);
-      }
-      process_.scheduler().finish(*match.task, 0);
+      return fail_receive(found, [&] {
+        return text("out of memory: rank ", process_.rank(), " cannot receive ", header.payload,
+                    " bytes from rank ", key.peer, " (in ", match.task->batch->name, ")");
+      });
     }
+    Buffer& buffer = *match.buffer;
+    take_up(key, std::move(match.message), buffer);
+    if (buffer.memory.size() > buffer.offset + buffer.size) {
+      process_.failures().expect_poison();
+      read_failures(buffer);
+    }
+    process_.scheduler().finish(*match.task, 0);
     matches_.erase(found);
   }
 
@@ -385,12 +429,16 @@ class Matcher final : public Transport::Inbox, public Scheduler::Poller {
 
   SpinLock mutex_;  ///< Guards the rest.
   std::uint64_t epoch_ = 0;
+  Label awaited_{};  ///< What `take` is polling for, while there is a buffer for it.
+  std::atomic<Buffer*> awaited_buffer_{nullptr};
   std::uint64_t sealed_at_ = never;
   Alarm early_alarm_;  ///< From a rank that is already in the next epoch.
   Matches matches_;
   Matches unsent_;
   Matches votes_;
   SparseTable<Peer> peers_;
+  int last_rank_ = -1;
+  Peer* last_peer_ = nullptr;
   std::uint64_t balance_ = 0;
   int probes_ = 0;
   int voter_ = -1;  ///< Whose vote is awaited.

@@ -39,7 +39,7 @@ class Network {
 
   /// From the program thread.
   virtual void poll() = 0;
-  /// Whether a message has been sent since the last `poll`, and so may need one to leave.
+  /// Whether a message that was sent since the last `poll` needs another to leave.
   virtual bool has_sent() const = 0;
   /// The program thread has been waiting for so long with nothing to do.
   virtual void stalled(double seconds) = 0;

@@ -102,6 +102,17 @@ class Process {
     return graph_.is_free(task) || (task.light && catch_up(task));
   }
 
+  /// Whether the program thread may spin for a light message: it has nothing else to do.
+  bool may_wait_briefly() const {
+    return graph_.pending_tasks() == 0 && !graph_.holding() && !dry();
+  }
+
+  /// False when it has spun long enough.
+  bool pause_briefly(Backoff& backoff) {
+    if (!backoff.spinning()) stuck_at_ = graph_.retired();
+    return backoff.spinning() && backoff.pause() == Backoff::Clock::duration{};
+  }
+
   void drain() {
     work_until([this] { return graph_.pending_tasks() == 0; });
   }
@@ -137,17 +148,15 @@ class Process {
   HTA_ONCE bool catch_up(const Task& task) {
     if (graph_.retire() && graph_.is_free(task)) return true;
     if (!graph_.only_light_tasks() || graph_.retired() == stuck_at_) return false;
-    for (Backoff backoff(network_.get() != nullptr); backoff.spinning();) {
+    for (Backoff backoff(network_.get() != nullptr);;) {
       const bool ran = step(ReadyQueue::nothing);
       if (graph_.retire() || ran) {
         if (graph_.is_free(task)) return true;
         backoff.reset();
-      } else {
-        backoff.pause();
+      } else if (!pause_briefly(backoff)) {
+        return false;
       }
     }
-    stuck_at_ = graph_.retired();
-    return false;
   }
 
   HTA_ONCE void poll() {

@@ -14,18 +14,21 @@ namespace hta::detail {
 /// Lets any thread send and poll while the transport sees one call at a time.
 class SharedTransport {
  public:
-  explicit SharedTransport(Transport& transport) : transport_(transport), any_thread_(transport.any_thread()) {}
+  explicit SharedTransport(Transport& transport)
+      : transport_(transport), any_thread_(transport.any_thread()) {}
 
-  bool has_sent() const { 
+  bool has_sent() const {
     return sent_.load(std::memory_order_relaxed) || queued_.load(std::memory_order_relaxed);
   }
 
   /// If the transport is in use, or closed to this thread, the message leaves at the next `poll`.
   [[gnu::noinline]] void send(int to, Allocation message) {
-    sent_.store(true, std::memory_order_relaxed);
     if (any_thread_) {
-      if (const std::unique_lock guard(transport_lock_, std::try_to_lock); guard)
-        return transport_.send(to, std::move(message));
+      if (const std::unique_lock guard(transport_lock_, std::try_to_lock); guard) {
+        transport_.send(to, std::move(message));
+        if (!transport_.idle()) sent_.store(true, std::memory_order_relaxed);
+        return;
+      }
     }
     const std::lock_guard guard(queue_lock_);
     insist([&] { reserve_one(queue_); });

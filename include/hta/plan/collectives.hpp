@@ -20,7 +20,8 @@ struct Ending {
 ///
 /// It is recursive doubling, after pairing off the ranks beyond a power of two.
 [[gnu::noinline]] inline BufferId plan_all_reduce(PlanBuilder& plan, BufferId mine, int merge,
-                                                  std::size_t bytes, std::size_t growth = 1, const Ending* ending = nullptr) {
+                                                  std::size_t bytes, std::size_t growth = 1,
+                                                  const Ending* ending = nullptr) {
   const int me = plan.rank();
   const auto doubling = static_cast<int>(std::bit_floor(static_cast<unsigned>(plan.ranks())));
   const int pairs = plan.ranks() - doubling;

@@ -79,8 +79,8 @@ struct Cut {
   }
 
   /// The tile of this rank that has all of it, if any.
-  const LocalTile* local(Piece& piece) const {
-    return home(piece) ? selection->array()->find(piece.tile) : nullptr;
+  std::optional<LocalTile> local(Piece& piece) const {
+    return home(piece) ? selection->array()->find(piece.tile) : std::nullopt;
   }
 
   HTA_ONCE void for_each_piece(FunctionRef<void(const Piece&)> visit) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "hta/core/linkage.hpp"
@@ -12,7 +13,7 @@
 
 namespace hta::detail {
 
-/// A top-level tile that this rank holds.
+/// A top-level tile that this rank holds. It is made when it is asked for.
 struct LocalTile {
   Point index;
   AnyBox box;
@@ -43,12 +44,10 @@ class Geometry {
       hash_ = mix(hash_, strides != nullptr ? (*strides)[d] : -1);
     }
     places_ = List<int>(places, -1);
+    if (places > 0) cut_axes();
     layout.for_each_owned(rank, wanted, [&](const Point& index) {
-      if (!layout.present(index)) return;
-      LocalTile& tile = add(index);
-      if (strides == nullptr) bytes_ = lay_out(tile, bytes_);
+      if (layout.present(index)) add(index, strides);
     });
-    if (strides != nullptr) lay_out_external(*strides);
   }
 
   const Layout& layout() const { return *layout_; }
@@ -59,17 +58,40 @@ class Geometry {
   /// Equal for arrays that one plan serves.
   std::uint64_t hash() const { return hash_; }
 
-  const List<LocalTile>& tiles() const { return tiles_; }
+  std::size_t tile_count() const { return tiles_.size(); }
   index_t bytes() const { return bytes_; }
+
+  /// Of its own lists.
+  std::size_t table_bytes() const {
+    return places_.size() * sizeof(int) + tiles_.size() * sizeof(Held) +
+           strides_.size() * sizeof(index_t) + cuts_.size() * sizeof(AxisTile);
+  }
+
+  /// This rank's tile number `k`.
+  HTA_ONCE LocalTile tile(std::size_t k) const {
+    Point steps;
+    index_t place = tiles_[k].place;
+    for (int d = layout_->dims - 1; d >= 0; place /= shares_[d--].count)
+      steps[d] = place % shares_[d].count;
+    LocalTile result;
+    describe(steps, result);
+    locate(k, result);
+    return result;
+  }
 
   /// The last record stands for all absent tiles. Writing a non-zero to one poisons it.
   index_t records() const { return records_ + 1; }
   std::uint32_t absent_record() const { return static_cast<std::uint32_t>(records_); }
 
-  /// Null unless this rank holds the tile.
-  HTA_ONCE const LocalTile* find(const Point& tile) const {
-    const index_t place = place_of(tile);
-    return place < 0 || places_[place] < 0 ? nullptr : &tiles_[places_[place]];
+  /// Empty unless this rank holds the tile.
+  HTA_ONCE std::optional<LocalTile> find(const Point& index) const {
+    std::optional<LocalTile> result;
+    Point steps;
+    if (const index_t place = place_of(index, steps); place >= 0 && places_[place] >= 0) {
+      describe(steps, result.emplace());
+      locate(places_[place], *result);
+    }
+    return result;
   }
 
   /// In bytes from the block's start; `element` may be a shadow element.
@@ -96,9 +118,10 @@ class Geometry {
     const Layout& layout = *layout_;
     AnyBox box{layout.dims};
     if (record >= records_) return box;
-    const LocalTile& tile = *std::partition_point(tiles_.begin(), tiles_.end(), [&](const auto& t) {
-      return t.first_record + t.record_count <= record;
+    const Held* after = std::partition_point(tiles_.begin(), tiles_.end(), [&](const Held& each) {
+      return each.first_record <= record;
     });
+    const LocalTile tile = this->tile(after - 1 - tiles_.begin());
     index_t rest = record - tile.first_record;
     for (int d = layout.dims - 1; d >= 0; rest /= tile.records[d--]) {
       const index_t at = rest % tile.records[d];
@@ -111,8 +134,24 @@ class Geometry {
   }
 
  private:
-  /// The tile's position among those that this rank can own, or -1.
-  index_t place_of(const Point& tile) const {
+  /// What is stored for each tile, beside its strides.
+  struct Held {
+    index_t offset;
+    index_t first_record;
+    index_t place;
+  };
+
+  /// One of the tiles that this rank can own along one axis.
+  struct AxisTile {
+    index_t begin;
+    index_t end;
+    index_t first_leaf;
+    index_t records;
+    index_t before;  ///< The elements of this rank's earlier ones.
+  };
+
+  /// The tile's position among those that this rank can own, or -1; in `steps`, along each axis.
+  index_t place_of(const Point& tile, Point& steps) const {
     index_t place = 0;
     for (int d = 0; d < layout_->dims; ++d) {
       index_t k = tile[d] - shares_[d].first;
@@ -122,26 +161,63 @@ class Geometry {
       }
       if (k < 0 || k >= shares_[d].count) return -1;
       place = place * shares_[d].count + k;
+      steps[d] = k;
     }
     return place;
   }
 
-  [[gnu::cold]] HTA_ONCE LocalTile& add(const Point& index) {
-    const Layout& layout = *layout_;
-    places_[place_of(index)] = static_cast<int>(tiles_.size());
-    LocalTile& tile = tiles_.push_back({});
-    tile.index = index;
-    tile.box = layout.box(index);
-    for (int d = 0; d < layout.dims; ++d) {
-      const index_t rim = layout.shadow[d] > 0 ? 1 : 0;
-      tile.first_leaf[d] = layout.axes[d].leaf_at(tile.box.begin[d]).ordinal - rim;
-      tile.records[d] =
-          layout.axes[d].leaf_at(tile.box.end[d] - 1).ordinal + 1 + rim - tile.first_leaf[d];
+  [[gnu::cold]] HTA_ONCE void cut_axes() {
+    for (int d = 0; d < layout_->dims; ++d) {
+      const Axis& axis = layout_->axes[d];
+      const index_t rim = layout_->shadow[d] > 0 ? 1 : 0;
+      first_cut_[d] = std::ssize(cuts_);
+      cuts_.reserve(cuts_.size() + shares_[d].count);
+      for (index_t k = 0, before = 0; k < shares_[d].count; ++k) {
+        const Part tile = axis.tile(shares_[d].first + k * shares_[d].step);
+        const index_t first = axis.leaf_at(tile.begin).ordinal - rim;
+        cuts_.push_back({tile.begin, tile.end, first,
+                         axis.leaf_at(tile.end - 1).ordinal + 1 + rim - first, before});
+        before += tile.end - tile.begin;
+      }
     }
-    tile.first_record = records_;
-    tile.record_count = volume(tile.records, layout.dims);
+  }
+
+  /// Fills in what follows from a tile's position.
+  void describe(const Point& steps, LocalTile& tile) const {
+    tile.box.dims = layout_->dims;
+    tile.record_count = 1;
+    for (int d = 0; d < tile.box.dims; ++d) {
+      const AxisTile& along = cuts_[first_cut_[d] + steps[d]];
+      tile.index[d] = shares_[d].first + steps[d] * shares_[d].step;
+      tile.box.begin[d] = along.begin;
+      tile.box.end[d] = along.end;
+      tile.first_leaf[d] = along.first_leaf;
+      tile.records[d] = along.records;
+      tile.record_count *= along.records;
+    }
+  }
+
+  /// And the rest, for tile number `k`.
+  void locate(std::size_t k, LocalTile& tile) const {
+    tile.offset = tiles_[k].offset;
+    tile.first_record = tiles_[k].first_record;
+    for (int d = 0; d < tile.box.dims; ++d) tile.stride[d] = strides_[k * tile.box.dims + d];
+  }
+
+  [[gnu::cold]] HTA_ONCE void add(const Point& index, const Point* strides) {
+    Point steps;
+    const index_t place = place_of(index, steps);
+    LocalTile tile;
+    describe(steps, tile);
+    if (strides == nullptr) bytes_ = lay_out(tile, bytes_);
+    for (int d = 0; strides != nullptr && d < tile.box.dims; ++d) {
+      tile.stride[d] = (*strides)[d];
+      tile.offset += cuts_[first_cut_[d] + steps[d]].before * tile.stride[d] * element_;
+    }
+    places_[place] = static_cast<int>(tiles_.size());
+    tiles_.push_back({tile.offset, records_, place});
+    strides_.append(&tile.stride[0], &tile.stride[0] + tile.box.dims);
     records_ += tile.record_count;
-    return tile;
   }
 
   /// A tile that is one leaf, without shadows, is dense. In others no stride is a multiple of
@@ -164,21 +240,6 @@ class Geometry {
     }
     tile.offset = round_up(start + front * element_, alignment);
     return tile.offset + (size - front) * element_;
-  }
-
-  [[gnu::cold]] HTA_ONCE void lay_out_external(const Point& strides) {
-    for (int d = 0; d < layout_->dims; ++d) {
-      List<index_t> starts(shares_[d].count + 1);
-      for (index_t k = 0; k < shares_[d].count; ++k) {
-        const Part part = layout_->axes[d].tile(shares_[d].first + k * shares_[d].step);
-        starts[k + 1] = starts[k] + part.end - part.begin;
-      }
-      for (LocalTile& tile : tiles_) {
-        const index_t k = (tile.index[d] - shares_[d].first) / shares_[d].step;
-        tile.stride[d] = strides[d];
-        tile.offset += starts[k] * strides[d] * element_;
-      }
-    }
   }
 
   void collect_many(const LocalTile& tile, const AnyBox& box, const RecordUse& first,
@@ -234,7 +295,10 @@ class Geometry {
   std::uint64_t hash_ = 0;
   Share shares_[max_dims];
   List<int> places_;
-  List<LocalTile> tiles_;
+  List<Held> tiles_;
+  List<index_t> strides_;  ///< Tile after tile.
+  List<AxisTile> cuts_;    ///< Axis after axis.
+  Point first_cut_;
   index_t bytes_ = 0;
   index_t records_ = 0;
 };

@@ -104,7 +104,7 @@ class JobWriter {
   /// Another rank's is for reading.
   HTA_ONCE void add_tile(const Geometry& array, const Point& index, Access access) {
     Operand& operand = add_operand(array, 0);
-    if (const LocalTile* tile = array.find(index)) {
+    if (const std::optional<LocalTile> tile = array.find(index)) {
       operand.offset = tile->offset;
       return collect(*tile, tile->box, access);
     }
@@ -143,9 +143,9 @@ class JobWriter {
   HTA_ONCE bool add_direct(const Cut& cut, Access access) {
     Piece home;
     const bool in_place = access != Access::none && access != Access::add;
-    const LocalTile* tile = in_place ? cut.local(home) : nullptr;
-    Operand& operand = add_operand(cut, tile);
-    if (tile == nullptr) return access == Access::none;
+    const std::optional<LocalTile> tile = in_place ? cut.local(home) : std::nullopt;
+    Operand& operand = add_operand(cut, tile ? &*tile : nullptr);
+    if (!tile) return access == Access::none;
     operand.offset = array_->offset(*tile, home.box.begin);
     collect(*tile, home.box, demoted(access, home), cut.halo_axes);
     return true;
@@ -164,8 +164,8 @@ class JobWriter {
       box.end[d] = mapping.first(d) + end[d];
       index[d] = view.layout().axes[d].tile_at(box.begin[d]);
     }
-    const LocalTile* tile = view.array()->find(index);
-    if (tile == nullptr || !tile->box.contains(box)) return false;
+    const std::optional<LocalTile> tile = view.array()->find(index);
+    if (!tile || !tile->box.contains(box)) return false;
     add_operand(*view.array(), box.dims).offset = view.array()->offset(*tile, box.begin);
     for (int d = 0; d < box.dims; ++d)
       plan_->extents.push_back({box.extent(d), tile->stride[d], box.begin[d]});
@@ -182,7 +182,7 @@ class JobWriter {
     if (piece.boundary >= 0 || !layout.present(piece.tile)) {
       add_place({Place::In::constant, piece.boundary});
       if (is_write(access)) use_absent_tiles(*array_, Access::update);
-    } else if (const LocalTile* tile = array_->find(piece.tile)) {
+    } else if (const std::optional<LocalTile> tile = array_->find(piece.tile)) {
       Point first;
       for (int d = 0; d < operand.dims; ++d) first[operand.array_axis[d]] = piece.spans[d]->first;
       add_place({Place::In::array, 0, array_->offset(*tile, first)});
@@ -269,13 +269,15 @@ class JobWriter {
 
   void add_origin(const Transfer& transfer) const {
     const Geometry& array = *arrays_[transfer.slot];
-    Origin& origin = plan_->origins.push_back({array.layout().tile_at(transfer.box.begin)});
-    if (!transfer.outgoing) return;
-    const LocalTile& tile = *array.find(origin.tile);
-    origin.offset = array.offset(tile, transfer.box.begin);
-    origin.stride = tile.stride;
+    Origin& origin = plan_->origins.push_back(
+        {array.layout().tile_at(transfer.box.begin), transfer.box.volume() * array.element(),
+         dense_strides(transfer.box.shape(), transfer.box.dims, array.layout().inner())});
+    const std::optional<LocalTile> tile = array.find(origin.tile);
+    if (!tile) return;
+    origin.offset = array.offset(*tile, transfer.box.begin);
+    origin.stride = tile->stride;
     origin.records.first = size(plan_->records);
-    array.collect(tile, transfer.box, {0, static_cast<std::uint16_t>(transfer.slot), Access::read},
+    array.collect(*tile, transfer.box, {0, static_cast<std::uint16_t>(transfer.slot), Access::read},
                   plan_->records);
     origin.records.count = size(plan_->records) - origin.records.first;
   }

@@ -14,19 +14,20 @@ class PlanKey {
   /// `planner` is a literal that names the kind of plan.
   explicit constexpr PlanKey(const char* planner) { add(hash_text(planner)); }
 
-  constexpr PlanKey& add(std::uint64_t word) {
-    first_ = mix(first_, word);
-    second_ = std::rotl((second_ ^ word) * 0x94d049bb133111ebU, 27);
-    return *this;
-  }
-
-  PlanKey& add(const PlanKey& part) { return add(part.first_).add(part.second_); }
+  constexpr PlanKey& add(std::uint64_t word) { return add(word, word); }
+  PlanKey& add(const PlanKey& part) { return add(part.first_, part.second_); }
 
   std::uint64_t hash() const { return first_; }
 
   friend bool operator==(const PlanKey&, const PlanKey&) = default;
 
  private:
+  constexpr PlanKey& add(std::uint64_t to_first, std::uint64_t to_second) {
+    first_ = mix(first_, to_first);
+    second_ = std::rotl((second_ ^ to_second) * 0x94d049bb133111ebU, 27);
+    return *this;
+  }
+
   std::uint64_t first_ = 0;
   std::uint64_t second_ = 1;
 };

@@ -17,7 +17,7 @@ namespace hta::detail {
 class LeafPlanner {
  public:
   [[gnu::noinline]] LeafPlanner(PlanBuilder& plan, const LeafLoop& loop)
-      : plan_(plan), loop_(loop), target_(loop.target), dims_(target_.mapping().dims) {
+      : plan_(&plan), loop_(loop), target_(loop.target), dims_(target_.mapping().dims) {
     for (int d = 0; d < dims_; ++d) {
       leaves_[d] = view_leaves(target_.layout(), target_.mapping(), d);
       leaf_grid_[d] = leaves_[d].count();
@@ -34,18 +34,35 @@ class LeafPlanner {
     list_leaves();
   }
 
+  /// A plan takes some 400 bytes for each leaf. So a long loop that sends nothing is planned in
+  /// parts, each when the last has been submitted; `run` plans only the first.
+  std::size_t parts() const {
+    const auto local = [&](const OperandCuts& each) { return each.aligned || ranks_ == 1; };
+    const bool cut = own_.size() > 8 * part_leaves && std::ranges::all_of(operands_, local);
+    return cut ? (own_.size() + part_leaves - 1) / part_leaves : 1;
+  }
+
+  [[gnu::noinline]] void plan_part(PlanBuilder& plan, std::size_t part) {
+    plan_ = &plan;
+    const int first_buffer = bind_buffers();
+    const std::size_t end = std::min((part + 1) * part_leaves, own_.size());
+    for (std::size_t index = part * part_leaves; index < end; ++index) add_own(index, first_buffer);
+  }
+
   [[gnu::noinline]] void run() {
-    for (std::size_t k = 1; k < operands_.size() && plan_.ranks() > 1; ++k) {
+    for (std::size_t k = 1; k < operands_.size() && plan_->ranks() > 1; ++k) {
       if (operands_[k].aligned) continue;
       operands_[k].offers.reset(new Offers(loop_, loop_.sources[k - 1], leaves_, rounds_));
     }
     for (index_t round = 0; round < rounds_; ++round) {
-      if (round > 0) plan_.next_round();
+      if (round > 0) plan_->next_round();
       plan_round(round);
     }
   }
 
  private:
+  static constexpr std::size_t part_leaves = 4096;
+
   struct OperandCuts {
     const Selection* view;
     Access access;
@@ -113,7 +130,7 @@ class LeafPlanner {
 
   /// Bounds the messages in memory by assuming that unaligned sources travel whole.
   void choose_rounds() {
-    if (plan_.ranks() == 1 || loop_.round_bytes == 0) return;
+    if (plan_->ranks() == 1 || loop_.round_bytes == 0) return;
     index_t read = 0;
     index_t written = 0;
     bool read_once = true;
@@ -121,10 +138,10 @@ class LeafPlanner {
       const Source& source = loop_.sources[k - 1];
       if (operands_[k].aligned || source.footprint.has_halo()) continue;
       (is_write(source.access) ? written : read) +=
-          source.view.box().volume() / plan_.ranks() * source.view.array()->element();
+          source.view.box().volume() / plan_->ranks() * source.view.array()->element();
       read_once = read_once && source.footprint.keeps_box() && !is_write(source.access);
     }
-    const index_t most = std::clamp<index_t>(volume(leaf_grid_, dims_) / plan_.ranks(), 1, 256);
+    const index_t most = std::clamp<index_t>(volume(leaf_grid_, dims_) / plan_->ranks(), 1, 256);
     rounds_ = std::clamp<index_t>(std::max(read, written) / static_cast<index_t>(loop_.round_bytes),
                                   1, most);
     keeps_replicas_ = loop_.keeps_replicas && !(read_once && rounds_ > 1);
@@ -142,7 +159,7 @@ class LeafPlanner {
         ordinal[d] = part(d, parts).ordinal;
         elements *= part(d, parts).end - part(d, parts).begin;
       }
-      if (!layout.owners.empty() && layout.owner(tile) != plan_.rank()) return;
+      if (!layout.owners.empty() && layout.owner(tile) != plan_->rank()) return;
       OwnLeaf leaf{parts, linear(ordinal, leaf_grid_, dims_), 0};
       if (!layout.present(tile)) {
         has_absent_ = true;
@@ -170,8 +187,8 @@ class LeafPlanner {
   }
 
   [[gnu::noinline]] void plan_round(index_t round) {
-    plan_.plan().keeps_replicas = keeps_replicas_;
-    plan_.plan().turns = static_cast<int>(own_.size());
+    plan_->plan().keeps_replicas = keeps_replicas_;
+    plan_->plan().turns = static_cast<int>(own_.size());
     List<index_t> writers;
     for (const OperandCuts& operand : operands_) {
       const Selection& view = *operand.view;
@@ -179,20 +196,20 @@ class LeafPlanner {
       if (operand.offers) {
         operand.offers->for_each(round, [&](const Piece& piece, int rank, index_t number) {
           written ? void(writers.push_back(number))
-                  : plan_.fetch(*view.array(), piece.tile, piece.box, rank);
+                  : plan_->fetch(*view.array(), piece.tile, piece.box, rank);
         });
       }
-      if (written) plan_.writes(view);
+      if (written) plan_->writes(view);
       if (round == 0 && operand.access == Access::overwrite && view.is_whole() &&
           (has_absent_ || (!operand.aligned && !view.layout().exists.empty()))) {
-        plan_.job(plan_.rank(), Job::nothing)
+        plan_->job(plan_->rank(), Job::nothing)
             .local_job()
             .use_absent_tiles(*view.array(), Access::overwrite);
       }
     }
-    int first_buffer = 0;
-    for (int k = 0; k < loop_.values + (loop_.contributes ? 1 : 0); ++k)
-      first_buffer = plan_.bound(k).number - k;
+    plan_->plan().partial = parts() > 1;
+    if (parts() > 1) return plan_part(*plan_, 0);
+    const int first_buffer = bind_buffers();
     // Both ends of a write-back take the leaves in the order of their numbers.
     std::make_heap(writers.begin(), writers.end(), std::greater<>());
     for (std::size_t index = 0; index < own_.size(); ++index) {
@@ -203,19 +220,27 @@ class LeafPlanner {
     add_writers_before(open_end, writers);
   }
 
+  /// Returns the number of the first.
+  int bind_buffers() const {
+    int first = 0;
+    for (int k = 0; k < loop_.values + (loop_.contributes ? 1 : 0); ++k)
+      first = plan_->bound(k).number - k;
+    return first;
+  }
+
   void add_own(std::size_t index, int first_buffer) const {
     const OwnLeaf& leaf = own_[index];
-    plan_.job(plan_.rank(), 0, loop_.priority);
-    for (int k = 0; k < loop_.values; ++k) plan_.read({first_buffer + k});
-    if (loop_.contributes) plan_.use(BufferId{first_buffer + loop_.values}, Access::contribute);
+    plan_->job(plan_->rank(), 0, loop_.priority);
+    for (int k = 0; k < loop_.values; ++k) plan_->read({first_buffer + k});
+    if (loop_.contributes) plan_->use(BufferId{first_buffer + loop_.values}, Access::contribute);
     for (const OperandCuts& operand : operands_)
-      plan_.use(cut(operand, leaf.parts), operand.access);
-    if (leaf.repeat > 0) plan_.local_job().keep_first_elements();
-    plan_.local_job().set_turn(index, own_.size());
+      plan_->use(cut(operand, leaf.parts), operand.access);
+    if (leaf.repeat > 0) plan_->local_job().keep_first_elements();
+    plan_->local_job().set_turn(index, own_.size());
     Point begin;
     for (int d = 0; d < dims_; ++d) begin[d] = part(d, leaf.parts).begin;
-    plan_.pass(LeafPosition{begin, leaf.number, static_cast<index_t>(index),
-                            std::max<index_t>(leaf.repeat, 1)});
+    plan_->pass(LeafPosition{begin, leaf.number, static_cast<index_t>(index),
+                             std::max<index_t>(leaf.repeat, 1)});
   }
 
   /// Takes from the heap `writers` the leaves of other ranks that come before leaf `end`.
@@ -233,7 +258,7 @@ class LeafPlanner {
       parts[d] = leaves_[d][number % leaf_grid_[d]];
       tile[target_.mapping().axis(d)] = parts[d].tile;
     }
-    plan_.job(target_.layout().owner(tile), 0);
+    plan_->job(target_.layout().owner(tile), 0);
     for (const Source& source : loop_.sources) {
       if (!is_write(source.access)) continue;
       AnyBox box{dims_};
@@ -244,11 +269,12 @@ class LeafPlanner {
         box.begin[d] = core.begin;
         box.end[d] = core.end;
       }
-      plan_.use(source.view, box, source.access);
+      plan_->use(source.view, box, source.access);
     }
   }
 
-  PlanBuilder& plan_;
+  PlanBuilder* plan_;
+  int ranks_ = plan_->ranks();
   const LeafLoop& loop_;
   const Selection& target_;
   int dims_;

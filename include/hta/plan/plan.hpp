@@ -117,6 +117,8 @@ struct Transfer {
 /// Where the box of a transfer lies.
 struct Origin {
   Point tile;
+  index_t bytes = 0;
+  Point packed_stride{};  ///< In a message.
   /// Only for one that goes out: its place in this rank's memory, and its records in the plan.
   index_t offset = 0;
   Point stride{};
@@ -155,8 +157,9 @@ struct Plan {
   List<Origin> origins;      ///< By transfer.
   List<Write> writes;
   bool keeps_replicas = true;
+  bool partial = false;  ///< Its planner has more jobs for this rank, so it cannot be kept.
   int turns = 0;
-  std::size_t charge = 0;  ///< The bytes of buffers that count against the window.
+  std::size_t charge = 0;     ///< The bytes of buffers that count against the window.
   std::size_t job_bytes = 0;  ///< What a job reads and writes, on average.
   /// The next round of a statement that would move too much at once.
   std::shared_ptr<Plan> next;
@@ -180,6 +183,7 @@ struct Plan {
   HTA_ONCE void clear() {
     for_each_list(*this, [](auto& list) { list.clear(); });
     keeps_replicas = true;
+    partial = false;
     turns = 0;
     charge = 0;
     job_bytes = 0;

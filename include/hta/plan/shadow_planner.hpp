@@ -156,7 +156,7 @@ class ShadowPlanner {
       piece.set(d, d, spans[d]);
     }
     plan_.local_job().add_piece(piece, Access::none);
-    if (const LocalTile* tile = array_.find(piece.tile))
+    if (const std::optional<LocalTile> tile = array_.find(piece.tile))
       array_.collect(*tile, piece.box, {0, 0, access}, uses);
   }
 

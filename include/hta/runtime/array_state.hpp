@@ -23,6 +23,7 @@ class ArrayState final : public Store {
     id_ = ++runtime.position().stores;
     take_memory(backing, statement.statement);
     runtime.end(statement);
+    runtime.array_bookkeeping() += bookkeeping_bytes();
   }
 
   ArrayState(const ArrayState&) = delete;
@@ -34,6 +35,7 @@ class ArrayState final : public Store {
       if (runtime_->network() != nullptr) runtime_->network()->forget(id_);
       runtime_->user().leave();
     }
+    runtime_->array_bookkeeping() -= bookkeeping_bytes();
     release();  // The memory belongs to the runtime.
   }
 
@@ -81,7 +83,9 @@ class ArrayState final : public Store {
 };
 
 /// Outside the planners' own tests, every geometry is that of an `ArrayState`.
-inline ArrayState& state_of(const Selection& view) { return static_cast<ArrayState&>(*view.array()); }
+inline ArrayState& state_of(const Selection& view) {
+  return static_cast<ArrayState&>(*view.array());
+}
 inline Runtime& runtime_of(const Selection& view) { return state_of(view).runtime(); }
 
 /// Tells views apart, alike on all ranks.

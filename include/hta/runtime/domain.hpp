@@ -99,7 +99,8 @@ class Domain {
       }
     }
     for (Contained& array : arrays_) {
-      if (array.handle == nullptr || (*array.handle && array.handle->array() == array.view.array())) continue;
+      if (array.handle == nullptr || (*array.handle && array.handle->array() == array.view.array()))
+        continue;
       if (!*array.handle || array.handle->mapping().shape != array.view.mapping().shape) {
         fail(
             "contain() cannot restore an array that its body moved, or swapped with one of another "

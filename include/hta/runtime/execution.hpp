@@ -82,7 +82,8 @@ inline void prepare_input(Argument& input, Arguments all) {
     if (!is_write(other->access) || other->access == Access::add ||
         other->view.array() != input.view.array())
       continue;
-    if (input.refresh == nullptr && input.view.mapping().apart_from(other->view.mapping())) continue;
+    if (input.refresh == nullptr && input.view.mapping().apart_from(other->view.mapping()))
+      continue;
     const Footprint footprint = input.footprint(Reach::Kind::same);
     if (may_clobber(other->view, input.view, footprint))
       input.view = snapshot(input.view, footprint);

@@ -145,17 +145,20 @@ HTA_ENTRY void gather_values(const Selection& view, std::byte* out) {
 [[gnu::cold]] HTA_ENTRY void fill_own_tiles(const char* name, const Selection& view, Access access,
                                             bool on_every_rank,
                                             FunctionRef<void(std::byte*)> fill) {
-  const List<LocalTile>& tiles = view.array()->tiles();
-  Bindings bindings{runtime_of(view), name, signature_of(view), kernel_table([&](Frame& frame) {
-                      fill(tiles.empty() ? nullptr : frame.address<std::byte>(0) - tiles[0].offset);
-                    })};
+  const Geometry& array = *view.array();
+  const std::size_t tiles = array.tile_count();
+  Bindings bindings{
+      runtime_of(view), name, signature_of(view), kernel_table([&](Frame& frame) {
+        fill(tiles == 0 ? nullptr : frame.address<std::byte>(0) - array.tile(0).offset);
+      })};
   bindings.wait = Bindings::Wait::kernels;
   bindings.add(view);
   submit(bindings, [&](PlanBuilder& plan) {
     plan.writes(view);
-    if (tiles.empty() && !on_every_rank) return;
+    if (tiles == 0 && !on_every_rank) return;
     plan.job(plan.rank(), 0);
-    for (const LocalTile& tile : tiles) plan.local_job().add_tile(*view.array(), tile.index, access);
+    for (std::size_t k = 0; k < tiles; ++k)
+      plan.local_job().add_tile(array, array.tile(k).index, access);
   });
 }
 

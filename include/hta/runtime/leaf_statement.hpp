@@ -108,7 +108,8 @@ void refresh_shadows(const Selection& view, const List<Source>& sources, const P
 /// A source whose footprint has a shift or a halo. What `.overlap` covers comes from the shadows,
 /// and the rest is assembled; the caller decides whether reading past it is an error.
 inline Source halo_source(Selection view, const Footprint& footprint) {
-  return {std::move(view), footprint, Access::read, footprint.has_halo() ? &refresh_shadows : nullptr};
+  return {std::move(view), footprint, Access::read,
+          footprint.has_halo() ? &refresh_shadows : nullptr};
 }
 
 /// The steps of a reduction. `run_leaf` keeps a partial result for each leaf, `collect` turns this

@@ -24,7 +24,8 @@ class CopyKernel final : public LeafKernel {
 
 inline LeafStatement copy_statement(const Selection& target, const Selection& source) {
   LeafStatement statement{.name = "copy", .target = target, .in_place = true, .uniform = true};
-  statement.sources.push_back({source});
+  statement.sources.resize(1);
+  statement.sources[0].view = source;
   return statement;
 }
 
@@ -55,8 +56,7 @@ inline bool may_clobber(const Selection& written, const Selection& view,
 
 /// The same view of a twin of its array that holds, as of now, what is read of it. It moves no data
 /// between ranks.
-[[gnu::cold]] inline Selection snapshot(const Selection& view,
-                                                        const Footprint& footprint) {
+[[gnu::cold]] inline Selection snapshot(const Selection& view, const Footprint& footprint) {
   const AnyBox bounds = footprint.has_halo() ? view.layout().whole() : view.mapping().bounds();
   Selection twin = make_twin(state_of(view), {.zeros = false, .only = &bounds});
   for (int d = 0; d < bounds.dims; ++d) twin.edit().narrow(d, bounds.begin[d], bounds.extent(d));
@@ -110,6 +110,8 @@ inline bool may_clobber(const Selection& written, const Selection& view,
 
 /// Gives the bindings the loop's arrays and their signatures on the way.
 inline PlanKey key_of(const LeafLoop& loop, Bindings& bindings) {
+  using Words = std::array<std::uint64_t, 2>;
+  constexpr auto plain = std::bit_cast<Words>(Reach{});
   constexpr PlanKey leaves("leaves");
   std::uint64_t form = 8 * loop.values + static_cast<int>(loop.access);
   for (const bool flag :
@@ -117,15 +119,16 @@ inline PlanKey key_of(const LeafLoop& loop, Bindings& bindings) {
     form = 2 * form + (flag ? 1 : 0);
   }
   PlanKey key = leaves;
-  key.add(form).add(loop.priority).add(loop.round_bytes).add(loop.target.form());
+  key.add(form << 32U | static_cast<std::uint32_t>(loop.priority));
+  key.add(loop.round_bytes).add(loop.target.form());
   bindings.add(loop.target);
   std::uint64_t signature = mix(bindings.signature, signature_of(loop.target));
   for (const Source& source : loop.sources) {
     const int use = 8 * bindings.add(source.view) + static_cast<int>(source.access);
     key.add(source.view.form()).add(8 * use + source.footprint.halo_axes);
     for (int d = 0; d < source.view.mapping().dims; ++d) {
-      const auto words = std::bit_cast<std::array<std::uint64_t, 2>>(source.footprint[d]);
-      key.add(words[0]).add(words[1]);
+      const auto words = std::bit_cast<Words>(source.footprint[d]);
+      if (words[0] != plain[0] || words[1] != plain[1]) key.add(~d).add(words[0]).add(words[1]);
     }
     signature = mix(signature, signature_of(source.view));
   }
@@ -167,10 +170,17 @@ HTA_ENTRY void submit_leaves(LeafStatement& statement, Shared<Kernels> kernel, b
   if (statement.shared) bindings.buffers.push_back(statement.shared);
   const PlanKey key = key_of(loop, bindings);
   if (refresh) refresh_sources(statement.sources, key);
-  std::shared_ptr<Plan> plan = make_plan(
-      bindings, [&](PlanBuilder& builder) { LeafPlanner(builder, loop).run(); }, &key);
+  Owned<LeafPlanner> planner;
+  const auto plan_loop = [&](PlanBuilder& builder) {
+    planner.reset(new LeafPlanner(builder, loop));
+    planner->run();
+  };
+  std::shared_ptr<Plan> plan = make_plan(bindings, plan_loop, &key);
   leaf_kernel.prepare(plan->turns);
   submit(std::move(plan), bindings);
+  bindings.local = true;
+  for (std::size_t part = 1; planner && part < planner->parts(); ++part)
+    submit(bindings, [&](PlanBuilder& builder) { planner->plan_part(builder, part); });
 }
 
 HTA_ENTRY void run_leaves(LeafStatement&& statement, Shared<Kernels> kernel) {

@@ -84,7 +84,7 @@ class PlanCache {
     }
   }
 
-  std::size_t bytes() const { return bytes_; }
+  std::size_t bytes() const { return bytes_ + blank_bytes_; }
 
  private:
   static constexpr std::size_t capacity = 1024;

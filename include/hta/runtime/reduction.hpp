@@ -13,7 +13,8 @@ namespace hta::detail {
 
 /// From the leaves' partial results, in buffer 0, to the value, in buffer 1. It inherits the poison
 /// of the absent tiles of `arrays`.
-inline void plan_reduction(PlanBuilder& plan, std::span<Geometry* const> arrays, std::size_t bytes) {
+inline void plan_reduction(PlanBuilder& plan, std::span<Geometry* const> arrays,
+                           std::size_t bytes) {
   const bool alone = plan.ranks() == 1;
   const BufferId partials = plan.bound(0, plan.rank());
   const BufferId result = plan.bound(1);

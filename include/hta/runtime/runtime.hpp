@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -83,6 +84,11 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
   UserLock& user() { return user_; }
   PlanCache& plans() { return plans_; }
   Paces& paces() { return paces_; }
+
+  /// Arrays may end on any thread.
+  std::atomic<std::size_t>& array_bookkeeping() { return array_bookkeeping_; }
+
+  std::size_t bookkeeping_bytes() { return array_bookkeeping_ + graph().bytes() + plans_.bytes(); }
 
   /// Null on a single rank.
   Transfers* transfers() const { return transfers_.get(); }
@@ -183,6 +189,7 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
     if (network() != nullptr) network()->planned(position().statement);
     graph().close(statement);
     const bool now_and_then = ++statements_ended_ % 16 == 0;
+    if (now_and_then) graph().trim(4 * limits().spare_bytes);
     const bool has_news = network() != nullptr && (now_and_then || network()->has_sent());
     if (graph().pending_tasks() == 0 && !has_news) return;
     if (fusion_ == nullptr && (network() != nullptr || !has_threads())) {
@@ -201,7 +208,10 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
 
   /// Takes back a statement whose tasks have all finished.
   void recycle(Statement& statement) {
+    const bool huge = statement.plan.use_count() == 1 && statement.plan->bytes() > huge_plan_bytes;
     plans_.recycle(std::move(statement.plan));
+    if (huge) trim_heap();
+    heap_is_loose_ = heap_is_loose_ || huge;
     free_statements_.push_back(&statement);
   }
 
@@ -221,7 +231,9 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
   /// Collective.
   [[gnu::cold]] HTA_ONCE void wait() {
     const Poison poison = agree(plain_wait).poison;
+    graph().trim(limits().spare_bytes / 2);
     pool().trim(8 * limits().spare_bytes);
+    if (std::exchange(heap_is_loose_, false)) trim_heap();
     if (poison) throw_failure(poison);
   }
 
@@ -244,6 +256,9 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
   void keep_for_good() { self_ = shared_from_this(); }
 
  private:
+  /// Making and running a plan this large leaves free memory all over the heap.
+  static constexpr std::size_t huge_plan_bytes = std::size_t{32} << 20;
+
   struct Attachment {
     std::uint64_t key;
     std::shared_ptr<void> object;
@@ -339,6 +354,8 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
   Fusion* fusion_ = nullptr;
   int priority_ = 0;
   std::size_t unclaimed_bytes_ = 0;
+  std::atomic<std::size_t> array_bookkeeping_{0};
+  bool heap_is_loose_ = false;
   unsigned statements_ended_ = 0;
   List<Attachment> attachments_;
   std::shared_ptr<Runtime> self_;

@@ -52,7 +52,7 @@ class Submission {
       bindings_.array(write.slot).wrote(write.box);
     }
     Fusion* fusion = bindings_.loop != nullptr ? runtime_.fusion() : nullptr;
-    if (fusion != nullptr) fusion->begin(*bindings_.loop);
+    if (fusion != nullptr && !bindings_.local) fusion->begin(*bindings_.loop);
 
     if (!plan_.buffers.empty()) buffers_.resize(plan_.buffers.size());
     if (!plan_.jobs.empty()) find_pace();
@@ -100,8 +100,8 @@ class Submission {
     constexpr std::size_t most_bytes = std::size_t{1} << 20;
     if (plan_.job_bytes > most_bytes || runtime_.dry()) return;
     const std::uintptr_t kind = bindings_.kernels ? bindings_.kernels->kind() : 0;
-    pace_ = &runtime_.paces()[mix(kind, 2 * std::bit_width(plan_.job_bytes) +
-                                            (bindings_.loop != nullptr ? 1 : 0))];
+    pace_ = &runtime_.paces()[mix(
+        kind, 2 * std::bit_width(plan_.job_bytes) + (bindings_.loop != nullptr ? 1 : 0))];
     if (pace_->due()) statement_.timed = pace_;
     const float for_all = runtime_.threads() == 1 ? 40000 : bindings_.loop != nullptr ? 2500 : 0;
     light_nanoseconds_ = 600 + for_all / static_cast<float>(plan_.jobs.size());
@@ -213,7 +213,8 @@ HTA_ENTRY std::shared_ptr<Plan> make_plan(const Bindings& bindings, Planner plan
   for (const Plan* round = plan.get(); round != nullptr; round = round->next.get())
     bytes += round->bytes();
   // A large plan that is not shared lives only as long as its tasks, and counts against the window.
-  if (!(recurs && cache.keep(*key, plan, bytes, runtime.pool().used())) && bytes > 65536)
+  if (!(recurs && !plan->partial && cache.keep(*key, plan, bytes, runtime.pool().used())) &&
+      bytes > 65536)
     runtime.allocated(bytes);
   return plan;
 }

@@ -84,15 +84,17 @@ class PackedTransfers final : public Transfers {
         if (!transfer.outgoing) find_in(*known, transfer, array, statement.carried[k]);
         continue;
       }
-      const index_t size = transfer.box.volume() * array.element();
+      const index_t size = plan.origins[k].bytes;
       const auto bytes = static_cast<std::size_t>(round_up(size, cache_line));
       if (message.bytes + bytes > runtime_.limits().message_bytes)
         submit(statement, message, arrays);
       if (!transfer.outgoing && !message.buffer) message.buffer = make_buffer();
       Statement::Carried& box = statement.carried[k];
-      box = {static_cast<index_t>(message.bytes),
-             dense_strides(transfer.box.shape(), transfer.box.dims, array.layout().inner()),
-             message.buffer.get(), message.buffer, message.boxes++};
+      box.offset = static_cast<index_t>(message.bytes);
+      box.stride = plan.origins[k].packed_stride;
+      box.buffer = message.buffer.get();
+      box.owner = message.buffer;
+      box.part = message.boxes++;
       (message.last < 0 ? message.first : statement.carried[message.last].next) = k;
       message.last = k;
       message.bytes += bytes;

@@ -49,7 +49,8 @@ HTA<T, N> zeros_in_place_of(const HTA<T, N>& x) {
 template <class T, int N>
 View<T, N> zeros_in_place_of(const View<T, N>& x) {
   const Selection& part = selection_of(x);
-  const View<T, N> zeros({evaluate_as<T>(View<T, N>(whole_of(part.array()))).array(), part.mapping()});
+  const View<T, N> zeros(
+      {evaluate_as<T>(View<T, N>(whole_of(part.array()))).array(), part.mapping()});
   zeros = T{};
   return zeros;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -21,6 +22,13 @@
 namespace hta::detail {
 
 class Pool;
+
+/// Returns to the system the free pages within malloc's heap, which glibc would keep.
+inline void trim_heap() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
 
 /// Memory from a `Pool`, aligned to 64 bytes. The pool outlives it.
 class Allocation {

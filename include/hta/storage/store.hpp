@@ -76,14 +76,14 @@ class Store : public Geometry {
     block_->data = backing.memory;
     block_->constants = std::move(backing.constants);
     block_->constants.resize((this->layout().dims + 1) * type.size);
-    room.require_room(tiles().size() * sizeof(LocalTile) + records() * sizeof(Record),
-                      Headroom::headroom / 2);
+    room.require_room(bookkeeping_bytes(), Headroom::headroom / 2);
     block_->records = List<Record>(records());
   }
 
   const ElementType& type() const { return block_->type; }
   bool external() const { return external_; }
   const std::shared_ptr<Block>& block() const { return block_; }
+  std::size_t bookkeeping_bytes() const { return table_bytes() + records() * sizeof(Record); }
   FreshShadows& shadows() { return shadows_; }
 
   /// Exchanges contents with a store of the same layout.
@@ -146,7 +146,8 @@ class Store : public Geometry {
   /// Shadows past a fixed boundary never change. Where two meet, the later axis wins.
   [[gnu::cold]] HTA_ONCE void fill_fixed_shadows() const {
     const Layout& layout = this->layout();
-    for (const LocalTile& tile : tiles()) {
+    for (std::size_t k = 0; k < tile_count(); ++k) {
+      const LocalTile tile = this->tile(k);
       AnyBox padded = tile.box;
       for (int d = 0; d < layout.dims; ++d) {
         padded.begin[d] -= layout.shadow[d];

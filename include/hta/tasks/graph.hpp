@@ -29,10 +29,12 @@ class Graph {
   std::size_t held_tasks() const { return held_.size(); }
   std::uint64_t kernels_submitted() const { return kernels_submitted_; }
 
-  /// The memory of the tasks, pending or spare, without their lists.
+  /// The memory of the tasks, pending or spare, if their lists are of the usual length.
   std::size_t bytes() const {
-    return task_storage_.size() * tasks_at_once * sizeof(Task) +
-           users_storage_.size() * users_at_once * sizeof(Users);
+    return task_storage_.size() * tasks_at_once *
+               (sizeof(Task) + 4 * sizeof(Use) + 2 * sizeof(Link)) +
+           users_storage_.size() * users_at_once *
+               (sizeof(Users) + first_readers * sizeof(TaskRef));
   }
 
   /// The batch stays until `close` and the end of all its tasks.
@@ -155,6 +157,18 @@ class Graph {
     for (; later != held_.begin() && later[-1]->serial > serial; --later) later[-1]->order += delay;
     for (auto at = later; at != held_.begin();) scheduler_.unblock(**--at, 0);
     held_.shrink(std::copy(later, held_.end(), held_.begin()) - held_.begin());
+  }
+
+  /// Frees the spare tasks, if none is in use and they take more than `keep` bytes.
+  HTA_ONCE void trim(std::size_t keep) {
+    if (pending_tasks_ > 0 || unsubmitted_ > 0 || bytes() <= keep) return;
+    free_tasks_ = nullptr;
+    free_users_ = nullptr;
+    spare_users_ = 0;
+    task_storage_ = {};
+    users_storage_ = {};
+    predecessors_ = {};
+    held_ = {};
   }
 
   /// Takes back the tasks that an exception left half built.

@@ -53,7 +53,7 @@ class Paces {
  public:
   /// `key` is a hash.
   HTA_ONCE Pace& operator[](std::uint64_t key) {
-    Pace* set = &paces_[key % (sets) * ways];
+    Pace* set = &paces_[key % (sets)*ways];
     for (std::size_t k = 0; k < ways; ++k) {
       if (set[k].key_ == key) return set[k];
     }

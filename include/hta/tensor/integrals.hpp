@@ -78,9 +78,8 @@ class IntegralWriter {
         block[d] = block_of_[element[d]];
       }
       if (block[0] > block[1] || block[2] > block[3] || block[0] > block[2]) continue;
-      const LocalTile* tile = storage_.store().find(block);
-      if (tile != nullptr)
-        *reinterpret_cast<T*>(memory_ + storage_.store().offset(*tile, element)) = value;
+      const std::optional<LocalTile> tile = storage_.store().find(block);
+      if (tile) *reinterpret_cast<T*>(memory_ + storage_.store().offset(*tile, element)) = value;
     }
   }
 
@@ -122,7 +121,8 @@ class Integrals {
       detail::tensor_context(storage_->runtime()).panels.array_changed(storage_->store().id());
       detail::fill_own_tiles(
           "fill", storage_->array(), detail::Access::overwrite, false, [&](std::byte* memory) {
-            for (const detail::LocalTile& tile : storage_->store().tiles()) {
+            for (std::size_t k = 0; k < storage_->store().tile_count(); ++k) {
+              const detail::LocalTile tile = storage_->store().tile(k);
               std::fill_n(reinterpret_cast<T*>(memory + tile.offset), tile.box.volume(), T());
             }
             const detail::IntegralWriter<T> set(*storage_, memory);
