@@ -84,7 +84,8 @@ class PlanCache {
     }
   }
 
-  std::size_t bytes() const { return bytes_ + blank_bytes_; }
+  std::size_t bytes() const { return bytes_; }
+  std::size_t spare_bytes() const { return blank_bytes_; }
 
  private:
   static constexpr std::size_t capacity = 1024;

@@ -88,7 +88,9 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
   /// Arrays may end on any thread.
   std::atomic<std::size_t>& array_bookkeeping() { return array_bookkeeping_; }
 
-  std::size_t bookkeeping_bytes() { return array_bookkeeping_ + graph().bytes() + plans_.bytes(); }
+  std::size_t bookkeeping_bytes() {
+    return array_bookkeeping_ + graph().bytes() + plans_.bytes() + plans_.spare_bytes();
+  }
 
   /// Null on a single rank.
   Transfers* transfers() const { return transfers_.get(); }

@@ -96,7 +96,7 @@ class Stencil : public Expression {
     std::array<T, N + 1> weights = weights_;
     for (T& weight : weights) weight = sign < 0 ? static_cast<T>(-weight) : weight;
     run_leaves(std::move(statement),
-               share(new StencilKernel<T, N, Kind>(weights, base != nullptr)));
+               share_kernels(new StencilKernel<T, N, Kind>(weights, base != nullptr)));
   }
 
  protected:

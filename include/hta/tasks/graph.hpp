@@ -109,6 +109,7 @@ class Graph {
     for (const Use& use : task.uses) find_predecessors(use);
     task.links.resize(predecessors_.size());
     if (holding_) reserve_one(held_);
+    if (task.batch->pending == 1) scheduler_.note_seat();
 
     task.unsubmitted = false;
     --unsubmitted_;

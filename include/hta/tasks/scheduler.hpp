@@ -13,6 +13,7 @@
 #include "hta/tasks/observer.hpp"
 #include "hta/tasks/pace.hpp"
 #include "hta/tasks/ready_queue.hpp"
+#include "hta/tasks/seats.hpp"
 #include "hta/tasks/task.hpp"
 #include "hta/tasks/thread_pool.hpp"
 
@@ -77,6 +78,7 @@ class Scheduler {
         lanes_(threads != nullptr ? std::max(threads->threads(), 1) : 1),
         queue_(lanes_),
         workers_(lanes_),
+        seats_(lanes_),
         parked_(lanes_ - 1) {
     for (int lane = 0; lane < lanes_; ++lane) workers_[lane].scheduler = this;
   }
@@ -87,6 +89,11 @@ class Scheduler {
   bool dry() const { return dry_; }
   Observers& observers() { return observers_; }
   void poll_with(Poller* poller) { poller_ = poller; }
+
+  /// From the program thread, before it gives the others work.
+  void note_seat() {
+    if (lanes_ > 1) seats_.note(0);
+  }
 
   /// Marks the end of a finished task's list of successors.
   Link* closed() { return &closed_; }
@@ -106,6 +113,8 @@ class Scheduler {
     Task* task = queue_.pop(lane, floor);
     if (task == nullptr) return false;
 
+    if (lane == 0) note_seat();
+    if (lane != 0 && workers_[lane].tasks++ % 16 == 0) seats_.take(lane);
     if (lane != 0 && parked_.load() > 0 && !queue_.empty()) wake();
     run(*task, lane, idled);
     finish(*task, lane);
@@ -154,6 +163,7 @@ class Scheduler {
     std::atomic<Task*> finished{nullptr};
     std::atomic<bool> awake{false};
     bool started = false;
+    unsigned tasks = 0;  ///< Since it last woke.
     Scheduler* scheduler = nullptr;
   };
 
@@ -222,6 +232,7 @@ class Scheduler {
     const int lane = static_cast<int>(&worker - workers_.data());
     bool idled = true;
     do {
+      worker.tasks = 0;
       for (Backoff backoff; !stopping_.load(std::memory_order_relaxed);) {
         if (poller_ != nullptr) poller_->poll();
         idled = !run_one(lane, ReadyQueue::nothing, idled);
@@ -231,6 +242,7 @@ class Scheduler {
           break;
         }
       }
+      seats_.leave(lane);
       // Whoever pushes a task after this sees the worker parked, or the worker sees the task.
       worker.awake.store(false);
       parked_.fetch_add(1);
@@ -247,6 +259,7 @@ class Scheduler {
   int lanes_;
   ReadyQueue queue_;
   List<Worker> workers_;
+  Seats seats_;
   std::atomic<int> parked_;
   std::atomic<int> borrowed_{0};
   std::atomic<bool> stopping_{false};
