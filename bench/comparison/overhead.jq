@@ -9,17 +9,33 @@ def tasks:
     | (["LU", "lu"], ["stencil", "stencil"]) as [$graph, $key]
     | ["\($title), \($graph) graph", microseconds("\($name)/\($key)/\("hta", "openmp", "starpu")")]);
 
+def statements:
+  table(["µs", "HTA"]; 1;
+    ["A statement on 1 leaf", microseconds("statement/1")],
+    ["A statement on 64 leaves", microseconds("statement/64")]);
+
+# Both sides of a Jacobi step have run equally many steps, so they must report the same change.
+def require_same_change($name):
+  [series("runtime/\($name, ($name | sub("hta"; "mpi")))"; .change)[]] as $changes
+  | if $changes != [] and ($changes | max - min > 1e-9 * max) then error("\($name): the sides differ") else . end;
+
 def steps:
-  table(["µs", "HTA", "Plain MPI"]; 1;
-    (["A statement on 1 leaf, on threads", "statement/1"],
-     ["A statement on 64 leaves, on threads", "statement/64"],
+  table(["Step", "HTA, µs", "Plain MPI, µs", "Times MPI's"]; 1;
+    (((32, 128, 512) | ["Jacobi, \(.) × \(.)", "jacobi/hta/\(.)"]),
      ["A tile's round trip, 8 bytes", "round_trip/hta/1"],
      ["A tile's round trip, 128 KiB", "round_trip/hta/16384"],
-     ["A stencil step with halos of 8 bytes", "halo/hta/1"],
-     ["A stencil step with halos of 32 KiB", "halo/hta/4096"],
+     ["A stencil with halos of 8 bytes", "halo/hta/1"],
+     ["A stencil with halos of 32 KiB", "halo/hta/4096"],
      ["A sum and its `get`", "reduction/hta"]) as [$title, $name]
-    | [$title, microseconds($name),
-       if $name | test("hta") then microseconds($name | sub("hta"; "mpi")) else "–" end]);
+    | require_same_change($name) | ($name | sub("hta"; "mpi")) as $peer
+    | [$title, microseconds($name), microseconds($peer),
+       (speedup(seconds("runtime/" + $peer); seconds("runtime/" + $name)) | fixed(1))]);
+
+def bookkeeping:
+  table(["Bytes a leaf", "`stats()`", "The heap's growth"]; 1;
+    (["Without overlap", 0], ["With an overlap of 1", 1]) as [$title, $overlap]
+    | [$title, (series("runtime/bookkeeping/\($overlap)"; .reported), series("runtime/bookkeeping/\($overlap)"; .heap)
+                | median | fixed(0))]);
 
 def growth:
   table(["Statement", "ms", "MB", "10 × elements: time", "memory", "10 × tiles: time", "memory"]; 1;
@@ -52,7 +68,8 @@ def costs($title; $rows):
        mebibytes($name)]);
 
 def overhead_tables:
-  {tasks: tasks, steps: steps, growth: growth, long_loop: long_loop, barriers: barriers,
+  {tasks: tasks, statements: statements, steps: steps, bookkeeping: bookkeeping, growth: growth,
+   long_loop: long_loop, barriers: barriers,
    trace: costs("`hta-mg --class B`"; [["As it is", "trace/off"], ["`--trace FILE`", "trace/on"]]),
    faults: costs("`hta-heat --steps 300`"; [["As it is", "faults/none"], ["`--contain 10`", "faults/contain"],
                  ["`--checkpoint FILE --checkpoint-every 10`", "faults/checkpoint"]])};

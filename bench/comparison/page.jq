@@ -36,6 +36,29 @@ def page($text):
   as $parts
   | $text | rtrimstr("\n") | gsub("{{(?<name>\\w+)}}"; $parts[.name] // error("page.md: no part \(.name)"));
 
+# The sections whose samples a chapter shows.
+def sections_of($title):
+  {"Programs": ["linalg", "nas", "heat", "ccsd"], "Programmability": ["programmability"],
+   "Array statements": ["arrays"], "Stencils": ["heat"], "Dense linear algebra": ["linalg"],
+   "Sparse matrices": ["sparse"], "Fourier transforms": ["fft"], "Tensors": ["ccsd", "contraction"],
+   "Runtime overhead": ["runtime"], "Barriers and tracing": ["barriers"],
+   "Containment and checkpoints": ["faults"], "Scale": ["scale"]}[$title]
+  // error("page.md: no sections for the chapter \($title)");
+
+def chapters: rtrimstr("\n") + "\n" | split("\n## ") | map({title: split("\n")[0], text: .});
+
+# Unless all sections have results, only the chapters that have theirs replace those of the old page,
+# and each says where it was measured.
+def updated_page($text; $old; $measured):
+  (page($text) | chapters) as $new | ($old | chapters) as $before
+  | "These figures are from commit `\(machine.commit)`, on \(processor).\n" as $origin
+  | def ready: sections_of(.title) - $measured == [];
+    if $old == "" or ($new[1:] | all(ready)) then $new else
+      $before[:1] + ($new[1:] | map(.title as $title
+        | if ready then .text |= sub("\n\n"; "\n\n\($origin)\n") else $before[] | select(.title == $title) end))
+    end
+  | map(.text) | join("\n## ") | rtrimstr("\n");
+
 def headline:
   machine.cores as $cores | [contests] as $all
   | "How many times as fast as its peer each example is, on \(processor):\n\n"

@@ -46,6 +46,28 @@ inline void growth(benchmark::State& state, Work work) {
   state.counters["MB"] = megabytes(ctx);
 }
 
+/// A million tiles of 4 x 4 after a few statements. The argument is their overlap. The counters are
+/// bytes a leaf: what the context reports, and what the heap has gained.
+inline void bookkeeping(benchmark::State& state) {
+  constexpr double leaves = 1e6;
+  const auto heap = [] { return static_cast<double>(mallinfo2().uordblks + mallinfo2().hblkhd); };
+  hta::Context ctx(hta::tbb_executor({.threads = 2}));
+  const double before = heap();
+  hta::HTA<double, 2> A(ctx, hta::Tiling<2>::by_size({4000, 4000}, {4, 4}),
+                        {.overlap = state.range(0)});
+  for ([[maybe_unused]] auto iteration : state) {
+    const auto start = std::chrono::steady_clock::now();
+    for (int k = 0; k < 3; ++k) {
+      A = 2.0 * A + 1.0;
+      hta::sum(A).get();
+    }
+    ctx.wait();
+    state.SetIterationTime(seconds_since(start) / 6);
+  }
+  state.counters["reported"] = static_cast<double>(ctx.stats().bookkeeping_bytes) / leaves;
+  state.counters["heap"] = (heap() - before) / leaves;
+}
+
 /// A million statements without a wait, in which rank 0 sends to a slower rank 1. The counters
 /// are the larger rank's memory after a tenth of them and after all.
 inline void long_loop(benchmark::State& state) {

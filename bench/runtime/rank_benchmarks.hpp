@@ -2,13 +2,15 @@
 
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
 #include <hta/mpi.hpp>
+#include <memory>
 #include <vector>
 
 #include "graphs.hpp"
 
 // Two ranks of one thread, beside plain MPI. Each step needs the previous one's result, so these
-// are latencies. The argument is the doubles in a tile, or in a halo.
+// are latencies. The argument is the doubles in a tile, in a halo, or along a grid's edge.
 
 namespace bench {
 
@@ -80,6 +82,54 @@ inline void halo_mpi(benchmark::State& state) {
     MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
     for (int i = 0; i < count; ++i) row[i] = 0.5 * (ghosts[0][i] + ghosts[1][i]);
   });
+}
+
+inline void jacobi_hta(benchmark::State& state) {
+  using hta::neighbor;
+  hta::Context ctx(hta::mpi_executor({.threads = 1}));
+  const hta::index_t n = state.range(0);
+  hta::HTA<double, 2> U(ctx, hta::Tiling<2>::by_count({n, n}, {2, 1}), {.overlap = 1});
+  auto V = hta::like(U);
+  double change = 0;
+  const auto step = [&] {
+    V = 0.25 * (neighbor(U, {-1, 0}) + neighbor(U, {1, 0}) + neighbor(U, {0, -1}) +
+                neighbor(U, {0, 1}) + 1.0);
+    change = hta::sum((V - U) * (V - U)).get();
+    swap(U, V);
+  };
+  time_steps(state, step, [&] { ctx.wait(); });
+  state.counters["change"] = change;
+}
+
+/// One fused loop, on rows that start on cache lines.
+inline void jacobi_mpi(benchmark::State& state) {
+  const auto n = static_cast<int>(state.range(0));
+  const int rows = n / 2;
+  const std::ptrdiff_t stride = n + 8;
+  std::vector<double> memory(2 * stride * (rows + 3) + 16);
+  void* start = memory.data() + 8;
+  std::size_t space = 64;
+  auto* u = static_cast<double*>(std::align(64, 1, start, space));
+  double* v = u + stride * (rows + 3);
+  double change = 0;
+  time_mpi(state, [&](int rank) {
+    MPI_Sendrecv(u + stride * (rank == 0 ? rows : 1), n, MPI_DOUBLE, 1 - rank, 0,
+                 u + stride * (rank == 0 ? rows + 1 : 0), n, MPI_DOUBLE, 1 - rank, 0,
+                 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    double sum = 0;
+    for (int i = 1; i <= rows; ++i) {
+      const double* __restrict in = u + i * stride;
+      double* __restrict out = v + i * stride;
+#pragma omp simd reduction(+ : sum)
+      for (int j = 0; j < n; ++j) {
+        out[j] = 0.25 * (in[j - stride] + in[j + stride] + in[j - 1] + in[j + 1] + 1.0);
+        sum += (out[j] - in[j]) * (out[j] - in[j]);
+      }
+    }
+    MPI_Allreduce(&sum, &change, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    std::swap(u, v);
+  });
+  state.counters["change"] = change;
 }
 
 inline void reduction_hta(benchmark::State& state) {

@@ -1,5 +1,5 @@
 // What the runtime costs. Alone, it times tasks and statements on two threads; under a launcher
-// with two ranks, communication.
+// with two ranks, communication, and with --peer the same in plain MPI.
 
 #include <benchmark/benchmark.h>
 
@@ -89,33 +89,50 @@ class Silence final : public benchmark::BenchmarkReporter {
   void ReportRuns(const std::vector<Run>& /*runs*/) override {}
 };
 
-int run_on_ranks() {
-  const hta::Context job(hta::mpi_executor({.threads = 1}));
-  if (job.ranks() != 2) {
+int run_on_ranks(bool peer) {
+  int rank = 0;
+  int ranks = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  if (ranks != 2) {
     std::fputs("bench-runtime: run it alone, or on 2 ranks\n", stderr);
     return 2;
   }
-  add("round_trip/hta", 3, bench::round_trip_hta)->Arg(1)->Arg(16384);
-  add("round_trip/mpi", 3, bench::round_trip_mpi)->Arg(1)->Arg(16384);
-  add("halo/hta", 3, bench::halo_hta)->Arg(1)->Arg(4096);
-  add("halo/mpi", 3, bench::halo_mpi)->Arg(1)->Arg(4096);
-  add("reduction/hta", 3, bench::reduction_hta);
-  add("reduction/mpi", 3, bench::reduction_mpi);
-  add("long_loop", 1, bench::long_loop);
+  const auto add_step = [&](const std::string& name, auto* ours, auto* theirs) {
+    return add(name + (peer ? "/mpi" : "/hta"), 5, peer ? theirs : ours);
+  };
+  add_step("round_trip", bench::round_trip_hta, bench::round_trip_mpi)->Arg(1)->Arg(16384);
+  add_step("halo", bench::halo_hta, bench::halo_mpi)->Arg(1)->Arg(4096);
+  add_step("reduction", bench::reduction_hta, bench::reduction_mpi);
+  add_step("jacobi", bench::jacobi_hta, bench::jacobi_mpi)->Arg(32)->Arg(128)->Arg(512);
+  if (!peer) add("long_loop", 1, bench::long_loop);
   Silence silence;
-  benchmark::RunSpecifiedBenchmarks(job.rank() == 0 ? nullptr : &silence);
+  benchmark::RunSpecifiedBenchmarks(rank == 0 ? nullptr : &silence);
   return 0;
+}
+
+/// MPI is fastest when it need not allow for threads.
+int run_peers() {
+  MPI_Init(nullptr, nullptr);
+  const int status = run_on_ranks(true);
+  MPI_Finalize();
+  return status;
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
+  if (argc == 2 && argv[1] == std::string("--peer")) return run_peers();
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
-  if (hta::detail::under_launcher()) return run_on_ranks();
+  if (hta::detail::under_launcher()) {
+    const hta::Context job(hta::mpi_executor({.threads = 1}));
+    return run_on_ranks(false);
+  }
   add_graph<bench::LuGraph>("lu");
   add_graph<bench::StencilGraph>("stencil");
   add("statement", 3, statement_cost)->Arg(1)->Arg(64);
+  add("bookkeeping", 1, bench::bookkeeping)->Arg(0)->Arg(1);
   add_growth("elementwise", bench::Work::elementwise);
   add_growth("stencil", bench::Work::stencil);
   add_growth("reduction", bench::Work::reduction);

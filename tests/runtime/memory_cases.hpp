@@ -70,4 +70,28 @@ TEST_CASE("replicas are evicted, and large moves and temporaries stay bounded") 
   check_expectations();
 }
 
+TEST_CASE("a leaf at rest takes under 300 bytes, and a statement's pending tasks are bounded") {
+  hta::Context ctx(hta::Executor(std::make_shared<hta::detail::StdThreadPool>(2)),
+                   {.window_tasks = 256});
+  // So many that the statement is planned in parts, the last of them short.
+  constexpr int leaves = 50'001;
+  const std::uint64_t before = ctx.stats().bookkeeping_bytes;
+  {
+    Vector x = vector_on(ctx, leaves, 2, 0);
+    CHECK(ctx.stats().bookkeeping_bytes > before + 16 * leaves);
+    count_up(x);
+    for (int step = 0; step < 3; ++step) {
+      x += 1.0;
+      CHECK(runtime_of(ctx).graph().pending_tasks() <= 2 * 256 + 1);
+    }
+    x -= 3.0;
+    CHECK(hta::sum(x).get() == leaves * (2.0 * leaves - 1));
+    CHECK(hta::gather(x) == counted(2 * leaves));
+    ctx.wait();
+    CHECK(ctx.stats().bookkeeping_bytes < 300 * leaves);
+  }
+  ctx.wait();
+  CHECK(ctx.stats().bookkeeping_bytes < 100 * leaves);
+}
+
 }  // namespace test::memory

@@ -5,3 +5,4 @@
 #include "runtime/memory_cases.hpp"
 #include "runtime/message_cases.hpp"
 #include "runtime/schedule_cases.hpp"
+#include "runtime/small_step_cases.hpp"

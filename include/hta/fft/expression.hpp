@@ -176,10 +176,10 @@ auto make_transform(const E& value, std::vector<index_t> axes, F weight, Directi
     static_assert(std::is_invocable_v<const F&, const Index<E::rank>&>,
                   "hta: the weight of a transform must be callable as const with an Index<N>");
     using Result = std::decay_t<std::invoke_result_t<const F&, const Index<E::rank>&>>;
-    const Weights<Adopted<Result, Value<E>>, E::rank, F> weights{
+    Weights<Adopted<Result, Value<E>>, E::rank, F> weights{
         {}, value.shape(), std::make_shared<const F>(std::move(weight))};
-    return Transform(make_map<Multiply>(weights, input_node(value)), std::move(axes), direction,
-                     !runs_ahead<F>);
+    return Transform(make_map<Multiply>(std::move(weights), input_node(value)), std::move(axes),
+                     direction, !runs_ahead<F>);
   }
 }
 

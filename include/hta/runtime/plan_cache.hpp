@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "hta/core/linkage.hpp"
+#include "hta/core/share.hpp"
 #include "hta/plan/key.hpp"
 #include "hta/plan/plan.hpp"
 
