@@ -47,6 +47,8 @@ void allow_more(std::size_t bytes) {
 /// Adds arrays until the memory is gone. Tiles of 8 MB travel in chunks, those of 1 MB whole, and
 /// those of 8 bytes take more in records than in values.
 void short_memory() {
+  // A worker that starts late would reserve 64 MiB of the allowance for a heap of its own.
+  mallopt(M_ARENA_MAX, 1);
   hta::Context ctx(hta::mpi_executor({.threads = 2}));
   Matrix kept = rows(ctx, 6, 10);
   kept = 2.0;

@@ -28,10 +28,15 @@ struct Lanes {
     for (Lane& value : values) value = start;
   }
 
+  template <int Dims, class Rows, class Step>
+  [[gnu::noinline, gnu::flatten]] void fold(Walk<Dims> walk, Rows& rows, Step step) {
+    Lanes local = *this;  // It lives in registers.
+    walk.for_each_row([&](const Point& at) { fold_row(local, rows(at), walk.length, step); });
+    *this = local;
+  }
+
   template <class Row, class Step>
-  [[gnu::noinline, gnu::flatten]] void fold(const Row& given, index_t length, Step step) {
-    Row row = given;  // NOLINT(performance-unnecessary-copy-initialization): lives in registers
-    Lanes local = *this;
+  void fold_row(Lanes& local, Row row, index_t length, Step step) {
     index_t i = 0;
     for (; i + block_length <= length; i += block_length) {
 #if defined(__clang__)
@@ -43,8 +48,10 @@ struct Lanes {
 #endif
       for (int k = 0; k < block_length; ++k) local.values[k] = step(local.values[k], row(i + k));
     }
+    if (i == length) return;
     *this = local;
     for (int k = 0; k < (length & (block_length - 1)); ++k) values[k] = step(values[k], row(i + k));
+    local = *this;
   }
 
   template <class Join>
@@ -60,9 +67,7 @@ struct Lanes {
 template <class Lane, int Dims, class Rows, class Term>
 Lane sum_of_leaf(const Walk<Dims>& walk, Rows& rows, Term term) {
   Lanes<Lane> lanes(Lane{});
-  walk.for_each_row([&](const Point& at) {
-    lanes.fold(rows(at), walk.length, [term](Lane sum, const auto& x) { return sum + term(x); });
-  });
+  lanes.fold(walk, rows, [term](Lane sum, const auto& x) { return sum + term(x); });
   return lanes.join(std::plus<>{});
 }
 
@@ -194,8 +199,7 @@ class Extreme {
   template <int Dims, class Rows>
   static Partial leaf(const Leaf& leaf, const Walk<Dims>& walk, Rows& rows) {
     Lanes<T> lanes(rows(Point{})(0));
-    walk.for_each_row(
-        [&](const Point& at) { lanes.fold(rows(at), walk.length, Better<Largest>{}); });
+    lanes.fold(walk, rows, Better<Largest>{});
     Extreme best;
     const T value = lanes.join(Better<Largest>{});
     if constexpr (N == 0) return {value, leaf.begin, true};

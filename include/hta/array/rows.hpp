@@ -54,8 +54,7 @@ struct Walk {
 
 /// `out` may be one of the row's own inputs, but at the same positions only.
 template <class T, class Row>
-[[gnu::noinline, gnu::flatten]] void store_row(T* out, index_t length, const Row& given) {
-  Row row = given;  // NOLINT(performance-unnecessary-copy-initialization): lives in registers
+[[gnu::always_inline]] inline void store_row(T* out, index_t length, Row row) {
   const index_t blocked = length & ~(block_length - 1);
 #if defined(__clang__)
 #pragma clang loop unroll(disable)
@@ -68,6 +67,13 @@ template <class T, class Row>
   }
 }
 
+/// It is never inlined, so all leaves run the same instructions. Its copies live in registers.
+template <class T, int N, class Rows>
+[[gnu::noinline, gnu::flatten]] void store_rows(T* first, Index<N> stride, Walk<N> walk, Rows rows) {
+  walk.for_each_row(
+      [&](const Point& at) { store_row(first + offset_of(at, stride), walk.length, rows(at)); });
+}
+
 /// Writes the rows of a lowered expression to a leaf of the target.
 template <class T, int N, class Bind>
 void store_leaf(const Leaf& leaf, const Bind& bind, bool may_flatten) {
@@ -76,8 +82,7 @@ void store_leaf(const Leaf& leaf, const Bind& bind, bool may_flatten) {
   auto rows = bind(binding);
   Index<N> stride;
   T* const first = reinterpret_cast<T*>(binding.rows(0, stride));
-  walk.for_each_row(
-      [&](const Point& at) { store_row(first + offset_of(at, stride), walk.length, rows(at)); });
+  store_rows(first, stride, walk, std::move(rows));
 }
 
 /// A statement that reads the operands of an expression over the leaves of `target`.

@@ -17,7 +17,12 @@
 
 namespace hta::detail::fourier {
 
-/// Like `store_row`, but no element's bits depend on where the row starts or ends.
+template <class T, class Row>
+[[gnu::noinline, gnu::flatten]] void store_whole(T* out, index_t length, Row row) {
+  store_row(out, length, std::move(row));
+}
+
+/// The same, but no element's bits depend on where the row starts or ends.
 template <class T, class Row>
 [[gnu::noinline, gnu::flatten]] void store_each(T* out, index_t length, Row row) {
   for (index_t i = 0; i < length; ++i) {
@@ -38,7 +43,7 @@ auto formula_maker(const Bind& bind) {
       for_each_point(starts, dims, [&](Point at) {
         auto* out = reinterpret_cast<Complex*>(piece.memory.at(at, dims, sizeof(Complex)));
         for (int d = 0; d < dims; ++d) at[d] += piece.box.begin[d] - origin[d];
-        whole_rows ? store_row(out, length, rows(at)) : store_each(out, length, rows(at));
+        whole_rows ? store_whole(out, length, rows(at)) : store_each(out, length, rows(at));
       });
     };
   };
