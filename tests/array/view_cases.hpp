@@ -69,6 +69,9 @@ TEST_CASE("copies are deep, assignment keeps the layout, and views follow a swap
     EXPECT(holds(A, label) && B.get({0, 0}) == 2);
     Matrix C = std::move(A);
     EXPECT_ERROR("moved from", A.get({0, 0}));  // NOLINT(bugprone-use-after-move)
+    EXPECT_ERROR("moved from", C = A);
+    EXPECT_ERROR("moved from", A.tiles());
+    EXPECT(A.shape() == C.shape());
     A = C(from(1), from(1));
     EXPECT(A.shape() == Index2{4, 3} && A.owner({1, 1}) == C.owner({2, 2}));
     hta::swap_values(C(0, 0), C(1, 1));

@@ -19,6 +19,7 @@
 #include <stdexcept>
 #include <string>
 #include <thread>
+#include <vector>
 
 #define REQUIRE(condition) require(condition, #condition, __LINE__)
 
@@ -91,7 +92,7 @@ void between_messages(hta::Context& ctx) {
   REQUIRE(arrived == 0);
   ctx.wait();
 
-  // The library's own first tag, and its wildcard probe, while the host's message lies unclaimed.
+  // The library's own first tag, and its wildcard receive, while the host's message lies unclaimed.
   const int next = (rank + 1) % ctx.ranks();
   MPI_Request second = MPI_REQUEST_NULL;
   MPI_Send(&rank, 1, MPI_INT, next, 0, MPI_COMM_WORLD);
@@ -144,15 +145,30 @@ void during_a_barrier(hta::Context& ctx) {
   }
 }
 
+/// The host's long message advances while its receiver waits in the library for a short one.
+void under_a_long_message(hta::Context& ctx) {
+  std::vector<double> message(length, ctx.rank());
+  MPI_Request request = MPI_REQUEST_NULL;
+  const Vector x(ctx, hta::Tiling<1>::by_count({2}, {2}));
+  ctx.wait();
+  if (ctx.rank() == 0)
+    MPI_Irecv(message.data(), length, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD, &request);
+  if (ctx.rank() == 1) MPI_Send(message.data(), length, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD);
+  REQUIRE(hta::sum(x).get() == 0);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  REQUIRE(ctx.rank() > 1 || message.back() == 1);
+}
+
 void coexist() {
   for (const int threads : {1, 2}) {
     hta::Context ctx(hta::mpi_executor({.threads = threads}));
     between_messages(ctx);
+    if (ctx.ranks() > 1) under_a_long_message(ctx);
     on_sub_communicators(ctx);
     beside_another_context(ctx);
     if (has_all_threads()) during_a_barrier(ctx);
   }
-  REQUIRE(has_all_threads() || !polled_by_another_thread);
+  REQUIRE(polled_by_another_thread == has_all_threads());
 }
 
 /// The job goes on afterwards, with the host's collectives and a new context.
@@ -200,10 +216,9 @@ void outlive_main() {
 
 /// MPI's profiling interface: the library polls with this call.
 // NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" int MPI_Improbe(int source, int tag, MPI_Comm comm, int* flag, MPI_Message* message,
-                           MPI_Status* status) {
+extern "C" int MPI_Test(MPI_Request* request, int* flag, MPI_Status* status) {
   if (std::this_thread::get_id() != main_thread) polled_by_another_thread = true;
-  return PMPI_Improbe(source, tag, comm, flag, message, status);
+  return PMPI_Test(request, flag, status);
 }
 
 int main(int argc, char** argv) {

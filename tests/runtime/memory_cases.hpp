@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <stdexcept>
 
 #include "hta/testing.hpp"
 #include "runtime/vectors.hpp"
@@ -92,6 +93,20 @@ TEST_CASE("a leaf at rest takes under 300 bytes, and a statement's pending tasks
   }
   ctx.wait();
   CHECK(ctx.stats().bookkeeping_bytes < 100 * leaves);
+}
+
+TEST_CASE("a late part of a long loop reports that it left the caller's memory unwritten") {
+  hta::Context ctx(hta::serial_executor());
+  constexpr int leaves = 33'000;
+  Vector x = vector_on(ctx, leaves, 1, 0);
+  run_ahead(x(leaves - 1), [](Out) { throw std::runtime_error("broken"); });
+  EXPECT_TASK_ERROR("broken", ctx.wait());
+  std::vector<double> memory(leaves);
+  Vector wrapped = hta::wrap(ctx, x.tiling(), memory.data(), {1});
+  wrapped = x + 1.0;
+  EXPECT_TASK_ERROR("broken", ctx.wait());
+  CHECK((memory[leaves - 2] == 1 && memory[leaves - 1] == 0));
+  check_expectations();
 }
 
 }  // namespace test::memory

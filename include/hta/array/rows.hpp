@@ -69,7 +69,8 @@ template <class T, class Row>
 
 /// It is never inlined, so all leaves run the same instructions. Its copies live in registers.
 template <class T, int N, class Rows>
-[[gnu::noinline, gnu::flatten]] void store_rows(T* first, Index<N> stride, Walk<N> walk, Rows rows) {
+[[gnu::noinline, gnu::flatten]] void store_rows(T* first, Index<N> stride, Walk<N> walk,
+                                                Rows rows) {
   walk.for_each_row(
       [&](const Point& at) { store_row(first + offset_of(at, stride), walk.length, rows(at)); });
 }

@@ -63,14 +63,16 @@ class ArrayBase {
   using value_type = T;
   static constexpr int rank = N;
 
-  Index<N> shape() const { return to_index<N>(selection_.mapping().shape); }
+  Index<N> shape() const {
+    return selection_ ? to_index<N>(selection_.mapping().shape) : former_shape_;
+  }
   /// The number of elements.
   index_t size() const { return volume(shape()); }
 
   /// The grid that tile indices count in: an array's top-level tiles, or a view's own.
   Index<N> tiles() const {
-    return to_index<N>(
-        tile_grid(selected().layout(), selection_.mapping(), selection_.mapping().level));
+    const Mapping& mapping = selected().mapping();
+    return to_index<N>(tile_grid(selection_.layout(), mapping, mapping.level));
   }
 
   Tiling<N> tiling() const {
@@ -103,6 +105,11 @@ class ArrayBase {
   ArrayBase() = default;
   explicit ArrayBase(const Selection& selection) : selection_(selection) {}
   explicit ArrayBase(Selection&& selection) : selection_(std::move(selection)) {}
+  ArrayBase(const ArrayBase&) = default;
+
+  ArrayBase(ArrayBase&& other) noexcept : selection_(std::move(other.selection_)) {
+    if (selection_) other.former_shape_ = shape();
+  }
 
   const Selection& selected() const {
     if (!selection_) fail("this array has been moved from; assign to it before using it");
@@ -144,6 +151,7 @@ class ArrayBase {
   friend Selection* handle_of(ArrayBase& array) { return &array.selection_; }
 
   Selection selection_;
+  Index<N> former_shape_;  ///< Once it has been moved from.
 };
 
 /// An `HTA` or a `View`, const or not.

@@ -98,8 +98,11 @@ class MpiTransport final : public Transport, public std::enable_shared_from_this
       mailbox_->take(message.data());
       inbox.deliver(next.from, std::move(message));
     }
-    if (mail_.ranks() < ranks_ || mailbox_->detours() != taken_ || !requests_.empty())
+    // The host's own requests advance only while someone calls MPI.
+    if (mail_.ranks() < ranks_ || mailbox_->detours() != taken_ || !requests_.empty() ||
+        ++polls_ % 128 == 0) {
       poll_mpi(inbox);
+    }
   }
 
  private:
@@ -296,6 +299,7 @@ class MpiTransport final : public Transport, public std::enable_shared_from_this
   MpiTuning tuning_;
   NodeMail mail_;
   Mailbox* mailbox_ = nullptr;  ///< This rank's.
+  unsigned polls_ = 0;
   std::size_t short_bytes_;
   List<std::byte> slots_;
   MPI_Request receives_[slot_count]{};

@@ -35,6 +35,8 @@ struct Bindings {
   /// Set for a loop over leaves, whose tasks `fuse` may reorder.
   const LeafLoop* loop = nullptr;
   ShortList<Geometry*, 6> arrays{};
+  /// A plan has written the caller's memory. Of a loop in parts, only the first lists the writes.
+  bool external = false;
 
   /// Gives the view's array a slot if it has none, and returns that. All ranks add the same arrays
   /// in the same order.

@@ -48,9 +48,10 @@ class Submission {
     if (runtime_.transfers() != nullptr)
       runtime_.transfers()->start(statement_, bindings_.arrays.data());
     for (const Write& write : plan_.writes) {
-      if (bindings_.array(write.slot).external()) statement_.external = true;
+      if (bindings_.array(write.slot).external()) bindings_.external = true;
       bindings_.array(write.slot).wrote(write.box);
     }
+    statement_.external = bindings_.external;
     Fusion* fusion = bindings_.loop != nullptr ? runtime_.fusion() : nullptr;
     if (fusion != nullptr && !bindings_.local) fusion->begin(*bindings_.loop);
 

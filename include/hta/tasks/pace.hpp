@@ -21,8 +21,9 @@ class Pace {
     return known() ? mean_.load(std::memory_order_relaxed) : std::numeric_limits<float>::infinity();
   }
 
-  /// Whether to time the next statement's tasks. From the program thread.
-  bool due() { return !known() || ++statements_ % 16 == 0; }
+  /// Whether to time the next statement's tasks: one in 16, by the golden ratio, so that no loop
+  /// keeps a statement out of the sample. From the program thread.
+  bool due() { return !known() || (phase_ += 0x9e3779b9U) < 1U << 28U; }
 
   /// From any thread. Of two calls at once, one may be lost.
   void add(float nanoseconds) {
@@ -45,7 +46,7 @@ class Pace {
   std::uint64_t key_ = 0;
   std::atomic<float> mean_{0};
   std::atomic<int> samples_{0};
-  unsigned statements_ = 0;
+  std::uint32_t phase_ = 0;
 };
 
 /// A bounded table of paces. They never move, though one may be given to another key.

@@ -26,19 +26,25 @@ class Backoff {
 
   /// A thread that awaits a message looks again at once. Others wait about a microsecond, since
   /// looking more often would take the queue's lines from its producer.
-  explicit Backoff(bool eager = false) : pauses_(eager ? 1 : 32), spins_(eager ? 256 : 16) {}
+  explicit Backoff(bool eager = false) : pauses_(eager ? 1 : 32) {}
 
-  void reset() { rounds_ = 0; }
+  void reset() {
+    paused_ = 0;
+    spinning_ = true;
+  }
 
-  /// For the first 10 to 20 microseconds.
-  bool spinning() const { return rounds_ < spins_; }
+  /// For the first 25 microseconds.
+  bool spinning() const { return spinning_; }
 
-  /// Returns how long the thread has been idle.
+  /// Returns how long the thread has been idle, or 0 while it spins.
   HTA_ONCE Clock::duration pause() {
     using std::chrono::microseconds;
-    if (spinning()) {
-      if (++rounds_ == spins_) since_ = Clock::now();
+    if (spinning_) {
       for (int k = 0; k < pauses_; ++k) relax();
+      paused_ += pauses_;
+      if (paused_ == pauses_between_readings) since_ = Clock::now();
+      if (paused_ % pauses_between_readings == 0)
+        spinning_ = Clock::now() - since_ < microseconds(25);
       return {};
     }
     const Clock::duration idle = Clock::now() - since_;
@@ -51,9 +57,11 @@ class Backoff {
   }
 
  private:
+  static constexpr int pauses_between_readings = 32;
+
   int pauses_;
-  int spins_;
-  int rounds_ = 0;
+  int paused_ = 0;
+  bool spinning_ = true;
   Clock::time_point since_;
 };
 
