@@ -34,6 +34,8 @@ struct Bindings {
   bool local = false;
   /// Set for a loop over leaves, whose tasks `fuse` may reorder.
   const LeafLoop* loop = nullptr;
+  /// The kernels are the library's own, and their time follows their operands' bytes.
+  bool streams = false;
   ShortList<Geometry*, 6> arrays{};
   /// A plan has written the caller's memory. Of a loop in parts, only the first lists the writes.
   bool external = false;

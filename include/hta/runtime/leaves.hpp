@@ -166,7 +166,8 @@ HTA_ENTRY void submit_leaves(LeafStatement& statement, Shared<Kernels> kernel, b
                     .kernels = std::move(kernel),
                     .buffers = std::move(statement.buffers),
                     .wait = statement.wait ? Bindings::Wait::kernels : Bindings::Wait::no,
-                    .loop = &loop};
+                    .loop = &loop,
+                    .streams = statement.in_place};
   if (statement.shared) bindings.buffers.push_back(statement.shared);
   const PlanKey key = key_of(loop, bindings);
   if (refresh) refresh_sources(statement.sources, key);

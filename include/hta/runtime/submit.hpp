@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <memory>
 #include <utility>
 
@@ -104,6 +105,9 @@ class Submission {
     pace_ = &runtime_.paces()[mix(
         kind, 2 * std::bit_width(plan_.job_bytes) + (bindings_.loop != nullptr ? 1 : 0))];
     if (pace_->due()) statement_.timed = pace_;
+    // Without a guess, a new loop would queue a whole window before its first tasks were timed.
+    if ((bindings_.streams || !bindings_.kernels) && runtime_.limits().shuffle == 0)
+      guess_ = 100 + static_cast<float>(plan_.job_bytes);
     const float for_all = runtime_.threads() == 1 ? 40000 : bindings_.loop != nullptr ? 2500 : 0;
     light_nanoseconds_ = 600 + for_all / static_cast<float>(plan_.jobs.size());
   }
@@ -111,7 +115,7 @@ class Submission {
   void add_task(const Job& job, int number, Fusion* fusion) {
     const int priority =
         job.priority < copy_priority ? job.priority + runtime_.priority() : job.priority;
-    const bool light = (pace_ != nullptr && pace_->nanoseconds() <= light_nanoseconds_) ||
+    const bool light = (pace_ != nullptr && pace_->nanoseconds(guess_) <= light_nanoseconds_) ||
                        runtime_.limits().all_light;
     Task& task = runtime_.graph().create(
         statement_, job.kernel >= 0 ? Task::Kind::kernel : Task::Kind::copy, priority, light);
@@ -184,6 +188,7 @@ class Submission {
   Statement& statement_;
   List<BufferRef>& buffers_ = statement_.buffers;
   Pace* pace_ = nullptr;
+  float guess_ = std::numeric_limits<float>::infinity();
   float light_nanoseconds_ = 0;
   bool complete_ = false;
 };

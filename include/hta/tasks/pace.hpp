@@ -16,9 +16,9 @@ namespace hta::detail {
 /// The mean time of the last few hundred tasks that ran one kernel on operands of about one size.
 class Pace {
  public:
-  /// Infinite until many have been timed, since a kernel may be slow only now and then.
-  float nanoseconds() const {
-    return known() ? mean_.load(std::memory_order_relaxed) : std::numeric_limits<float>::infinity();
+  /// `guess` until many have been timed, since a kernel may be slow only now and then.
+  float nanoseconds(float guess = std::numeric_limits<float>::infinity()) const {
+    return known() ? mean_.load(std::memory_order_relaxed) : guess;
   }
 
   /// Whether to time the next statement's tasks: one in 16, by the golden ratio, so that no loop
