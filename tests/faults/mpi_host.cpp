@@ -155,6 +155,7 @@ void under_a_long_message(hta::Context& ctx) {
     MPI_Irecv(message.data(), length, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD, &request);
   if (ctx.rank() == 1) MPI_Send(message.data(), length, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD);
   REQUIRE(hta::sum(x).get() == 0);
+  ctx.wait();
   MPI_Wait(&request, MPI_STATUS_IGNORE);
   REQUIRE(ctx.rank() > 1 || message.back() == 1);
 }
