@@ -17,11 +17,25 @@ def arrays:
     | ["`\($code)`"]
       + versus(seconds("arrays/\($ours)/hta"); seconds("arrays/\($theirs // $ours)/openmp"); 1e3));
 
+def statements:
+  table(["Statement", "HTA, ms", "The loop, ms", "Speed-up"]; 1;
+    (["`pow(P, 2)`", "square"], ["`max(abs(P - R))`", "largest_change"],
+     ["The sum of four slices with steps of 2", "restriction"],
+     ["Four additions to such slices", "prolongation"],
+     ["A divergence, from shifted slices of staggered arrays", "divergence"],
+     ["Red-black Gauss-Seidel, with `where` and a mask", "red_black"],
+     ["`W = Q + 2 * Q`", "short_axis"], ["One component of `Q` times another", "component"],
+     ["A difference of two neighbours of `Q`", "short_neighbors"],
+     ["`sum(T, 0)`", "column_sums"], ["`sum(T, 1)`", "row_sums"], ["`sum(T * T, 1)`", "row_squares"],
+     ["`X` times the sum of three vectors under `repmat`", "broadcast"],
+     ["The same with `generate`", "generate"], ["`sum(sum(real(X), 2), 0)`", "profile"]) as [$title, $name]
+    | [$title] + versus(seconds("arrays/\($name)/hta"); seconds("arrays/\($name)/loop"); 1e3));
+
 def heat:
-  table(["Kernel", "OpenMP loop, s", "Without `fuse`, s", "With `fuse`, s", "Speed-up"]; 1;
+  table(["Kernel", "OpenMP loop, s", "Without `fuse`, s", "With `fuse`, s", "Speed-up", "On ranks, s"]; 1;
     ("heat1d", "heat2d", "heat3d", "jacobi2d", "7point3d") as $kernel
-    | [seconds("heat/\($kernel)/" + ("openmp", "unfused", "threads"))] as [$loop, $unfused, $fused]
-    | ["`\($kernel)`", ($loop, $unfused, $fused | spread), (speedup($fused; $loop) | fixed(2))]);
+    | [seconds("heat/\($kernel)/" + ("openmp", "unfused", "threads", "ranks"))] as [$loop, $unfused, $fused, $ranks]
+    | ["`\($kernel)`", ($loop, $unfused, $fused | spread), (speedup($fused; $loop) | fixed(2)), ($ranks | spread)]);
 
 def dense:
   table(["Operation", "n", "On", "Peer", "HTA, GFLOP/s", "Peer, GFLOP/s", "Speed-up"]; 4;
@@ -74,5 +88,5 @@ def contraction:
                     | spread)]);
 
 def speed_tables:
-  {programs: programs, arrays: arrays, heat: heat, dense: dense, dense_checks: dense_checks,
-   sparse: sparse, fft: fft, ccsd: ccsd, contraction: contraction};
+  {programs: programs, arrays: arrays, statements: statements, heat: heat, dense: dense,
+   dense_checks: dense_checks, sparse: sparse, fft: fft, ccsd: ccsd, contraction: contraction};

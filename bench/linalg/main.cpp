@@ -35,13 +35,9 @@ double median_seconds(example::Program& program, std::int64_t repeats,
 
 double time_ours(example::Program& program, hta::Context& ctx, const Settings& settings) {
   const hta::index_t n = settings.size;
-  const hta::index_t tile = program.tile(hta::detail::factorisation_tile(n));
-  const auto matrix = [&](hta::index_t width) {
-    return hta::HTA<double, 2>(ctx, hta::Tiling<2>::by_size({n, width}, {tile, tile}),
-                               {.distribution = hta::cyclic()});
-  };
-  auto A = matrix(n);
-  auto C = matrix(settings.product() ? n : 1);
+  auto A = lu::cyclic_matrix<double>(ctx, {n, n}, program.tile(0));
+  const hta::index_t tile = A(0, 0).shape()[0];
+  auto C = lu::cyclic_matrix<double>(ctx, {n, settings.product() ? n : 1}, tile);
   const auto prepare = [&] {
     lu::load_matrix({.size = n, .cholesky = settings.cholesky()}, A);
     C = 1;

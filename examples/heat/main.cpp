@@ -3,8 +3,8 @@
 #include <limits>
 #include <string>
 
-#include "common/cube.hpp"
 #include "common/digest.hpp"
+#include "common/grid.hpp"
 #include "common/program.hpp"
 #include "heat/exact_solution.hpp"
 #include "heat/kernels.hpp"
@@ -29,7 +29,9 @@ bool run(example::Program& program, hta::Context& ctx, const Settings& settings,
   const double points = std::pow(size, n);
   program.require_memory(2 * points * sizeof(double), "--size " + std::to_string(size));
 
-  hta::HTA<double, n> U(ctx, example::cube<n>(ctx, size, program.tile(0)), {.overlap = 1});
+  hta::Index<n> shape;
+  for (int d = 0; d < n; ++d) shape[d] = size;
+  auto U = example::grid<double, n>(ctx, shape, program.tile(0), {.overlap = 1});
   auto V = hta::like(U);
   const heat::ExactSolution<Kernel> first(size, 0);
   hta::generate(U, [&](hta::Index<n> point) { return first(point); });

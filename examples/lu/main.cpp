@@ -15,9 +15,6 @@ namespace {
 /// A tile's own records, and those of its task in one step.
 constexpr double bytes_per_tile = 2048;
 
-/// Small enough to leave parallel work beside the panels, and large enough for fast products.
-constexpr index_t default_tile(index_t n) { return n <= 1536 ? 96 : n <= 3072 ? 144 : 192; }
-
 struct Outcome {
   double seconds = 0;
   double rcond = 0;
@@ -70,17 +67,14 @@ void run(example::Program& program, hta::Context& ctx, const Settings& settings,
   const auto size = static_cast<double>(n);
   const double columns =
       (settings.mixed ? 2 : 1) * size + 5 * static_cast<double>(dimensions.right_sides);
-  const index_t tile = program.tile(default_tile(n));
-  const double element_bytes = sizeof(T) + bytes_per_tile / std::pow(tile, 2);
-  program.require_memory(
-      size * columns * element_bytes,
-      example::format("a system of size %" PRId64 " in tiles of %" PRId64, n, tile));
-  const auto matrix = [&](index_t width) {
-    return hta::HTA<T, 2>(ctx, hta::Tiling<2>::by_size({n, width}, {tile, tile}),
-                          {.distribution = hta::cyclic()});
-  };
-  auto A = matrix(n);
-  auto B = matrix(dimensions.right_sides);
+  const index_t given = program.tile(0);
+  const double element_bytes = sizeof(T) + (given > 0 ? bytes_per_tile / std::pow(given, 2) : 0);
+  program.require_memory(size * columns * element_bytes,
+                         example::format("a system of size %" PRId64, n) +
+                             (given > 0 ? example::format(" in tiles of %" PRId64, given) : ""));
+  auto A = cyclic_matrix<T>(ctx, {n, n}, given);
+  const index_t tile = given > 0 || n == 0 ? given : A(0, 0).shape()[0];
+  auto B = cyclic_matrix<T>(ctx, {n, dimensions.right_sides}, tile);
   auto X = hta::like(B);
   load_matrix(settings, A);
   load_right_sides(settings, dimensions, A, B);

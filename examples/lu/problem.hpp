@@ -13,6 +13,14 @@
 
 namespace lu {
 
+/// Zeros in square tiles of that size, or for 0 in the library's own, dealt out in turn.
+template <class T>
+hta::HTA<T, 2> cyclic_matrix(hta::Context& ctx, const hta::Index<2>& shape, hta::index_t tile) {
+  const hta::Options<2> options{.distribution = hta::cyclic()};
+  if (tile == 0) return {ctx, shape, options};
+  return {ctx, hta::Tiling<2>::by_size(shape, {tile, tile}), options};
+}
+
 using hta::index_t;
 
 struct Settings {

@@ -4,4 +4,5 @@
 #include "array/reduction_cases.hpp"
 #include "array/statement_cases.hpp"
 #include "array/task_cases.hpp"
+#include "array/traversal_cases.hpp"
 #include "array/view_cases.hpp"

@@ -29,10 +29,9 @@ file(WRITE "${ring}" "%%MatrixMarket matrix coordinate real general\n600 600 240
 
 same_on_any_ranks(cg hta-cg)
 # Its vectors are long enough to travel in pieces.
-same_on_any_ranks(cg.W hta-cg --class W ON 1 13)
+same_on_any_ranks(cg.A hta-cg --class A ON 1 13)
 same_on_any_ranks(cg.file hta-cg ${ring})
-# 27 ranks cut a row in three.
-same_on_any_ranks(mg hta-mg ON 1 7 13 24 27)
+same_on_any_ranks(mg hta-mg --class W)
 same_on_any_ranks(ft hta-ft)
 same_on_any_ranks(heat hta-heat --size 203 --steps 5)
 same_on_any_ranks(heat.7point3d hta-heat --kernel 7point3d --size 45 --steps 5)

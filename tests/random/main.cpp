@@ -80,6 +80,8 @@ hta::detail::Limits bounds(std::uint64_t seed) {
 /// These programs are too short for a kernel to become known as light, so some say that all are.
 hta::detail::Limits limits(std::uint64_t seed) {
   hta::detail::Limits result = bounds(seed);
+  // `fuse` then holds statements back, and tiles the longer vectors in time.
+  result.cache_bytes = seed % 3 == 0 ? 0 : 128;
   result.all_light = hta::detail::mix(seed, 0) % 2 == 0;
   return result;
 }

@@ -3,3 +3,4 @@
 #include "operator_cases.hpp"
 #include "row_cases.hpp"
 #include "shadow_cases.hpp"
+#include "time_tile_cases.hpp"

@@ -20,7 +20,7 @@ bool run_benchmark(example::Program& program, hta::Context& ctx, const std::stri
   const double entries = 1.0 * n * problem.nonzeros * (problem.nonzeros + 1);
   program.require_memory(12 * entries, "class " + name);
 
-  const hta::Tiling<2> tiling = cg::matrix_tiling(problem, program.tile(0));
+  const hta::Tiling<2> tiling = cg::matrix_tiling(ctx, n, program.tile(0));
   const bool many = ctx.ranks() > cg::few_ranks && program.tile(0) == 0;
   const auto A = cg::matrix(ctx, problem, tiling,
                             {many ? cg::down_columns(tiling.tiles(), ctx.ranks()) : hta::block()});

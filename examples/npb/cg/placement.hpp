@@ -4,9 +4,7 @@
 #include <hta/sparse.hpp>
 #include <vector>
 
-#include "npb/cg/classes.hpp"
-
-// The leaves of the matrix and of the solver's vectors fix the bits, so they follow from the class
+// The leaves of the matrix and of the solver's vectors fix the bits, so they follow from the size
 // alone. The number of ranks decides only who owns them, and by which way a product's data travel.
 
 namespace cg {
@@ -18,10 +16,11 @@ inline constexpr int few_ranks = 12;
 /// A shorter leaf of a vector is not worth sending in pieces.
 inline constexpr hta::index_t long_leaf = 1024;
 
-inline hta::Tiling<2> matrix_tiling(const Class& problem, hta::index_t tile) {
-  hta::Index<2> size;
-  for (int d = 0; d < 2; ++d) size[d] = tile > 0 ? tile : (problem.n - 1) / problem.tiles[d] + 1;
-  return hta::Tiling<2>::by_size({problem.n, problem.n}, size);
+/// The library's own, which an empty matrix of that shape shows, unless a `tile` is given.
+inline hta::Tiling<2> matrix_tiling(hta::Context& ctx, hta::index_t n, hta::index_t tile) {
+  if (tile > 0) return hta::Tiling<2>::by_size({n, n}, {tile, tile});
+  const auto nothing = [](hta::Box<2>) { return std::vector<hta::Triplet<double>>(); };
+  return hta::assemble<double>(ctx, {n, n}, nothing).tiling();
 }
 
 /// Equal runs of tiles down the columns, so that a rank needs little of the vector.

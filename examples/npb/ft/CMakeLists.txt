@@ -1,6 +1,6 @@
 hta_add_program(hta-ft SOURCES main.cpp LIBRARIES hta_npb_common)
 
-# Five leaves: slabs on up to five ranks, pencils on six.
+# Five leaves, so one of six ranks has none.
 hta_add_program_test(ft.S PROGRAM hta-ft ARGS --class S --tile 13)
 hta_add_program_test(ft.W PROGRAM hta-ft ARGS --class W ON tbb 3)
 # The checksum is a map_reduce, of which a dry run counts one value from each rank.

@@ -33,8 +33,8 @@ inline void randomize(Field& U) {
   hta::hmap(hta::async(fill), hta::out(U));
 }
 
-/// V is the spectrum of the initial field; X is overwritten. The order of the axes fixes the bits,
-/// and `fft(X)` would choose one for slabs and another for pencils.
+/// V is the spectrum of the initial field; X is overwritten. The axis along which X is dealt out
+/// comes last, so the data moves once.
 inline void start(Field& V, Field& X) {
   randomize(X);
   X = hta::fft(X, {0, 2});
@@ -58,9 +58,10 @@ inline void evolve(Field& X, const Field& V, int t) {
   X = hta::ifft(V, {0, 1, 2}, hta::async(factor));
 }
 
-/// The sum of X(5q, 3q, q) for q from 1 to 1024, with periodic indices. NPB divides its sum by the
-/// number of points, which `ifft` has done already. The terms lie between 0 and 1 and are added as
-/// whole multiples of 2^-52, so the sum is the same for any leaves.
+/// The sum of X(5q, 3q, q) for q from 1 to 1024, with periodic indices; the extents are powers of
+/// two. NPB divides its sum by the number of points, which `ifft` has done already. The terms lie
+/// between 0 and 1 and are added as whole multiples of 2^-52, so the sum is the same for any
+/// leaves.
 inline Complex checksum(const Field& X) {
   using Units = std::array<std::uint64_t, 2>;
   const auto add = [](const Units& a, const Units& b) { return Units{a[0] + b[0], a[1] + b[1]}; };
@@ -68,9 +69,9 @@ inline Complex checksum(const Field& X) {
     const auto units = [](double part) -> std::uint64_t { return std::llround(part * 0x1p52); };
     Units sum{};
     for (index_t q = 1; q <= 1024; ++q) {
-      const index_t k = 5 * q % n[0] - x.origin()[0];
-      const index_t j = 3 * q % n[1] - x.origin()[1];
-      const index_t i = q % n[2] - x.origin()[2];
+      const index_t k = (5 * q & (n[0] - 1)) - x.origin()[0];
+      const index_t j = (3 * q & (n[1] - 1)) - x.origin()[1];
+      const index_t i = (q & (n[2] - 1)) - x.origin()[2];
       const bool inside = k < x.extent(0) && j < x.extent(1) && i < x.extent(2);
       if (!inside || k < 0 || j < 0 || i < 0) continue;
       sum = add(sum, {units(x(k, j, i).real()), units(x(k, j, i).imag())});

@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <hta/fft.hpp>
 #include <string>
 #include <vector>
 
 #include "common/digest.hpp"
+#include "common/grid.hpp"
 #include "common/program.hpp"
 #include "npb/common/result.hpp"
 #include "npb/ft/diffusion.hpp"
@@ -13,37 +13,27 @@
 
 namespace {
 
-/// One tile for each rank of `grid`, in leaves that are `thickness` thick along `axis`.
-ft::Field field(hta::Context& ctx, const hta::Index<3>& shape, const hta::Index<3>& grid, int axis,
-                hta::index_t thickness) {
-  hta::Index<3> tile;
-  hta::Index<3> leaf = shape;
-  leaf[axis] = std::min(thickness, shape[axis]);
-  for (int d = 0; d < 3; ++d) {
-    const hta::index_t unit = d == axis ? leaf[d] : 1;
-    tile[d] = unit * (1 + (shape[d] - 1) / (unit * grid[d]));
-  }
-  return {
-      ctx, hta::Tiling<3>::by_size(shape, tile).split(leaf), {.distribution = hta::block(grid)}};
-}
-
 bool run(example::Program& program, hta::Context& ctx, const std::string& name) {
   const ft::Problem& problem = ft::problems.at(name);
   const hta::Index<3> n = problem.shape;
   const int steps = static_cast<int>(problem.checksums.size());
   const auto points = static_cast<double>(n[0] * n[1] * n[2]);
 
-  // The ranks form a p x q grid: slabs while each gets a leaf, and pencils after that.
-  const hta::index_t planes = std::min(n[0], n[1]);
-  const hta::index_t tile = program.tile(/*otherwise=*/2 * ctx.ranks() <= planes ? 2 : 1);
-  const bool slabs = ctx.ranks() - 1 <= (planes - 1) / tile;
-  const unsigned q = slabs ? 1 : std::bit_floor(static_cast<unsigned>(std::sqrt(ctx.ranks())));
-  const unsigned p = ctx.ranks() / q;
-  program.require_memory((q == 1 ? 2.1 : 3.1) * points * sizeof(ft::Complex), "class " + name);
-
-  // Cut across different axes, so that a transform moves slabs once and pencils twice.
-  ft::Field V = field(ctx, n, {p, q, 1}, 0, tile);
-  ft::Field X = field(ctx, n, {1, p, q}, 1, tile);
+  program.require_memory(2.1 * points * sizeof(ft::Complex), "class " + name);
+  // Dealt out along different axes while there are tiles enough, so that a transform moves its data
+  // once and not twice.
+  const hta::index_t tile = program.tile(0);
+  const hta::Index<3> tiles =
+      ft::Field(ctx, n, {.present = [](hta::Index<3>) { return false; }}).tiles();
+  const bool slabs = tile == 0 && ctx.ranks() <= std::min(tiles[0], tiles[1]);
+  const auto field = [&](int axis) {
+    hta::Index<3> ranks{1, 1, 1};
+    ranks[axis] = ctx.ranks();
+    return example::grid<ft::Complex, 3>(ctx, n, tile, {slabs ? hta::block(ranks) : hta::block()},
+                                         axis);
+  };
+  ft::Field V = field(0);
+  ft::Field X = field(1);
   ft::start(V, X);  // NPB's warm-up
 
   bool verified = true;

@@ -3,8 +3,8 @@
 #include <map>
 #include <string>
 
-#include "common/cube.hpp"
 #include "common/digest.hpp"
+#include "common/grid.hpp"
 #include "common/program.hpp"
 #include "npb/common/result.hpp"
 #include "npb/mg/multigrid.hpp"
@@ -31,10 +31,8 @@ const std::map<std::string, Problem> problems = {{"S", {32, 4, Sa, 0.53077070057
 mg::Levels make_levels(hta::Context& ctx, hta::index_t size, hta::index_t tile) {
   mg::Levels levels;
   for (hta::index_t n = 2; n <= size; n *= 2) {
-    const auto tiling = example::cube<3>(ctx, n, tile);
-    levels.u.push_back(mg::Grid(
-        ctx, tiling,
-        {.distribution = hta::block(tiling.tiles()), .overlap = 1, .boundary = hta::periodic}));
+    levels.u.push_back(
+        example::grid<double, 3>(ctx, {n, n, n}, tile, {.overlap = 1, .boundary = hta::periodic}));
     levels.r.push_back(hta::like(levels.u.back()));
   }
   return levels;
@@ -57,20 +55,10 @@ bool run(example::Program& program, hta::Context& ctx, const std::string& name) 
   double norm = 0;
   const double seconds = program.timed(
       [&] { norm = mg::solve(levels, v, problem.smoother, problem.cycles, progress); });
-  const std::string digest = example::digest(levels.u.back());
-
-  // A sum's last bits follow the leaves, and only those of slabs ignore the number of ranks.
-  if (const auto slabs = example::slabs<3>(ctx, n, program.tile(0));
-      slabs != levels.r.back().tiling()) {
-    levels.u.clear();
-    mg::Grid residual(ctx, slabs);
-    residual = levels.r.back();
-    norm = hta::norm2(residual).get();
-  }
   norm /= std::sqrt(points);
 
   program.report("norm", norm);
-  program.report("digest", digest);
+  program.report("digest", example::digest(levels.u.back()));
   const bool verified = std::abs(norm - problem.norm) <= 1e-8 * problem.norm;
   const double operations = 58 * points * problem.cycles;
   return npb::report(program,

@@ -102,11 +102,13 @@ void fold_lines(const Leaf& leaf, Strided out, int axis, const Op& op,
                 const std::optional<R>& init) {
   const OperandView operand = leaf.frame.operand(1);
   const bool empty = operand.axes[axis].size == 0;
-  const Strided in = empty ? Strided{} : leaf.source(0, Fit::rows);
+  const bool few = FloatingAddition<R, Op> && has_few_lines(operand, axis);
+  const Strided in = empty ? Strided{} : leaf.source(0, few ? Fit::dense : Fit::rows);
   out.stride[axis] = 0;
   if constexpr (FloatingAddition<R, Op>) {
     RunningSum<R> start;
     if (init) start.add(*init);
+    if (few) return sum_few_lines<R, Out, In>(out, in, start, operand, axis);
     LineSums<R, Out, In, false>(out, in, on_all_lines(start), operand, axis).run();
   } else {
     if (!empty) {
@@ -153,14 +155,31 @@ Selection reduce_leaves(const Selection& source, int axis, const std::shared_ptr
   return totals;
 }
 
-/// Reduces each line of the whole array `source`, by way of a `Total` for each leaf.
-template <class R, class Total, class T, class Op>
-Selection reduce_lines(const char* name, const Selection& source, int axis,
-                       const std::optional<R>& init, const std::shared_ptr<const Op>& op) {
-  const int n = source.mapping().dims;
-  const Selection totals = reduce_leaves<R, Total, T>(source, axis, op);
-  Selection result =
-      allocate<R>(runtime_of(source), layout_across(source.layout(), axis, false), false);
+/// `layout` without `axis`, along which it has one tile, on the same ranks.
+[[gnu::cold]] HTA_ONCE std::shared_ptr<const Layout> layout_of_lines(const Layout& layout,
+                                                                     int axis) {
+  Axes axes = layout.axes;
+  axes.remove_if([&](const Axis& each) { return &each == &axes[axis]; });
+  OwnerRule rule{layout.cyclic, layout.dims - 1};
+  for (int d = 0; d + 1 < layout.dims; ++d) rule.grid[d] = layout.grid[d + (d >= axis ? 1 : 0)];
+  if (layout.tiles[axis] > 0 && (!layout.owners.empty() || layout.grid[axis] > 1)) {
+    rule.map = [&](const Point& line, int) {
+      Point tile;
+      for (int d = 0; d + 1 < layout.dims; ++d) tile[d + (d >= axis ? 1 : 0)] = line[d];
+      return layout.owner(tile);
+    };
+  }
+  return make_layout(std::move(axes), layout.ranks, {rule, layout.column_major, {}, {}});
+}
+
+/// Reduces each line of the whole array `totals`, whose elements are of type `Total`, into a new
+/// array with that layout.
+template <class R, class Total, class Op>
+Selection reduce_lines(const char* name, const Selection& totals, int axis,
+                       const std::shared_ptr<const Layout>& layout, const std::optional<R>& init,
+                       const std::shared_ptr<const Op>& op) {
+  const int n = totals.mapping().dims;
+  Selection result = allocate<R>(runtime_of(totals), layout, false);
   LeafStatement statement{.name = name, .target = result, .wait = !runs_ahead<Op>};
   Footprint footprint;
   for (int d = 0; d < n; ++d)
@@ -183,6 +202,8 @@ auto reduce_along(const char* name, const E& value, int axis, const std::optiona
   using T = Value<E>;
   constexpr int n = E::rank;
   static_assert(n > 1, "hta: a vector reduces to a future; leave out the axis");
+  using Result = HTA<R, std::max(n - 1, 1)>;
+  using Total = typename Handed<R, Op>::Type;
   check_axis(name, axis, n);
   if (!init && value.shape()[axis] == 0)
     fail(name, "() along the empty axis ", axis, " does not exist");
@@ -190,10 +211,12 @@ auto reduce_along(const char* name, const E& value, int axis, const std::optiona
     Selection source = readable(value);
     if (!source.is_whole()) source = evaluate_as<T>(ArrayNode<T, n>{{}, source});
     const auto op = std::make_shared<const Op>(std::move(given));
-    return HTA<R, std::max(n - 1, 1)>(
-        one_leaf_along(source.layout(), axis)
-            ? reduce_lines<R, R, T>(name, source, axis, init, op)
-            : reduce_lines<R, typename Handed<R, Op>::Type, T>(name, source, axis, init, op));
+    const Layout& layout = source.layout();
+    if (one_leaf_along(layout, axis))
+      return Result(
+          reduce_lines<R, T>(name, source, axis, layout_of_lines(layout, axis), init, op));
+    return Result(reduce_lines<R, Total>(name, reduce_leaves<R, Total, T>(source, axis, op), axis,
+                                         layout_across(layout, axis, false), init, op));
   });
 }
 

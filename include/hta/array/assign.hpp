@@ -29,9 +29,12 @@ concept AddsItself = requires(const E& node, const View<T, N>& target) {
 
 template <class T, int N, class Bind>
 void store_all(const Selection& target, Operands&& operands, Bind bind, bool pointwise) {
-  for_each_leaf(
-      statement_over("assignment", target, Access::overwrite, std::move(operands), pointwise),
-      [bind, pointwise](const Leaf& leaf) { store_leaf<T, N>(leaf, bind, pointwise); });
+  const Traversal way = traversal_of(target, operands, true);
+  LeafStatement statement =
+      statement_over("assignment", target, Access::overwrite, std::move(operands), pointwise);
+  statement.divisible = way.divisible;
+  for_each_leaf(std::move(statement),
+                [bind, way](const Leaf& leaf) { store_leaf<T, N>(leaf, bind, way); });
 }
 
 /// Runs `X = X + d` or `X = X - d` in place if the deferred node `d` can; false otherwise.

@@ -17,7 +17,7 @@
 //   lower(Operands&)            registers its sources and returns `bind`, which holds no array
 //
 // where `bind(binding)` is called once per leaf and returns `rows`, `rows(at)` returns the row that
-// starts at `at`, counted from the leaf's first element, and `row(i)` is an element.
+// starts at `at`, counted from the leaf's first element, and `row(column)` is an element.
 //
 // A deferred node, such as a matrix product, has `evaluate()`, which returns an array, in place
 // of the last three. Either kind may have `assign_to(view)` and `add_to(view, sign)`, which are
@@ -45,6 +45,12 @@ struct Operands {
   /// Gives the layout to a result that has none of its own. The first node to see it empty sets it.
   Selection anchor;
   const Runtime* runtime = nullptr;
+  /// A node needs to know where each row starts, so rows run along the inner axis, one by one.
+  bool by_rows = false;
+  /// A node has no form for a `Column` that is not general.
+  bool general = false;
+  /// A node takes such a column to count the last index of the array.
+  bool indexed = false;
 
   HTA_ONCE int add(Source&& source) {
     if (!anchor) anchor = source.view;
@@ -77,23 +83,52 @@ struct Operands {
   bool anchor_broadcasts_ = false;
 };
 
+/// A position in a row. Only the vector loops ask for one that is not `general`, and only if the
+/// operands' elements are adjacent and no node has objected.
+struct Column {
+  index_t i;
+  bool general;
+
+  Column(index_t position, bool any = true) : i(position), general(any) {}
+};
+
 /// How a leaf is traversed: in rows along `inner`, of sources that have `fit`.
 struct Binding {
   const Leaf& leaf;
   int inner;
   Fit fit;
+  /// With `Fit::dense`: a row runs on through this many further axes, and only those need be dense.
+  int merged = 0;
+
+  /// The k-th of those axes.
+  static int merged_axis(int inner, int dims, int k) {
+    return inner == 0 ? k + 1 : dims - 1 - k - (dims - 1 - k <= inner ? 1 : 0);
+  }
 
   /// Where the rows of the frame's operand `k` are. Operand 0 is the target, to be overwritten.
   template <int N>
   std::byte* rows(int k, Index<N>& stride) const {
     const OperandView operand = leaf.frame.operand(k);
-    if (fit == Fit::rows && operand.pieces == 0 && operand.axes[inner].stride == 1) {
+    if (operand.pieces == 0 && has_rows(operand)) {
       for (int d = 0; d < N; ++d) stride[d] = operand.axes[d].stride;
       return operand.data;
     }
     const Strided memory = k == 0 ? leaf.target(fit, inner, false) : leaf.source(k - 1, fit, inner);
     stride = to_index<N>(memory.stride);
     return memory.data;
+  }
+
+ private:
+  bool has_rows(const OperandView& operand) const {
+    const Extent* last = &operand.axes[inner];
+    if (last->stride != 1) return fit == Fit::any;
+    for (int k = 0; k < merged; ++k) {
+      const Extent* next = &operand.axes[merged_axis(inner, operand.dims, k)];
+      if (next->size == 1) continue;
+      if (next->stride != last->stride * last->size) return false;
+      last = next;
+    }
+    return true;
   }
 };
 
@@ -145,13 +180,17 @@ template <class T, int N>
 struct StridedRows {
   const T* data;
   Index<N> stride;
+  index_t step;
 
   [[gnu::noinline]] StridedRows(const Binding& binding, int source) {
     data = reinterpret_cast<const T*>(binding.rows<N>(source + 1, stride));
+    step = stride[binding.inner];
   }
 
   auto operator()(const Point& at) const {
-    return [row = data + offset_of(at, stride)](index_t i) { return row[i]; };
+    return [row = data + offset_of(at, stride), apart = step](Column column) {
+      return row[column.general ? column.i * apart : column.i];
+    };
   }
 };
 
@@ -176,7 +215,7 @@ struct ArrayNode : Expression {
 
 template <class T>
 auto constant_rows(const T& value) {
-  return [value](const Point&) { return [value](index_t) { return value; }; };
+  return [value](const Point&) { return [value](Column) { return value; }; };
 }
 
 template <class T>

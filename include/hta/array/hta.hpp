@@ -36,14 +36,19 @@ template <int N>
 }
 
 template <int N>
-[[gnu::cold]] std::shared_ptr<Layout> make_layout(const Axes& axes, int ranks,
-                                                  const Options<N>& options) {
-  std::shared_ptr<Layout> layout = make_layout(axes, ranks, layout_options(options));
+[[gnu::cold]] std::shared_ptr<Layout> without_absent_tiles(std::shared_ptr<Layout> layout,
+                                                           const Options<N>& options) {
   if (options.present) {
     layout->keep_only([&](const Point& tile) { return options.present(to_index<N>(tile)); });
     layout->seal();
   }
   return layout;
+}
+
+template <int N>
+[[gnu::cold]] std::shared_ptr<Layout> make_layout(const Axes& axes, int ranks,
+                                                  const Options<N>& options) {
+  return without_absent_tiles(make_layout(axes, ranks, layout_options(options)), options);
 }
 
 /// An array of `T` with a layout that exists already.
@@ -146,12 +151,12 @@ class HTA : public detail::ArrayBase<T, N> {
                                                    const Index<N>& shape,
                                                    const Options<N>& options) {
     return detail::as_call(runtime_of(context), "construction", [&] {
-      const auto layout = detail::make_layout(
-          axes != nullptr
-              ? *axes
-              : detail::default_axes(detail::to_point(shape), N, sizeof(T), context.ranks(),
-                                     detail::layout_options(options), bool{options.present}),
-          context.ranks(), options);
+      const detail::LayoutOptions given = detail::layout_options(options);
+      const auto layout = detail::without_absent_tiles(
+          axes != nullptr ? detail::make_layout(*axes, context.ranks(), given)
+                          : detail::default_layout(detail::to_point(shape), N, sizeof(T),
+                                                   context.ranks(), given, bool{options.present}),
+          options);
       return detail::allocate<T>(runtime_of(context), layout, true, true);
     });
   }

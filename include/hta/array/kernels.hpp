@@ -72,10 +72,12 @@ void execute_on(const Selection* place, F& kernel, Typed<T, N>&... operands) {
 /// The values of `f(index, elements...)` along a row.
 template <int N, class F, class... Rows>
 auto generated_row(const F& f, const Index<N>& first, const Index<N>& step, const Rows&... rows) {
-  return [&f, first, step, rows...](index_t i) {
+  return [&f, first, step, rows...](Column column) {
     Index<N> index;
-    for (int d = 0; d < N; ++d) index[d] = first[d] + i * step[d];
-    return f(index, rows(i)...);
+#pragma GCC unroll 6
+    for (int d = 0; d < N; ++d)
+      index[d] = first[d] + column.i * (column.general ? step[d] : d == N - 1 ? 1 : 0);
+    return f(index, rows(column)...);
   };
 }
 
@@ -118,6 +120,8 @@ void generate(A&& target, F f, const Operands&... operands) {
       detail::Operands lowered;
       lowered.runtime = &runtime_of(view);
       auto binds = detail::lower_all(lowered, detail::node_beside<bool>(operands)...);
+      lowered.by_rows = lowered.indexed = true;
+      const detail::Traversal way = traversal_of(view, lowered, true);
       detail::LeafStatement statement =
           statement_over("generate", view, detail::Access::overwrite, std::move(lowered), false);
       statement.absent = detail::Absent::skip;
@@ -125,7 +129,7 @@ void generate(A&& target, F f, const Operands&... operands) {
       Index<n> steps;
       for (int d = 0; d < n; ++d) steps[d] = view.mapping().leaf_step(d);
       for_each_leaf(std::move(statement),
-                    [f = std::move(f), binds, steps](const detail::Leaf& leaf) {
+                    [f = std::move(f), binds, steps, way](const detail::Leaf& leaf) {
                       const auto bind = [&](const detail::Binding& binding) {
                         return std::apply(
                             [&](const auto&... each) {
@@ -133,7 +137,7 @@ void generate(A&& target, F f, const Operands&... operands) {
                             },
                             binds);
                       };
-                      detail::store_leaf<T, std::remove_cvref_t<A>::rank>(leaf, bind, false);
+                      detail::store_leaf<T, std::remove_cvref_t<A>::rank>(leaf, bind, way);
                     });
     });
   }

@@ -14,9 +14,9 @@ namespace hta::detail {
 template <class Op, class... Rows>
 auto combine_row(const Op& op, const Rows&... rows) {
   if constexpr (requires { Op::takes_rows; }) {
-    return [op, rows...](index_t i) { return op(i, rows...); };
+    return [op, rows...](Column column) { return op(column, rows...); };
   } else {
-    return [op, rows...](index_t i) { return op(rows(i)...); };
+    return [op, rows...](Column column) { return op(rows(column)...); };
   }
 }
 
@@ -81,6 +81,7 @@ class Map : public Expression {
   }
 
   auto lower(Operands& operands) const {
+    if constexpr (requires { Op::is_general(nodes_); }) operands.general |= Op::is_general(nodes_);
     return std::apply(
         [&](const auto&... each) { return combine_binds(Op{}, lower_all(operands, each...)); },
         nodes_);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <complex>
+#include <cstdint>
 #include <cstdlib>
 #include <functional>
 #include <type_traits>
@@ -81,6 +83,44 @@ struct Power {
   }
 };
 
+/// A power in an expression. The square of a floating-point number is a product, which vectorises.
+struct Raise : Mixed<Power> {
+  static constexpr bool takes_rows = true;
+
+  template <class A, class B>
+  static constexpr bool may_square =
+      Number<A>&& std::is_floating_point_v<Real<A>>&& std::is_arithmetic_v<B> &&
+      !std::same_as<B, bool>;
+
+  template <class B>
+  static bool is_two(B b) {
+    return b == 2;
+  }
+
+  template <class Base, class Exponent>
+  static bool is_general(const std::tuple<Base, Exponent>& nodes) {
+    using B = typename Exponent::value_type;
+    if constexpr (std::same_as<Exponent, Scalar<B>> && may_square<typename Base::value_type, B>) {
+      return !is_two(std::get<1>(nodes).value);
+    } else {
+      return true;
+    }
+  }
+
+  using Mixed<Power>::operator();
+
+  template <class Base, class Exponent>
+  auto operator()(Column column, const Base& base, const Exponent& exponent) const {
+    const auto a = base(column);
+    const auto b = exponent(column);
+    using R = decltype((*this)(a, b));
+    if constexpr (may_square<decltype(base(column)), decltype(exponent(column))>) {
+      if (!column.general || is_two(b)) return R(Product{}(R(a), R(a)));
+    }
+    return (*this)(a, b);
+  }
+};
+
 using Add = Mixed<std::plus<>>;
 using Subtract = Mixed<std::minus<>>;
 using Multiply = Mixed<Product>;
@@ -134,17 +174,29 @@ struct Select {
       Either<decltype(widen<A, B>(std::declval<A>())), decltype(widen<A, B>(std::declval<B>()))>;
 
   template <class C, class A, class B>
-  requires(!std::is_invocable_v<A, index_t>) Result<A, B>
+  requires(!std::is_invocable_v<A, Column>) Result<A, B>
   operator()(C chosen, A a, B b) const {
     return chosen ? Result<A, B>(widen<A, B>(a)) : Result<A, B>(widen<A, B>(b));
   }
 
+  /// By a mask, since a compiler would move the arithmetic into branches, and not vectorise.
+  template <class R, class C>
+  static R blend(C chosen, R a, R b) {
+    if constexpr (sizeof(R) > 8) {
+      return chosen ? a : b;
+    } else {
+      using Bits = std::conditional_t<sizeof(R) == 8, std::uint64_t, std::uint32_t>;
+      const Bits mask = chosen ? ~Bits{} : Bits{};
+      return std::bit_cast<R>((std::bit_cast<Bits>(a) & mask) | (std::bit_cast<Bits>(b) & ~mask));
+    }
+  }
+
   template <class C, class A, class B>
-  auto operator()(index_t i, const C& chosen, const A& a, const B& b) const {
+  auto operator()(Column i, const C& chosen, const A& a, const B& b) const {
     using R = Result<decltype(a(i)), decltype(b(i))>;
     if constexpr (std::is_floating_point_v<decltype(a(i))> &&
                   std::is_floating_point_v<decltype(b(i))>) {
-      return (*this)(chosen(i), a(i), b(i));
+      return blend<R>(chosen(i), a(i), b(i));
     } else {
       return chosen(i) ? R(widen<R, R>(a(i))) : R(widen<R, R>(b(i)));
     }
@@ -261,7 +313,7 @@ HTA_BINARY(operator||, std::logical_or<>)
 HTA_BINARY(operator&, std::bit_and<>)
 HTA_BINARY(operator|, std::bit_or<>)
 HTA_BINARY(operator^, std::bit_xor<>)
-HTA_BINARY(pow, detail::Mixed<detail::Power>)
+HTA_BINARY(pow, detail::Raise)
 HTA_BINARY(minimum, detail::Better<false>)
 HTA_BINARY(maximum, detail::Better<true>)
 

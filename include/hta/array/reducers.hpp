@@ -31,14 +31,15 @@ struct Lanes {
   template <int Dims, class Rows, class Step>
   [[gnu::noinline, gnu::flatten]] void fold(Walk<Dims> walk, Rows& rows, Step step) {
     Lanes local = *this;  // It lives in registers.
-    walk.for_each_row([&](const Point& at) { fold_row(local, rows(at), walk.length, step); });
+    walk.for_each_row(
+        [&](const Point& at) { fold_row(local, rows(at), walk.length, walk.general, step); });
     *this = local;
   }
 
   template <class Row, class Step>
-  void fold_row(Lanes& local, Row row, index_t length, Step step) {
+  void fold_row(Lanes& local, Row row, index_t length, bool general, Step step) {
     index_t i = 0;
-    for (; i + block_length <= length; i += block_length) {
+    for (const index_t end = general ? 0 : length; i + block_length <= end; i += block_length) {
 #if defined(__clang__)
 #pragma unroll
 #else
@@ -46,11 +47,15 @@ struct Lanes {
       // of a `where` become one group, to all of which GCC 12 applies the first one's mask.
 #pragma GCC unroll 8
 #endif
-      for (int k = 0; k < block_length; ++k) local.values[k] = step(local.values[k], row(i + k));
+      for (int k = 0; k < block_length; ++k)
+        local.values[k] = step(local.values[k], row(Column(i + k, false)));
     }
     if (i == length) return;
     *this = local;
-    for (int k = 0; k < (length & (block_length - 1)); ++k) values[k] = step(values[k], row(i + k));
+    for (; i < length; ++i) {
+      Lane& value = values[i & (block_length - 1)];
+      value = step(value, row(i));
+    }
     local = *this;
   }
 
@@ -86,7 +91,7 @@ template <Binary64OrLess T>
 class FloatingSum : public ExactSums<is_complex<T> ? 2 : 1> {
  public:
   using Partial = std::conditional_t<is_complex<T>, std::complex<double>, double>;
-  static constexpr bool may_flatten = true;
+  static constexpr bool by_rows = false;
 
   template <int Dims, class Rows>
   static Partial leaf(const Leaf&, const Walk<Dims>& walk, Rows& rows) {
@@ -118,7 +123,7 @@ template <std::integral T>
 class IntegerSum {
  public:
   using Partial = std::uint64_t;
-  static constexpr bool may_flatten = true;
+  static constexpr bool by_rows = false;
 
   template <int Dims, class Rows>
   static Partial leaf(const Leaf&, const Walk<Dims>& walk, Rows& rows) {
@@ -143,7 +148,7 @@ class Norm : public ExactSums<3> {
   };
 
   using Result = std::conditional_t<std::is_floating_point_v<Real<T>>, Real<T>, double>;
-  static constexpr bool may_flatten = true;
+  static constexpr bool by_rows = false;
 
   template <int Dims, class Rows>
   static Partial leaf(const Leaf&, const Walk<Dims>& walk, Rows& rows) {
@@ -194,7 +199,7 @@ class Extreme {
     bool found = false;
   };
 
-  static constexpr bool may_flatten = N == 0;
+  static constexpr bool by_rows = N > 0;
 
   template <int Dims, class Rows>
   static Partial leaf(const Leaf& leaf, const Walk<Dims>& walk, Rows& rows) {

@@ -22,12 +22,12 @@ namespace detail {
 template <class Reducer, int N, class Bind>
 class ExactReduction final : public Reduction {
  public:
-  ExactReduction(Bind bind, bool pointwise) : bind_(std::move(bind)), pointwise_(pointwise) {}
+  ExactReduction(Bind bind, const Traversal& way) : bind_(std::move(bind)), way_(way) {}
 
   void prepare(index_t tasks) override { leaves_ = List<Entry>(tasks); }
 
   void run_leaf(const Leaf& leaf) const override {
-    const Walk<N> walk(leaf, pointwise_ && Reducer::may_flatten);
+    const Walk<N> walk(leaf, way_);
     auto rows = bind_(walk.binding(leaf));
     leaves_[leaf.index] = {Reducer::leaf(leaf, walk, rows), leaf.repeat};
   }
@@ -91,18 +91,21 @@ class ExactReduction final : public Reduction {
   }
 
   Bind bind_;
-  bool pointwise_;
+  Traversal way_;
   mutable List<Entry> leaves_;
 };
 
 /// Lowers `value` into a statement over the leaves of its first array; returns `bind`.
 template <Shaped E>
-auto lower_for_reading(const char* name, const E& value, LeafStatement& statement) {
+auto lower_for_reading(const char* name, const E& value, bool by_rows, LeafStatement& statement,
+                       Traversal& way) {
   const auto& node = borrow_node(value);
   Operands operands;
   operands.runtime = &runtime_in(value);
+  operands.by_rows = by_rows;
   auto bind = node.lower(operands);
   const Selection anchor = std::move(operands.anchor);
+  way = traversal_of(anchor, operands, false);
   statement = statement_over(name, anchor, Access::none, std::move(operands), NodeOf<E>::pointwise);
   statement.signature = type_hash<decltype(bind)>;
   return bind;
@@ -112,10 +115,11 @@ template <class Reducer, Shaped E>
 auto reduce_exactly(const char* name, const E& value) {
   return as_call(runtime_in(value), name, [&] {
     LeafStatement statement;
-    auto bind = lower_for_reading(name, value, statement);
+    Traversal way;
+    auto bind = lower_for_reading(name, value, Reducer::by_rows, statement, way);
     return start_reduction<decltype(Reducer().result())>(
-        std::move(statement), new ExactReduction<Reducer, E::rank, decltype(bind)>(
-                                  std::move(bind), NodeOf<E>::pointwise));
+        std::move(statement),
+        new ExactReduction<Reducer, E::rank, decltype(bind)>(std::move(bind), way));
   });
 }
 
@@ -151,14 +155,15 @@ auto reduce(const E& value, const Init& init, Op op) {
       "operation on two of those");
   return detail::as_call(detail::runtime_in(value), "reduce", [&] {
     detail::LeafStatement statement;
-    auto bind = detail::lower_for_reading("reduce", value, statement);
+    detail::Traversal way;
+    auto bind = detail::lower_for_reading("reduce", value, true, statement, way);
     statement.wait = !detail::runs_ahead<Op>;
     const auto shared = std::make_shared<const Op>(std::move(op));
     const auto combine = [shared](const R& a, const R& b) { return (*shared)(a, b); };
     return detail::reduce_by_tree(
         std::move(statement), static_cast<R>(init), combine,
-        [bind, combine](const detail::Leaf& leaf) {
-          const detail::Walk<E::rank> walk(leaf, false);
+        [bind, combine, way](const detail::Leaf& leaf) {
+          const detail::Walk<E::rank> walk(leaf, way);
           auto rows = bind(walk.binding(leaf));
           auto result = static_cast<R>(rows(detail::Point{})(0));
           index_t first = 1;

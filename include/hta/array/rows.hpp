@@ -1,42 +1,44 @@
 #pragma once
 
+#include <atomic>
 #include <utility>
 
 #include "hta/array/map.hpp"
+#include "hta/array/traversal.hpp"
 #include "hta/core/linkage.hpp"
 #include "hta/runtime/leaf_statement.hpp"
+#include "hta/runtime/prefetcher.hpp"
 
 namespace hta::detail {
 
-/// Loops run in blocks of this many elements, which compilers vectorise even at -O2.
-inline constexpr index_t block_length = 16;
-
-/// A leaf as rows. The cut depends on the leaf's shape alone, and so do the result's bits.
+/// A leaf as rows.
 template <int N>
 struct Walk {
   int inner;
-  Fit fit = Fit::rows;
+  bool general;
+  int merged = 0;
   index_t length;
   Index<N> starts;  ///< The rows start at the points of this shape.
+  Prefetcher* ahead = nullptr;
 
-  /// With `may_flatten`, a leaf of short rows becomes one long row.
-  Walk(const Leaf& leaf, bool may_flatten) : inner(leaf.inner()) {
+  Walk(const Leaf& leaf, const Traversal& way) : inner(way.inner), general(way.general) {
     const Extent* axes = leaf.frame.operand(0).axes;
     length = axes[inner].size;
     for (int d = 0; d < N; ++d) starts[d] = d == inner ? 1 : axes[d].size;
-    if (may_flatten && length < block_length && volume(starts) > 1) {
-      fit = Fit::dense;
-      length *= volume(starts);
-      for (int d = 0; d < N; ++d) starts[d] = 1;
-    }
+    while (way.merges && merged < N - 1 && length < 8 * block_length)
+      length *= std::exchange(starts[Binding::merged_axis(inner, N, merged++)], 1);
+    if (N > 1 && merged == 0) ahead = prefetcher_of(leaf.frame, inner);
   }
 
-  Binding binding(const Leaf& leaf) const { return {leaf, inner, fit}; }
+  Binding binding(const Leaf& leaf) const {
+    return {leaf, inner, merged > 0 ? Fit::dense : general ? Fit::any : Fit::rows, merged};
+  }
 
   template <class Visit>
   void for_each_row(Visit visit) const {
     Index<N> at;
     do {
+      if (N > 1 && ahead != nullptr) ahead->advance();
       visit(to_point(at));
     } while (step<N - 1>(at));
   }
@@ -52,38 +54,47 @@ struct Walk {
   }
 };
 
-/// `out` may be one of the row's own inputs, but at the same positions only.
+/// Keeps the loop that it stands in scalar.
+[[gnu::always_inline]] inline void stay_scalar() {
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+}
+
+/// `out` may be one of the row's own inputs, but at the same positions only. Its `step` is 1 unless
+/// the row is `general`.
 template <class T, class Row>
-[[gnu::always_inline]] inline void store_row(T* out, index_t length, Row row) {
-  const index_t blocked = length & ~(block_length - 1);
+[[gnu::always_inline]] inline void store_row(T* out, index_t step, index_t length, bool general,
+                                             Row row) {
+  const index_t blocked = (general ? 0 : length) & ~(block_length - 1);
 #if defined(__clang__)
 #pragma clang loop unroll(disable)
 #else
 #pragma GCC ivdep
 #endif
-  for (index_t i = 0; i < blocked; ++i) out[i] = static_cast<T>(row(i));
-  for (index_t i = 0; i < (length & (block_length - 1)); ++i) {
-    out[blocked + i] = static_cast<T>(row(blocked + i));
+  for (index_t i = 0; i < blocked; ++i) out[i] = static_cast<T>(row(Column(i, false)));
+  for (index_t i = blocked; i < length; ++i) {
+    out[i * step] = static_cast<T>(row(i));
+    stay_scalar();
   }
 }
 
 /// It is never inlined, so all leaves run the same instructions. Its copies live in registers.
 template <class T, int N, class Rows>
-[[gnu::noinline, gnu::flatten]] void store_rows(T* first, Index<N> stride, Walk<N> walk,
-                                                Rows rows) {
-  walk.for_each_row(
-      [&](const Point& at) { store_row(first + offset_of(at, stride), walk.length, rows(at)); });
+[[gnu::noinline, gnu::flatten]] void store_rows(T* first, Index<N> stride, index_t step,
+                                                Walk<N> walk, Rows rows) {
+  walk.for_each_row([&](const Point& at) {
+    store_row(first + offset_of(at, stride), step, walk.length, walk.general, rows(at));
+  });
 }
 
 /// Writes the rows of a lowered expression to a leaf of the target.
 template <class T, int N, class Bind>
-void store_leaf(const Leaf& leaf, const Bind& bind, bool may_flatten) {
-  const Walk<N> walk(leaf, may_flatten);
+void store_leaf(const Leaf& leaf, const Bind& bind, const Traversal& way) {
+  const Walk<N> walk(leaf, way);
   const Binding binding = walk.binding(leaf);
   auto rows = bind(binding);
   Index<N> stride;
   T* const first = reinterpret_cast<T*>(binding.rows(0, stride));
-  store_rows(first, stride, walk, std::move(rows));
+  store_rows(first, stride, stride[walk.inner], walk, std::move(rows));
 }
 
 /// A statement that reads the operands of an expression over the leaves of `target`.

@@ -106,6 +106,14 @@ struct AnyBox {
   friend bool operator==(const AnyBox&, const AnyBox&) = default;
 };
 
+inline AnyBox common_box(AnyBox a, const AnyBox& b) {
+  for (int d = 0; d < a.dims; ++d) {
+    a.begin[d] = std::max(a.begin[d], b.begin[d]);
+    a.end[d] = std::min(a.end[d], b.end[d]);
+  }
+  return a;
+}
+
 template <int N>
 AnyBox any_box(const Box<N>& box) {
   return {N, to_point(box.begin), to_point(box.end)};

@@ -74,5 +74,13 @@ constexpr index_t volume(const Index<N>& shape) {
   return product;
 }
 
+/// Of a number above 1.
+constexpr index_t largest_prime_factor(index_t number) {
+  for (index_t p = 2; p * p <= number; ++p) {
+    while (number % p == 0 && number > p) number /= p;
+  }
+  return number;
+}
+
 }  // namespace detail
 }  // namespace hta

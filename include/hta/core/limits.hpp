@@ -28,6 +28,8 @@ struct Limits {
   std::uint64_t shuffle = 0;
   /// Copies of data that are kept only to save work, such as a contraction's packed blocks.
   std::size_t reuse_bytes = std::size_t{256} << 20;
+  /// For tests: if not 0, `fuse` tiles time for a cache of this size, however small its arrays.
+  std::size_t cache_bytes = 0;
   /// For tests: every task counts as light, however long it takes.
   bool all_light = false;
 };

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #include "hta/core/any_box.hpp"
 #include "hta/core/linkage.hpp"
+#include "hta/core/simd.hpp"
 
 namespace hta::detail {
 
@@ -61,20 +64,60 @@ struct CopyAxis {
   index_t from = 0;
 };
 
-/// Copies a plane in strips of `width` along `fast`, so that a transposing copy uses each cache
-/// line whole while it holds it. `Size` is 0 for an element size that is not specialised.
+/// Transposes a square of one vector a side. The strides are in bytes.
+template <class Word>
+[[gnu::always_inline]] inline void transpose_square(std::byte* to, index_t to_stride,
+                                                    const std::byte* from, index_t from_stride) {
+  constexpr int lanes = simd_lanes<Word>;
+  Simd<Word> rows[2][lanes];
+#pragma GCC unroll 16
+  for (int k = 0; k < lanes; ++k)
+    rows[0][k] = Simd<Word>::load(reinterpret_cast<const Word*>(from + k * from_stride));
+  constexpr int rounds = std::countr_zero(static_cast<unsigned>(lanes));
+#pragma GCC unroll 4
+  for (int round = 0; round < rounds; ++round) {
+    const Simd<Word>* in = rows[round % 2];
+#pragma GCC unroll 8
+    for (int k = 0; k < lanes / 2; ++k) {
+      rows[1 - round % 2][2 * k] = interleave<0>(in[k], in[k + lanes / 2]);
+      rows[1 - round % 2][2 * k + 1] = interleave<1>(in[k], in[k + lanes / 2]);
+    }
+  }
+#pragma GCC unroll 16
+  for (int k = 0; k < lanes; ++k)
+    rows[rounds % 2][k].store(reinterpret_cast<Word*>(to + k * to_stride));
+}
+
+/// Element by element. `Size` is 0 for an element size that is not specialised.
+template <std::size_t Size>
+void copy_elements(std::byte* to, const std::byte* from, CopyAxis slow, CopyAxis fast,
+                   std::size_t element) {
+  for (index_t i = 0; i < slow.count; ++i, to += slow.to, from += slow.from) {
+    for (index_t j = 0; j < fast.count; ++j)
+      std::memcpy(to + j * fast.to, from + j * fast.from, Size == 0 ? element : Size);
+  }
+}
+
+/// A copy that transposes goes square by square, so that it uses each cache line whole.
 template <std::size_t Size>
 [[gnu::noinline]] void copy_plane(std::byte* to, const std::byte* from, CopyAxis slow,
                                   CopyAxis fast, std::size_t element) {
-  constexpr index_t width = 8;
-  const std::size_t size = Size == 0 ? element : Size;
-  for (index_t first = 0; first < fast.count; first += width) {
-    const index_t count = std::min(width, fast.count - first);
-    for (index_t i = 0; i < slow.count; ++i) {
-      std::byte* target = to + i * slow.to + first * fast.to;
-      const std::byte* source = from + i * slow.from + first * fast.from;
-      for (index_t j = 0; j < count; ++j) {
-        std::memcpy(target + j * fast.to, source + j * fast.from, size);
+  const auto size = static_cast<index_t>(Size == 0 ? element : Size);
+  if (slow.from != size || fast.to != size)
+    return copy_elements<Size>(to, from, slow, fast, element);
+  using Word = std::conditional_t<Size == 4, std::uint32_t, std::uint64_t>;
+  constexpr bool vectors = Size == sizeof(Word);
+  constexpr index_t side = vectors ? simd_lanes<Word> : 8;
+  for (index_t i = 0; i < slow.count; i += side) {
+    for (index_t j = 0; j < fast.count; j += side) {
+      std::byte* target = to + i * slow.to + j * size;
+      const std::byte* source = from + i * size + j * fast.from;
+      const CopyAxis down{std::min(side, slow.count - i), slow.to, size};
+      const CopyAxis across{std::min(side, fast.count - j), size, fast.from};
+      if (vectors && down.count == side && across.count == side) {
+        transpose_square<Word>(target, slow.to, source, fast.from);
+      } else {
+        copy_elements<Size>(target, source, down, across, element);
       }
     }
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <complex>
 #include <memory>
 #include <numeric>
@@ -17,33 +16,27 @@
 
 namespace hta::detail::fourier {
 
+/// If the row is `general`, no element's bits depend on where it starts or ends.
 template <class T, class Row>
-[[gnu::noinline, gnu::flatten]] void store_whole(T* out, index_t length, Row row) {
-  store_row(out, length, std::move(row));
-}
-
-/// The same, but no element's bits depend on where the row starts or ends.
-template <class T, class Row>
-[[gnu::noinline, gnu::flatten]] void store_each(T* out, index_t length, Row row) {
-  for (index_t i = 0; i < length; ++i) {
-    out[i] = static_cast<T>(row(i));
-    std::atomic_signal_fence(std::memory_order_seq_cst);  // keeps the loop scalar
-  }
+[[gnu::noinline, gnu::flatten]] void store_line(T* out, index_t length, bool general, Row row) {
+  store_row(out, 1, length, general, std::move(row));
 }
 
 /// Turns a lowered expression into an `Input::bind`.
 template <class Complex, class Bind>
-auto formula_maker(const Bind& bind) {
-  return [bind](const Leaf& leaf, int axis, bool whole_rows) -> Formula {
+auto formula_maker(const Bind& bind, const Operands& operands) {
+  return [bind, general = operands.general, indexed = operands.indexed](
+             const Leaf& leaf, int axis, bool whole_rows) -> Formula {
+    const bool scalar = general || !whole_rows || (indexed && axis != leaf.dims() - 1);
     return [rows = bind(Binding{leaf, axis, Fit::rows}), origin = leaf.begin, axis,
-            whole_rows](const PieceView& piece) {
+            scalar](const PieceView& piece) {
       const int dims = piece.box.dims;
       Point starts = piece.box.shape();
       const index_t length = std::exchange(starts[axis], 1);
       for_each_point(starts, dims, [&](Point at) {
         auto* out = reinterpret_cast<Complex*>(piece.memory.at(at, dims, sizeof(Complex)));
         for (int d = 0; d < dims; ++d) at[d] += piece.box.begin[d] - origin[d];
-        whole_rows ? store_whole(out, length, rows(at)) : store_each(out, length, rows(at));
+        store_line(out, length, scalar, rows(at));
       });
     };
   };
@@ -136,17 +129,18 @@ class Transform : public Expression {
     }
     Selection partial = target;
     if (!short_axes.empty()) {
-      if constexpr (!is_array) input.bind = formula_maker<value_type>(bind);
+      if constexpr (!is_array) input.bind = formula_maker<value_type>(bind, operands);
       transform_short<P>(input, target, short_axes, direction_);
     } else if constexpr (is_array) {
       if (long_axes.empty()) copy_values(target, input.view());
       partial = input.view();
     } else {
+      const Traversal way = traversal_of(target, operands, true);
       LeafStatement statement =
           statement_over("fft", target, Access::overwrite, std::move(operands), Node::pointwise);
       statement.wait = wait_;
-      for_each_leaf(std::move(statement), [bind](const Leaf& leaf) {
-        store_leaf<value_type, rank>(leaf, bind, Node::pointwise);
+      for_each_leaf(std::move(statement), [bind, way](const Leaf& leaf) {
+        store_leaf<value_type, rank>(leaf, bind, way);
       });
     }
     for (const int d : long_axes) {

@@ -15,14 +15,6 @@ struct PieceView {
   Strided memory;
 };
 
-inline AnyBox common_box(AnyBox a, const AnyBox& b) {
-  for (int d = 0; d < a.dims; ++d) {
-    a.begin[d] = std::max(a.begin[d], b.begin[d]);
-    a.end[d] = std::min(a.end[d], b.end[d]);
-  }
-  return a;
-}
-
 /// The part of `piece` that lies in `box`, which it meets.
 inline PieceView restricted(const PieceView& piece, const AnyBox& box, index_t element) {
   PieceView part{common_box(piece.box, box), piece.memory};

@@ -21,24 +21,25 @@ struct Weights : Expression {
 
   Index<N> shape() const { return extents; }
 
-  auto lower(Operands& /*operands*/) const {
+  auto lower(Operands& operands) const {
+    operands.by_rows = operands.indexed = true;
     return [kept = function](const Binding& binding) {
       return [&f = *kept, origin = binding.leaf.begin, inner = binding.inner](const Point& at) {
         Index<N> first;
         for (int d = 0; d < N; ++d) first[d] = origin[d] + at[d];
-        return [&f, first, inner](index_t i) { return static_cast<T>(call(f, first, inner, i)); };
+        return [&f, first, inner](Column column) {
+          return static_cast<T>(call(f, first, inner, column));
+        };
       };
     };
   }
 
  private:
-  /// Row-major order has a call of its own, in which a compiler sees what a row leaves unchanged.
-  static auto call(const F& f, Index<N> index, int inner, index_t i) {
-    if (inner == N - 1) {
-      index[N - 1] += i;
-      return f(std::as_const(index));
-    }
-    for (int d = 0; d < N - 1; ++d) index[d] += d == inner ? i : 0;
+  /// The vector loop is only for rows along the last axis, so a compiler sees what they leave
+  /// unchanged.
+  static auto call(const F& f, Index<N> index, int inner, Column column) {
+#pragma GCC unroll 6
+    for (int d = 0; d < N; ++d) index[d] += d == (column.general ? inner : N - 1) ? column.i : 0;
     return f(std::as_const(index));
   }
 };

@@ -42,11 +42,10 @@ inline LeafStatement reading_leaves(const char* name, const Selection& view) {
   const OwnerRule blocks{};
   const LayoutOptions plain{blocks, false, {}, {}};
   const Mapping& mapping = view.mapping();
-  const auto layout = needs_wider_leaves(view)
-                          ? make_layout(default_axes(mapping.shape, mapping.dims, type.size,
-                                                     runtime.ranks(), plain, false),
-                                        runtime.ranks(), plain)
-                          : layout_of_view(view.array()->shared_layout(), mapping, true);
+  const auto layout =
+      needs_wider_leaves(view)
+          ? default_layout(mapping.shape, mapping.dims, type.size, runtime.ranks(), plain)
+          : layout_of_view(view.array()->shared_layout(), mapping, true);
   return make_array(runtime, layout, type, {.zeros = false});
 }
 

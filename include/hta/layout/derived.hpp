@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "hta/core/linkage.hpp"
+#include "hta/layout/default_leaves.hpp"
 #include "hta/layout/layout.hpp"
 #include "hta/layout/mapping.hpp"
 #include "hta/layout/options.hpp"
@@ -22,6 +23,14 @@ struct LayoutOptions {
   List<Boundary> boundaries;
 };
 
+/// Shadows beside rows of a few elements would take much of the memory, and keep the rows apart.
+/// What is read there is assembled instead.
+inline Point stored_shadow(const Layout& layout) {
+  Point shadow = layout.overlap;
+  if (layout.dims > 1 && layout.shape[layout.inner()] < 8) shadow[layout.inner()] = 0;
+  return shadow;
+}
+
 [[gnu::cold]] HTA_ONCE std::shared_ptr<Layout> make_layout(Axes axes, int ranks,
                                                            const LayoutOptions& options) {
   auto layout = share(new Layout(std::move(axes), options.rule, ranks));
@@ -34,7 +43,8 @@ struct LayoutOptions {
   }
   check_shape(padded, layout->dims);
   layout->column_major = options.column_major;
-  layout->overlap = layout->shadow = options.overlap;
+  layout->overlap = options.overlap;
+  layout->shadow = stored_shadow(*layout);
   layout->boundaries = options.boundaries;
   layout->seal();
   return layout;
@@ -42,24 +52,29 @@ struct LayoutOptions {
 
 /// The library's own tiling. With an overlap, the leaves that `block` gives one rank become one
 /// top-level tile, since shadows are stored around those.
-[[gnu::cold]] HTA_ONCE Axes default_axes(const Point& shape, int dims, index_t element, int ranks,
-                                         const LayoutOptions& options, bool per_tile_options) {
+[[gnu::cold]] HTA_ONCE std::shared_ptr<Layout> default_layout(const Point& shape, int dims,
+                                                              index_t element, int ranks,
+                                                              const LayoutOptions& options,
+                                                              bool per_tile_options = false) {
   check_shape(shape, dims);
-  const Point size = default_tile(shape, dims, element);
+  const Point size = default_leaf(shape, dims, element);
   Axes axes = cut_axes(shape, size, dims, "tile sizes", axis_by_size);
-  if (options.overlap == Point{} || options.rule.cyclic || options.rule.map || per_tile_options) {
-    return axes;
-  }
+  if (options.rule.cyclic || options.rule.map) return make_layout(std::move(axes), ranks, options);
   const Layout flat(axes, options.rule, ranks);
-  for (int d = 0; d < dims; ++d) {
-    const Axis groups = axis_by_count(flat.tiles[d], flat.grid[d]);
+  OwnerRule rule{.grid_dims = dims, .grid = flat.grid};
+  if (dims > 2 && options.rule.grid_dims == 0)
+    rule.grid = pencil_grid(shape, flat.tiles, dims, ranks);
+  const bool joins = options.overlap != Point{} && !per_tile_options;
+  for (int d = 0; joins && d < dims; ++d) {
+    const Axis groups = axis_by_count(flat.tiles[d], rule.grid[d]);
     axes[d] = {};
     for (index_t g = 0; g < groups.tiles(); ++g) {
       axes[d].append(1, std::min(groups.tile(g).end * size[d], shape[d]) - axes[d].extent());
     }
     axes[d].split(size[d]);
   }
-  return axes;
+  return make_layout(std::move(axes), ranks,
+                     {rule, options.column_major, options.overlap, options.boundaries});
 }
 
 /// Whether splitting the view's own tiles afresh gives the array's tiles of the levels below.
@@ -98,10 +113,10 @@ struct LayoutOptions {
     const std::shared_ptr<const Layout>& shared, const Mapping& mapping, bool sparse) {
   const Layout& layout = *shared;
   if (mapping.is_whole(layout.shape)) {
-    if ((sparse || layout.exists.empty()) && layout.shadow == layout.overlap) return shared;
+    if ((sparse || layout.exists.empty()) && layout.shadow == stored_shadow(layout)) return shared;
     auto copy = share(new Layout(layout));
     if (!sparse) copy->exists.clear();
-    copy->shadow = copy->overlap;
+    copy->shadow = stored_shadow(layout);
     copy->seal();
     return copy;
   }

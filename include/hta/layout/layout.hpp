@@ -39,8 +39,8 @@ struct Layout {
   List<int> owners;   ///< Per tile, if the distribution is a map.
   List<char> exists;  ///< Per tile, if some are absent.
   bool column_major = false;
-  Point overlap;              ///< How far a statement may read past a tile.
-  Point shadow;               ///< How much of that is stored around each tile: all, or none.
+  Point overlap;  ///< How far a statement may read past a tile.
+  Point shadow;   ///< How much of that is stored around each tile; on an axis, all or none.
   List<Boundary> boundaries;  ///< Per axis; `seal` derives `edges`.
   Edge edges[max_dims]{};
   /// Equal for layouts that put the same leaves on the same ranks.
@@ -215,10 +215,7 @@ struct Layout {
   /// for cyclic layouts, since factorisations prefer flat grids.
   [[gnu::cold]] HTA_ONCE void choose_grid() {
     for (index_t rest = ranks; rest > 1;) {
-      index_t factor = rest;
-      for (index_t p = 2; p * p <= factor; ++p) {
-        while (factor % p == 0 && factor > p) factor /= p;
-      }
+      const index_t factor = largest_prime_factor(rest);
       int best = 0;
       for (int d = 1; d < dims; ++d) {
         const index_t lead = tiles[d] * grid[best] - tiles[best] * grid[d];

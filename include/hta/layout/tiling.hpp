@@ -63,27 +63,6 @@ inline constexpr index_t max_elements = index_t{1} << 56;
   return axis;
 }
 
-/// Leaves of at most 512 KiB that depend on shape and element size alone: squares for matrices,
-/// otherwise slabs of whole rows, then whole planes.
-[[gnu::cold]] HTA_ONCE Point default_tile(const Point& shape, int dims, index_t element) {
-  index_t room = std::max<index_t>((index_t{dims == 1 ? 256 : 512} << 10) / element, 1);
-  Point size;
-  if (dims == 2) {
-    index_t side = 1;
-    while (4 * side * side <= room) side *= 2;
-    for (int d = 0; d < 2; ++d) {
-      size[d] = shape[1 - d] < side ? room / std::max<index_t>(shape[1 - d], 1) : side;
-    }
-    return size;
-  }
-  for (int d = dims - 1; d >= 0; --d) {
-    const index_t extent = std::max<index_t>(shape[d], 1);
-    size[d] = dims == 1 ? room : ceil_div(extent, ceil_div(extent, room));
-    room /= size[d];
-  }
-  return size;
-}
-
 struct TilingAccess {
   template <int N>
   static const Axes& axes(const Tiling<N>& tiling) {

@@ -45,6 +45,14 @@ class Geometry {
     }
     places_ = List<int>(places, -1);
     if (places > 0) cut_axes();
+    LocalTile block;
+    joined_ = places > 1 && strides == nullptr && wanted == layout.whole() && suits_joining();
+    if (joined_) {
+      block.box = local_box();
+      block.record_count = places;
+      bytes_ = lay_out(block, 0);
+      strides = &block.stride;
+    }
     layout.for_each_owned(rank, wanted, [&](const Point& index) {
       if (layout.present(index)) add(index, strides);
     });
@@ -60,6 +68,19 @@ class Geometry {
 
   std::size_t tile_count() const { return tiles_.size(); }
   index_t bytes() const { return bytes_; }
+
+  /// Whether its tiles lie as parts of one padded array, so that a box across them is in one piece.
+  bool joined() const { return joined_; }
+
+  /// The smallest box that holds the tiles which this rank can own.
+  HTA_ONCE AnyBox local_box() const {
+    AnyBox box{layout_->dims};
+    for (int d = 0; d < box.dims && !cuts_.empty(); ++d) {
+      box.begin[d] = cuts_[first_cut_[d]].begin;
+      box.end[d] = cuts_[first_cut_[d] + shares_[d].count - 1].end;
+    }
+    return box;
+  }
 
   /// Of its own lists.
   std::size_t table_bytes() const {
@@ -166,6 +187,17 @@ class Geometry {
     return place;
   }
 
+  /// Tiles that are bundles of whole rows still lie in long stretches when they are joined.
+  [[gnu::cold]] HTA_ONCE bool suits_joining() const {
+    const Layout& layout = *layout_;
+    const bool is_box =
+        layout.owners.empty() && layout.exists.empty() && (!layout.cyclic || layout.ranks == 1);
+    if (layout.dims < 3 || layout.shadow != Point{} || !is_box) return false;
+    const int inner = layout.inner();
+    const index_t rows = layout.axes[inner == 0 ? 1 : inner - 1].tile(0).end;
+    return layout.tiles[inner] == 1 && rows * layout.shape[inner] * element_ >= 4096;
+  }
+
   [[gnu::cold]] HTA_ONCE void cut_axes() {
     for (int d = 0; d < layout_->dims; ++d) {
       const Axis& axis = layout_->axes[d];
@@ -221,13 +253,14 @@ class Geometry {
   }
 
   /// A tile that is one leaf, without shadows, is dense. In others no stride is a multiple of
-  /// 2 KiB, which would map a column to few cache sets; with shadows, every row starts aligned.
-  /// Returns where the next tile may start.
+  /// 2 KiB, which would map a column to few cache sets; with shadows, every row that is not short
+  /// starts aligned. Returns where the next tile may start.
   [[gnu::cold]] HTA_ONCE index_t lay_out(LocalTile& tile, index_t start) const {
     const Layout& layout = *layout_;
     constexpr auto alignment = static_cast<index_t>(cache_line);
     const index_t line = alignment % element_ == 0 ? alignment / element_ : 0;
-    const index_t unit = layout.shadow != Point{} && line > 0 ? line : 1;
+    const bool aligned = layout.shadow != Point{} && layout.shape[layout.inner()] >= 16;
+    const index_t unit = aligned && line > 0 ? line : 1;
     index_t size = 1;
     index_t front = 0;
     for (int k = 0; k < layout.dims; ++k) {
@@ -301,6 +334,7 @@ class Geometry {
   Point first_cut_;
   index_t bytes_ = 0;
   index_t records_ = 0;
+  bool joined_ = false;
 };
 
 }  // namespace hta::detail

@@ -144,6 +144,9 @@ class JobWriter {
     Piece home;
     const bool in_place = access != Access::none && access != Access::add;
     const std::optional<LocalTile> tile = in_place ? cut.local(home) : std::nullopt;
+    if (!tile && in_place && cut.selection->array()->joined() &&
+        add_across_tiles(cut, home, access))
+      return true;
     Operand& operand = add_operand(cut, tile ? &*tile : nullptr);
     if (!tile) return access == Access::none;
     operand.offset = array_->offset(*tile, home.box.begin);
@@ -265,6 +268,25 @@ class JobWriter {
   template <class List>
   static std::uint32_t size(const List& list) {
     return static_cast<std::uint32_t>(list.size());
+  }
+
+  /// For an array whose tiles are joined. Adds nothing unless this rank has all of the cut.
+  HTA_ONCE bool add_across_tiles(const Cut& cut, const Piece& all, Access access) {
+    const Geometry& array = *cut.selection->array();
+    for (int d = 0; d < cut.dims(); ++d) {
+      const AxisCut& axis = *cut.axes[d];
+      if (axis.size == 0 || axis.home.count != axis.size) return false;
+      // Steps may pass over tiles, which the job must not wait for.
+      if (axis.home.step > 1) return false;
+    }
+    if (!array.local_box().contains(all.box)) return false;
+    const LocalTile first = array.tile(0);
+    add_operand(cut, &first).offset = array.offset(first, all.box.begin);
+    array.layout().for_each_owned(array.rank(), all.box, [&](const Point& index) {
+      if (const std::optional<LocalTile> tile = array.find(index))
+        collect(*tile, common_box(all.box, tile->box), access);
+    });
+    return true;
   }
 
   void add_origin(const Transfer& transfer) const {

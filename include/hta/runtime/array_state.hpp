@@ -101,6 +101,7 @@ inline void require_same_context(const Selection& a, const Selection& b) {
 [[gnu::cold]] HTA_ONCE Selection make_array(Runtime& runtime, std::shared_ptr<const Layout> layout,
                                             const ElementType& type, Backing backing = {}) {
   runtime.require_open();
+  runtime.catch_up();
   auto array = share(new ArrayState(runtime, std::move(layout), type, std::move(backing)));
   runtime.track(array);
   return whole_of(std::move(array));

@@ -19,6 +19,8 @@
 
 namespace hta::detail {
 
+class Prefetcher;
+
 /// What a kernel needs of an operand's memory. An operand that is otherwise, or in several
 /// pieces, is copied to scratch, so the kernel runs the same loop wherever the data came from.
 enum class Fit {
@@ -56,9 +58,26 @@ class Frame {
         operands_(plan_.operands.data() + job.operands.first),
         arguments_(plan_.arguments.data() + job.arguments),
         buffers_(task.uses.data() + job.records.count),
-        pool_(pool) {}
+        pool_(pool),
+        planned_operands_(static_cast<int>(job.operands.count)) {}
+
+  /// For running a kernel on a part of the job: its operands are `views`, each in one piece.
+  Frame(const Frame& whole, const OperandView* views, Prefetcher* ahead)
+      : statement_(whole.statement_),
+        plan_(whole.plan_),
+        operands_(whole.operands_),
+        arguments_(whole.arguments_),
+        buffers_(whole.buffers_),
+        pool_(whole.pool_),
+        views_(views),
+        prefetcher_(ahead) {}
+
+  /// None for a part of a job.
+  int planned_operands() const { return planned_operands_; }
+  Prefetcher* prefetcher() const { return prefetcher_; }
 
   OperandView operand(int k) const {
+    if (views_ != nullptr) return views_[k];
     const Operand& planned = operands_[k];
     std::byte* base = planned.offset == Operand::nowhere ? nullptr : block_of(planned).data;
     return {base != nullptr ? base + planned.offset : nullptr,
@@ -312,6 +331,9 @@ class Frame {
   const std::byte* arguments_;
   const Use* buffers_;
   Pool& pool_;
+  int planned_operands_ = 0;
+  const OperandView* views_ = nullptr;
+  Prefetcher* prefetcher_ = nullptr;
   List<Allocation> scratch_;
   List<OutputCopy> copies_;
 };

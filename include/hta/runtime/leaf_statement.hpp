@@ -11,6 +11,9 @@
 
 namespace hta::detail {
 
+/// Loops run in blocks of this many elements, which compilers vectorise even at -O2.
+inline constexpr index_t block_length = 16;
+
 /// A `LeafLoop` as the statements of arrays ask for it; that explains the members they share.
 struct LeafStatement {
   const char* name = "statement";
@@ -28,6 +31,9 @@ struct LeafStatement {
   /// so that source needs no snapshot.
   bool in_place = false;
   bool uniform = false;
+  /// The kernel gives the same bits on any box of the target as on its leaves, if along the inner
+  /// axis the box starts a whole number of blocks into a leaf, and crosses only between blocks.
+  bool divisible = false;
   /// Returns only when this rank's kernels have run.
   bool wait = false;
   bool keeps_replicas = true;

@@ -23,7 +23,8 @@ class CopyKernel final : public LeafKernel {
 };
 
 inline LeafStatement copy_statement(const Selection& target, const Selection& source) {
-  LeafStatement statement{.name = "copy", .target = target, .in_place = true, .uniform = true};
+  LeafStatement statement{
+      .name = "copy", .target = target, .in_place = true, .uniform = true, .divisible = true};
   statement.sources.resize(1);
   statement.sources[0].view = source;
   return statement;
@@ -195,6 +196,8 @@ HTA_ENTRY void run_leaves(LeafStatement&& statement, Shared<Kernels> kernel) {
   }
   if (target.mapping().empty()) return;
   if (aliased) remove_aliasing(statement);
+  Fusion* fusion = runtime_of(target).fusion();
+  if (fusion != nullptr && fusion->defers(statement, kernel)) return;
   submit_leaves(statement, std::move(kernel), true);
 }
 

@@ -23,6 +23,7 @@ namespace detail {
 
 class ArrayState;
 struct Bindings;
+struct LeafStatement;
 
 /// What an executor consists of.
 struct ExecutorParts {
@@ -32,9 +33,14 @@ struct ExecutorParts {
   bool dry = false;
 };
 
-/// A policy that orders the leaves' tasks of the statements in a `fuse` block.
+/// A policy that orders the work of the statements in a `fuse` block.
 class Fusion {
  public:
+  /// It may take the statement over, and submit it in `catch_up`. All ranks answer alike.
+  virtual bool defers(LeafStatement& statement, Shared<Kernels>& kernel) = 0;
+  virtual void catch_up() = 0;
+  /// Whether it has done the job's work already.
+  virtual bool has_done(const Bindings& bindings, const Plan& plan, const Job& job) const = 0;
   /// Before each loop's tasks. It may call `Graph::release`.
   virtual void begin(const LeafLoop& loop) = 0;
 
@@ -98,6 +104,14 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
 
   Fusion* fusion() const { return fusion_; }
   void set_fusion(Fusion* fusion) { fusion_ = fusion; }
+
+  /// Before anything that must follow all earlier statements.
+  void catch_up() const {
+    if (fusion_ != nullptr) fusion_->catch_up();
+  }
+
+  /// What was written from that statement on becomes poison at the next agreement on a failure.
+  void cut_short(std::uint64_t statement) { cut_short_ = std::min(cut_short_, statement); }
 
   /// Those of the open containment domains, the outermost first.
   List<WriteGuard*>& guards() { return guards_; }
@@ -219,7 +233,12 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
 
   /// Waits for the value of `record`, and throws if it has none.
   HTA_ONCE void await(const Record& record) {
-    if (record.being_written()) work_until([&] { return !record.being_written(); });
+    if (record.being_written()) {
+      work_until([&] { return !record.being_written(); });
+      // Other ranks may be waiting for this one to pass the value on.
+      while (network() != nullptr && graph().pending_tasks() > 0 && step(send_priority - 1))
+        continue;
+    }
     if (record.poison) throw_poison(record);
   }
 
@@ -287,7 +306,7 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
   /// that all go on in step. Diverged ranks are put in step by their next `wait`.
   [[noreturn, gnu::cold]] HTA_ONCE void interrupt() {
     const Alarm alarm = alarms().earliest();
-    if (call_start_ <= position().statement) cut_short_ = std::min(cut_short_, call_start_);
+    if (call_start_ <= position().statement) cut_short(call_start_);
     const Poison agreed =
         alarm.cause == Alarm::Cause::out_of_memory ? settle(plain_wait, never).poison : nullptr;
     throw_failure(agreed ? agreed : make_poison(0, [&] { return alarm.describe(rank()); }));

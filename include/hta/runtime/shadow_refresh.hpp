@@ -47,6 +47,7 @@ struct ShadowSides {
 HTA_ENTRY void refresh_shadows(const Selection& view, const List<Source>& sources,
                                const PlanKey* key) {
   ArrayState& array = state_of(view);
+  array.runtime().catch_up();
   std::shared_ptr<ShadowSides> read;
   if (key != nullptr) read = array.runtime().plans().find<ShadowSides>(*key);
   if (!read) read = sides_read(view, sources, key);

@@ -70,7 +70,8 @@ class Submission {
         runtime_.transfers()->send(statement_, buffer(job.buffers.first), job.peer);
       } else if (job.kernel == Job::receive) {
         runtime_.transfers()->receive(statement_, buffer(job.buffers.first), job.peer);
-      } else {
+      } else if (runtime_.fusion() == nullptr ||
+                 !runtime_.fusion()->has_done(bindings_, plan_, job)) {
         if (number >= quiet_from) runtime_.wait_for_window();
         add_task(job, number, fusion);
       }
@@ -194,6 +195,7 @@ class Submission {
 };
 
 HTA_ENTRY void submit(std::shared_ptr<Plan> plan, Bindings& bindings) {
+  if (!bindings.local || !bindings.arrays.empty()) bindings.runtime.catch_up();
   while (plan) {
     for (WriteGuard* guard : bindings.runtime.guards()) guard->before_writes(*plan, bindings);
     std::shared_ptr<Plan> next = plan->next;

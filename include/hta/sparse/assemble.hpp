@@ -29,12 +29,15 @@ struct Triplet {
 namespace detail {
 
 /// Tiles of 256 to 65536 along each axis. Their count is a multiple of twelve where that allows,
-/// which small numbers of ranks and threads share evenly.
+/// which small numbers of ranks and threads share evenly. A large matrix has more rows of tiles,
+/// for many ranks; more columns would mean more partial sums to send.
 [[gnu::cold]] inline Tiling<2> default_sparse_tiling(const Index<2>& shape) {
   Index<2> size;
   for (int d = 0; d < 2; ++d) {
     const index_t extent = std::max<index_t>(shape[d], 1);
-    size[d] = std::max<index_t>(ceil_div(extent, round_up(ceil_div(extent, 65536), 12)), 256);
+    const index_t least = d == 0 && extent >= index_t{60} * 2048 ? 60 : 12;
+    const index_t count = std::max(round_up(ceil_div(extent, 65536), 12), least);
+    size[d] = std::max<index_t>(ceil_div(extent, count), 256);
   }
   return Tiling<2>::by_size(shape, size);
 }

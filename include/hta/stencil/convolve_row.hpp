@@ -32,6 +32,14 @@ template <class Value, class T>
   }
 }
 
+/// What leaves every sum as it is, though the compiler cannot know that.
+template <class T>
+T hidden_negative_zero() {
+  const volatile float zero = -0.0F;
+  if constexpr (std::is_floating_point_v<T>) return zero;
+  return T{};
+}
+
 /// Ring K: the sum of the rows one step away along exactly K of the axes from `Axis` on.
 template <class Value, int K, int Axis = 0, class T, std::size_t Axes>
 [[gnu::always_inline]] inline Value ring_sum(const T* at,
@@ -54,6 +62,10 @@ template <class Value, int K, int Axis = 0, class T, std::size_t Axes>
 ///   result[i] = side[i - 1] + centre[i] + side[i + 1],
 /// so each column of 3^(N-1) values is summed once and serves three points. A value whose weight
 /// is zero is never read.
+///
+/// A point's bits are the same in any row that is cut between whole vectors. For that, each sum
+/// starts from a negative zero which the compiler cannot see. It then fuses every product with the
+/// addition that follows, or none, and never across the shift of lanes.
 template <class T, int N, int Lanes = stencil_lanes<T, N>>
 class RowConvolver {
  public:
@@ -71,33 +83,32 @@ class RowConvolver {
   void operator()(T* out, const T* base, const SourceRow<T, N>& source, index_t count,
                   index_t before = 1) const {
     const index_t whole = vector_loop_ != nullptr ? count - count % Lanes : 0;
-    if (whole > 0) vector_loop_(weights_, out, base, source, whole, before);
+    if (whole > 0) vector_loop_(weights_, nothing_, out, base, source, whole, before);
     if (whole < count) scalar_loop(out, base, source, whole, count, whole > 0 ? 1 : before);
   }
 
  private:
-  using VectorLoop = void (*)(const Weights&, T*, const T*, const SourceRow<T, N>&, index_t,
+  using VectorLoop = void (*)(const Weights&, T, T*, const T*, const SourceRow<T, N>&, index_t,
                               index_t);
   static constexpr unsigned rings = (1U << N) - 1;
 
   /// sum + the sum of weights[k] * ring_k over the bits k >= K of `Used`.
   template <unsigned Used, int K = 0, class Vector>
   [[gnu::always_inline]] static Vector weigh(const Vector* weights, const T* at,
-                                             const SourceRow<T, N>& source,
-                                             const Vector& sum = Vector()) {
+                                             const SourceRow<T, N>& source, const Vector& sum) {
     if constexpr ((Used >> K) == 0) {
       return sum;
     } else if constexpr ((Used >> K & 1U) == 0) {
       return weigh<Used, K + 1>(weights, at, source, sum);
     } else {
-      const Vector term = weights[K] * ring_sum<Vector, K>(at, source.strides);
-      return weigh<Used, K + 1>(weights, at, source, Used % (1U << K) == 0 ? term : sum + term);
+      return weigh<Used, K + 1>(weights, at, source,
+                                sum + weights[K] * ring_sum<Vector, K>(at, source.strides));
     }
   }
 
   template <unsigned Used>
-  static void vector_loop(const Weights& scalars, T* out, const T* base, const SourceRow<T, N>& row,
-                          index_t count, index_t before) {
+  static void vector_loop(const Weights& scalars, T nothing, T* out, const T* base,
+                          const SourceRow<T, N>& row, index_t count, index_t before) {
     using Vector = Simd<T, Lanes>;
     const SourceRow<T, N> source = row;  // a copy that stores to `out` cannot alias
     Vector weights[N + 1];
@@ -107,20 +118,22 @@ class RowConvolver {
       (base != nullptr ? Vector::load(base + i) + result : result).store(out + i);
     };
 
+    const Vector zero = Vector::broadcast(nothing);
     const T* const at = source.data;
-    Vector side = weigh<Used / 2>(weights + 1, at, source);
-    const Vector first_left =
-        before == 0 ? slide<Lanes - 1>(side, side) : weigh<Used / 2>(weights + 1, at - 1, source);
-    Vector left_and_centre = first_left + weigh<Used & rings>(weights, at, source);
+    Vector side = weigh<Used / 2>(weights + 1, at, source, zero);
+    const Vector first_left = before == 0 ? slide<Lanes - 1>(side, side)
+                                          : weigh<Used / 2>(weights + 1, at - 1, source, zero);
+    Vector left_and_centre = first_left + weigh<Used & rings>(weights, at, source, zero);
     index_t i = Lanes;
     for (; i < count; i += Lanes) {
-      const Vector next_side = weigh<Used / 2>(weights + 1, at + i, source);
-      const Vector next_centre = weigh<Used & rings>(weights, at + i, source);
+      const Vector next_side = weigh<Used / 2>(weights + 1, at + i, source, zero);
+      const Vector next_centre = weigh<Used & rings>(weights, at + i, source, zero);
       finish(i - Lanes, left_and_centre + slide<1>(side, next_side));
       left_and_centre = slide<Lanes - 1>(side, next_side) + next_centre;
       side = next_side;
     }
-    finish(i - Lanes, left_and_centre + weigh<Used / 2>(weights + 1, at + i - Lanes + 1, source));
+    finish(i - Lanes,
+           left_and_centre + weigh<Used / 2>(weights + 1, at + i - Lanes + 1, source, zero));
   }
 
   template <unsigned... Used>
@@ -153,6 +166,7 @@ class RowConvolver {
   }
 
   Weights weights_;
+  T nothing_ = hidden_negative_zero<T>();
   unsigned used_ = 0;  // bit k: weight k is not zero
   VectorLoop vector_loop_ = nullptr;
 };

@@ -7,6 +7,7 @@
 #include "hta/core/linkage.hpp"
 #include "hta/layout/footprint.hpp"
 #include "hta/runtime/leaf_statement.hpp"
+#include "hta/runtime/prefetcher.hpp"
 #include "hta/stencil/convolve_row.hpp"
 #include "hta/stencil/transfer_row.hpp"
 
@@ -126,8 +127,11 @@ class StencilKernel final : public LeafKernel {
     const LeafRows<T, N> out(leaf.target(Fit::rows, inner, false), inner);
     LeafRows<const T, N> base;
     if (has_base_) base = {leaf.source(1, Fit::rows, inner), inner};
-    for_each_row<0>(inner_last<N>(leaf.shape(), inner), {},
-                    [&](const Index<N>& at) { stencil(out.row(at), base.row(at), at); });
+    Prefetcher* const ahead = N > 1 ? prefetcher_of(leaf.frame, inner) : nullptr;
+    for_each_row<0>(inner_last<N>(leaf.shape(), inner), {}, [&](const Index<N>& at) {
+      if (ahead != nullptr) ahead->advance();
+      stencil(out.row(at), base.row(at), at);
+    });
   }
 
  private:

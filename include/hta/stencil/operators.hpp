@@ -46,9 +46,7 @@ HTA_ONCE void check_stencil_source(Scale scale, const Selection& view, int off_c
   const Layout& layout = model.layout();
   const OwnerRule rule;
   const LayoutOptions options{rule, layout.column_major, layout.overlap, layout.boundaries};
-  return make_layout(
-      default_axes(shape, layout.dims, model.array()->element(), layout.ranks, options, false),
-      layout.ranks, options);
+  return default_layout(shape, layout.dims, model.array()->element(), layout.ranks, options);
 }
 
 /// A box stencil applied to an array. As a whole right side, or added to an array, it writes the
@@ -91,7 +89,8 @@ class Stencil : public Expression {
                             .signature = type_hash<Stencil>,
                             .target = target,
                             .sources = {source()},
-                            .in_place = true};
+                            .in_place = true,
+                            .divisible = true};
     if (base != nullptr) statement.sources.push_back({*base});
     std::array<T, N + 1> weights = weights_;
     for (T& weight : weights) weight = sign < 0 ? static_cast<T>(-weight) : weight;
@@ -119,13 +118,14 @@ struct Convolution : Stencil<T, N, Scale::same> {
   static constexpr bool pointwise = false;
 
   auto lower(Operands& operands) const {
+    operands.by_rows = true;
     return [weights = this->weights(), k = operands.add(this->source())](const Binding& binding) {
       const Leaf& leaf = binding.leaf;
       T* row = reinterpret_cast<T*>(leaf.frame.scratch(leaf.shape()[binding.inner] * sizeof(T)));
       return [stencil = LeafStencil<T, N, Scale::same>(weights, leaf, k, binding.inner), row,
               inner = binding.inner](const Point& at) {
         stencil(row, nullptr, inner_last<N>(at, inner));
-        return [row](index_t i) { return row[i]; };
+        return [row](Column column) { return row[column.i]; };
       };
     };
   }
@@ -196,16 +196,17 @@ auto refine(const BoxStencil<M, Weight>& stencil, const A& coarse) {
       stencil, selection_of(coarse));
 }
 
-template <class A, class B>
-requires detail::ArrayAndStencil<A, B>
-auto operator+(const A& a, const B& b) {
-  return detail::StencilSum<detail::Add, B>(selection_of(a), b);
-}
+// Each has the two forms that the general operators have, or those would take a temporary.
+#define HTA_STENCIL_SUM(name, Op)                                                             \
+  template <class A, class B>                                                                 \
+  requires detail::ArrayAndStencil<A, B>                                                      \
+  auto name(const A& a, const B& b) { return detail::StencilSum<Op, B>(selection_of(a), b); } \
+  template <class A, detail::Expiring B>                                                      \
+  requires detail::ArrayAndStencil<A, B>                                                      \
+  auto name(const A& a, B&& b) { return detail::StencilSum<Op, B>(selection_of(a), b); }
 
-template <class A, class B>
-requires detail::ArrayAndStencil<A, B>
-auto operator-(const A& a, const B& b) {
-  return detail::StencilSum<detail::Subtract, B>(selection_of(a), b);
-}
+HTA_STENCIL_SUM(operator+, detail::Add)
+HTA_STENCIL_SUM(operator-, detail::Subtract)
+#undef HTA_STENCIL_SUM
 
 }  // namespace hta

@@ -57,7 +57,7 @@ class RowRefiner {
   /// last of the coarse rows, and its first `between` strides lead back to the others.
   void operator()(T* out, const T* base, const SourceRow<T, N>& coarse, int between, index_t parity,
                   index_t count) const {
-    Rows rows{{coarse.data}, 1 << between, weights_[between], weights_[between + 1]};
+    Rows rows{{coarse.data}, 1 << between, weights_[between], weights_[between + 1], nothing_};
     for (int axis = 0; axis < std::min(between, N - 1); ++axis) {
       for (int r = 0; r < 1 << axis; ++r) {
         rows.data[r + (1 << axis)] = rows.data[r] - coarse.strides[axis];
@@ -83,6 +83,7 @@ class RowRefiner {
     int count;
     T odd_weight;
     T even_weight;
+    T nothing;
 
     template <class Value>
     [[gnu::always_inline]] Value sum(index_t j) const {
@@ -96,8 +97,8 @@ class RowRefiner {
 
     T fine_point(index_t i) const {
       const index_t j = i / 2;
-      if (i % 2 == 1) return odd_weight == T{} ? T{} : odd_weight * sum<T>(j);
-      return even_weight == T{} ? T{} : even_weight * (sum<T>(j - 1) + sum<T>(j));
+      if (i % 2 == 1) return odd_weight == T{} ? T{} : nothing + odd_weight * sum<T>(j);
+      return even_weight == T{} ? T{} : nothing + even_weight * (sum<T>(j - 1) + sum<T>(j));
     }
   };
 
@@ -109,12 +110,13 @@ class RowRefiner {
     };
     const Vector odd_weight = Vector::broadcast(rows.odd_weight);
     const Vector even_weight = Vector::broadcast(rows.even_weight);
+    const Vector zero = Vector::broadcast(rows.nothing);
     Vector previous = Vector::broadcast(rows.template sum<T>(j - 1));
     index_t i = 0;
     for (; i + 2 * Lanes <= count; i += 2 * Lanes, j += Lanes) {
       const auto sum = rows.template sum<Vector>(j);
-      const Vector even = even_weight * (slide<Lanes - 1>(previous, sum) + sum);
-      const Vector odd = odd_weight * sum;
+      const Vector even = zero + even_weight * (slide<Lanes - 1>(previous, sum) + sum);
+      const Vector odd = zero + odd_weight * sum;
       finish(i, interleave<0>(even, odd));
       finish(i + Lanes, interleave<1>(even, odd));
       previous = sum;
@@ -123,6 +125,8 @@ class RowRefiner {
   }
 
   std::array<T, N + 1> weights_;
+  /// As in `RowConvolver`: with it, the scalar and the vector loop round alike.
+  T nothing_ = hidden_negative_zero<T>();
 };
 
 }  // namespace hta::detail
