@@ -102,6 +102,16 @@ TEST_CASE("a long axis is shared among the ranks", "[distributed]") {
   test::on_ranks(3, [&](hta::Context& ctx) { EXPECT(program(ctx) == serial); });
 }
 
+TEST_CASE("long rows, whose folded form has three dimensions") {
+  const index_t n = 65536;
+  const std::vector<Exact> x = reference::noise(4 * n);
+  hta::Context ctx(hta::serial_executor());
+  hta::HTA<Complex, 2> X(ctx, {4, n});
+  fill(X, x);
+  X = hta::fft(X, {1});
+  CHECK(agrees_in_samples(hta::gather(X), x, 3 * n, 1, n, -1));
+}
+
 TEST_CASE("a long prime length has the same bits on several ranks", "[distributed]") {
   const index_t n = 32771;
   const std::vector<Exact> x = reference::noise(n);

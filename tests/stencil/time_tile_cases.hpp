@@ -137,7 +137,7 @@ class RandomBand {
     const auto w = weights();
     const Index<N> here = offset();
     const Index<N> there = offset();
-    switch (between(0, 9)) {
+    switch (between(0, 11)) {
       case 0:
         return void(V = F - hta::convolve(w, U));
       case 1:
@@ -153,6 +153,10 @@ class RandomBand {
         return add_slices(V, U);
       case 7:
         return swap(U, V);
+      case 8:
+        return void(V += hta::convolve(w, V));
+      case 9:
+        return void(V = T(0.3) * hta::neighbor(V, here) + U);
       default:
         V = hta::convolve(w, U);
     }
@@ -209,13 +213,10 @@ TEST_CASE("steps that are tiled in time match a plain loop, with few tasks") {
   hta::Context ctx(hta::serial_executor());
   set_cache(ctx, 4096);
   Field<1> u(ctx, Tiling<1>::by_size({n}, {n}).split({32}), {Edge::periodic});
-  auto V = hta::like(u.array);
   const std::uint64_t before = (ctx.wait(), ctx.stats().tasks);
   hta::fuse(ctx, [&] {
-    for (int step = 0; step < steps; ++step) {
-      V = hta::neighbor(u.array, {1}) - hta::neighbor(u.array, {-1});
-      swap(u.array, V);
-    }
+    for (int step = 0; step < steps; ++step)
+      u.array = hta::neighbor(u.array, {1}) - hta::neighbor(u.array, {-1});
   });
   CHECK(ctx.stats().tasks - before < steps * n / 32 / 5);
   for (int step = 0; step < steps; ++step) {

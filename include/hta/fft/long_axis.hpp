@@ -31,7 +31,10 @@ inline std::shared_ptr<const Layout> strips(const Point& shape, int dims, int ax
     axes[d] = axis_by_size(shape[d], d == axis ? units * unit : shape[d]);
     rule.grid[d] = d == axis ? ranks : 1;
   }
-  return std::make_shared<Layout>(std::move(axes), rule, ranks);
+  const auto layout = std::make_shared<Layout>(std::move(axes), rule, ranks);
+  layout->tiles_apart = true;
+  layout->seal();
+  return layout;
 }
 
 inline Selection make_strips(const Selection& model, const Point& shape, int dims, int axis,

@@ -43,6 +43,7 @@ struct Layout {
   Point shadow;   ///< How much of that is stored around each tile; on an axis, all or none.
   List<Boundary> boundaries;  ///< Per axis; `seal` derives `edges`.
   Edge edges[max_dims]{};
+  bool tiles_apart = false;  ///< A rank's tiles lie one after another, and are never joined.
   /// Equal for layouts that put the same leaves on the same ranks.
   std::uint64_t placement = 0;
   /// The placement and all the rest.
@@ -90,7 +91,7 @@ struct Layout {
       placement = mix(mix(placement, axes[d].hash()), grid[d]);
     }
     for (const int each : owners) placement = mix(placement, each);
-    hash = mix(mix(placement, exists.size()), column_major ? 1 : 0);
+    hash = mix(mix(placement, exists.size()), (column_major ? 1 : 0) + (tiles_apart ? 2 : 0));
     for (int d = 0; d < dims; ++d) hash = mix(mix(hash, overlap[d]), static_cast<int>(edges[d]));
     for (const char each : exists) hash = mix(hash, each);
   }

@@ -192,7 +192,7 @@ class Geometry {
     const Layout& layout = *layout_;
     const bool is_box =
         layout.owners.empty() && layout.exists.empty() && (!layout.cyclic || layout.ranks == 1);
-    if (layout.dims < 3 || layout.shadow != Point{} || !is_box) return false;
+    if (layout.dims < 3 || layout.tiles_apart || layout.shadow != Point{} || !is_box) return false;
     const int inner = layout.inner();
     const index_t rows = layout.axes[inner == 0 ? 1 : inner - 1].tile(0).end;
     return layout.tiles[inner] == 1 && rows * layout.shape[inner] * element_ >= 4096;

@@ -70,8 +70,12 @@ inline bool may_clobber(const Selection& written, const Selection& view,
 /// Gives the target's array new memory, and leaves the old to the sources.
 [[gnu::cold]] inline void renew_target(LeafStatement& statement, bool charged) {
   ArrayState& array = state_of(statement.target);
-  const Selection old = make_twin(array, {.zeros = false, .charged = charged});
-  state_of(old).swap_contents(array);
+  Fusion* fusion = array.runtime().fusion();
+  Selection old = fusion != nullptr ? fusion->exchange_memory(statement) : Selection();
+  if (!old) {
+    old = make_twin(array, {.zeros = false, .charged = charged});
+    state_of(old).swap_contents(array);
+  }
   for (WriteGuard* guard : array.runtime().guards()) guard->replaced(array, old);
   for (Source& source : statement.sources) {
     if (source.view.array().get() == &array) source.view = {old.array(), source.view.mapping()};

@@ -68,10 +68,11 @@ HTA_ONCE Prefetcher* prefetch_short_rows(Frame& frame, int inner) {
   const index_t rows = frame.operand(0).axes[1 - inner].size;
   for (int k = 0; k < frame.planned_operands() && end != std::end(found); ++k) {
     const OperandView view = frame.operand(k);
-    if (view.data == nullptr || view.dims != 2 || view.axes[inner].stride != 1) continue;
+    if (view.data == nullptr || view.dims != 2 || view.axes[inner].stride == 0) continue;
     const index_t halo = view.axes[1 - inner].size - rows;
     const index_t stride = view.axes[1 - inner].stride * view.element;
-    const Rows next{view.data + halo * stride, stride, view.axes[inner].size * view.element};
+    const Rows next{view.data + halo * stride, stride,
+                    view.axes[inner].size * view.axes[inner].stride * view.element};
     if (halo < 0 || halo > 8 || stride < 12 << 10 || next.bytes > 4 << 10) continue;
     // Of an array's shifted views, only the one furthest ahead meets new rows.
     Rows* same = std::find_if(found, end, [&](const Rows& known) {
@@ -97,7 +98,7 @@ HTA_ONCE Prefetcher* prefetch_short_rows(Frame& frame, int inner) {
 inline Prefetcher* prefetcher_of(Frame& frame, int inner) {
   if (frame.planned_operands() == 0) return frame.prefetcher();
   const OperandView leaf = frame.operand(0);
-  const bool large = leaf.dims == 2 && leaf.axes[0].size * leaf.axes[1].size >= 8192;
+  const bool large = leaf.dims == 2 && leaf.axes[0].size * leaf.axes[1].size >= 4096;
   return large ? prefetch_short_rows(frame, inner) : nullptr;
 }
 

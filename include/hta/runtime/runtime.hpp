@@ -39,6 +39,8 @@ class Fusion {
   /// It may take the statement over, and submit it in `catch_up`. All ranks answer alike.
   virtual bool defers(LeafStatement& statement, Shared<Kernels>& kernel) = 0;
   virtual void catch_up() = 0;
+  /// It may give the statement's target other memory, and return an array that has the former.
+  virtual Selection exchange_memory(const LeafStatement& statement) = 0;
   /// Whether it has done the job's work already.
   virtual bool has_done(const Bindings& bindings, const Plan& plan, const Job& job) const = 0;
   /// Before each loop's tasks. It may call `Graph::release`.

@@ -51,10 +51,31 @@ class FusedBlock final : public Fusion {
     priority_ = runtime_.priority();
     upsets_ = runtime_.position().upsets;
     reserve_one(deferred_);
-    // So a failure that drops the statement poisons its target.
-    state_of(statement.target).block()->undefined_at = runtime_.position().statement + 1;
+    mark_unwritten(state_of(statement.target));
     deferred_.push_back({std::move(statement), std::move(kernel)});
     return true;
+  }
+
+  /// Two blocks of memory take turns, so that `U = f(U)` is tiled as `V = f(U); swap(U, V)` is.
+  Selection exchange_memory(const LeafStatement& statement) override {
+    if (!runtime_.guards().empty() || !is_worth_deferring(statement)) return {};
+    ArrayState& array = state_of(statement.target);
+    Selection spare = spare_for(array);
+    for (DeferredLoop& loop : deferred_) {
+      const auto follow = [&](Selection& view) {
+        if (view.array() == spare.array()) {
+          view = {statement.target.array(), view.mapping()};
+        } else if (view.array().get() == &array) {
+          view = {spare.array(), view.mapping()};
+        }
+      };
+      follow(loop.statement.target);
+      for (Source& source : loop.statement.sources) follow(source.view);
+    }
+    array.swap_contents(state_of(spare));
+    mark_unwritten(array);
+    for (ArrayState* each : {&array, &state_of(spare)}) each->wrote(array.layout().whole());
+    return spare;
   }
 
   void catch_up() override {
@@ -69,19 +90,19 @@ class FusedBlock final : public Fusion {
     } catch (...) {
       if (upsets_ == runtime_.position().upsets) runtime_.cut_short(first);
       runtime_.set_priority(priority);
-      band_ = nullptr;
+      tiles_ = nullptr;
       throw;
     }
     runtime_.set_priority(priority);
   }
 
   bool has_done(const Bindings& bindings, const Plan& plan, const Job& job) const override {
-    if (band_ == nullptr) return false;
+    if (tiles_ == nullptr) return false;
     if (bindings.loop == nullptr)
       return job.kernel == Job::copy && has_wrapped(bindings, plan, job);
     if (job.turn < 0) return false;
     AnyBox leaf = box_at(plan, plan.operands[job.operands.first].first_extent);
-    const Point& first = band_->steps()[step_].operands[0].first;
+    const Point& first = tiles_->band().steps()[step_].operands[0].first;
     for (int d = 0; d < leaf.dims; ++d) {
       leaf.begin[d] -= first[d];
       leaf.end[d] -= first[d];
@@ -91,6 +112,7 @@ class FusedBlock final : public Fusion {
 
  private:
   static constexpr std::size_t most_deferred = 96;
+  static constexpr std::size_t most_spares = 4;
 
   bool is_worth_deferring(const LeafStatement& statement) const {
     const Layout& layout = statement.target.layout();
@@ -103,6 +125,23 @@ class FusedBlock final : public Fusion {
           std::max(bytes, source.view.layout().whole().volume() * source.view.array()->element());
     }
     return runtime_.limits().cache_bytes > 0 || bytes / runtime_.ranks() >= 1 << 20;
+  }
+
+  /// A failure that drops the coming statements then poisons the array.
+  void mark_unwritten(const ArrayState& array) const {
+    array.block()->undefined_at = runtime_.position().statement + 1;
+  }
+
+  Selection spare_for(const ArrayState& array) {
+    for (const Selection& spare : spares_) {
+      const ArrayState& other = state_of(spare);
+      if (other.hash() == array.hash() && other.type().hash == array.type().hash &&
+          other.block()->constants == array.block()->constants) {
+        return spare;
+      }
+    }
+    if (spares_.size() == most_spares) spares_.clear();
+    return spares_.push_back(make_twin(array, {.zeros = false, .charged = false}));
   }
 
   /// Few layers of a three-dimensional strip fit the second level, so it takes a little of the
@@ -120,10 +159,10 @@ class FusedBlock final : public Fusion {
     for (std::size_t next = 0; next < loops.size();) {
       const TimeTiles tiles({&views[next], views.end()}, runtime_.threads(),
                             cache_for(views[next].target->layout().dims), block_length);
-      const std::span<DeferredLoop> band(&loops[next], std::max(tiles.statements(), 1));
+      const std::span<DeferredLoop> band(&loops[next], std::max(tiles.band().statements(), 1));
       next += band.size();
-      const auto outcome = tiles.statements() > 0 ? Trapezoids(runtime_, tiles, band).run()
-                                                  : Trapezoids::Outcome::not_begun;
+      const auto outcome = tiles.band().statements() > 0 ? Trapezoids(runtime_, tiles, band).run()
+                                                         : Trapezoids::Outcome::not_begun;
       if (outcome != Trapezoids::Outcome::not_begun) {
         submit_seams(tiles, band, outcome == Trapezoids::Outcome::done);
         continue;
@@ -133,24 +172,24 @@ class FusedBlock final : public Fusion {
   }
 
   void submit_seams(const TimeTiles& tiles, std::span<DeferredLoop> band, bool sound) {
-    band_ = sound ? &tiles : nullptr;
-    for (step_ = 0; step_ < tiles.steps().size(); ++step_) {
-      const int number = tiles.steps()[step_].statement;
+    tiles_ = sound ? &tiles : nullptr;
+    for (step_ = 0; step_ < tiles.band().steps().size(); ++step_) {
+      const int number = tiles.band().steps()[step_].statement;
       if (number == SkewedStep::wrap) continue;
       DeferredLoop& loop = band[number];
       List<AnyBox> done;
-      for (int region = 0; region < tiles.regions(); ++region)
-        done.push_back(tiles.done(region, step_));
+      for (int region = 0; region < tiles.regions().count(); ++region)
+        done.push_back(tiles.regions().done(region, step_));
       submit_leaves(loop.statement,
                     share_kernels(new RemainderKernel(std::move(loop.kernel),
                                                       forms_of(loop.statement), done, sound)),
                     true);
     }
-    band_ = nullptr;
+    tiles_ = nullptr;
   }
 
   AnyBox box_at(const Plan& plan, std::uint32_t first_extent) const {
-    AnyBox box{band_->array(0).layout().dims};
+    AnyBox box{tiles_->band().dims()};
     for (int d = 0; d < box.dims; ++d) {
       const Extent& axis = plan.extents[first_extent + d];
       box.begin[d] = axis.origin;
@@ -160,8 +199,8 @@ class FusedBlock final : public Fusion {
   }
 
   bool is_done(std::size_t step, const AnyBox& box) const {
-    for (int region = 0; region < band_->regions(); ++region) {
-      if (band_->done(region, step).contains(box)) return true;
+    for (int region = 0; region < tiles_->regions().count(); ++region) {
+      if (tiles_->regions().done(region, step).contains(box)) return true;
     }
     return false;
   }
@@ -172,8 +211,10 @@ class FusedBlock final : public Fusion {
     const Operand& shadows = plan.operands[job.operands.first];
     const Geometry* array = bindings.arrays[shadows.slot];
     std::size_t last = step_;
-    while (last > 0 && &band_->array(band_->steps()[last - 1].operands[0].array) != array) --last;
-    if (last == 0 || band_->steps()[last - 1].statement != SkewedStep::wrap) return false;
+    while (last > 0 &&
+           &tiles_->band().array(tiles_->band().steps()[last - 1].operands[0].array) != array)
+      --last;
+    if (last == 0 || tiles_->band().steps()[last - 1].statement != SkewedStep::wrap) return false;
     for (std::uint32_t k = shadows.pieces.first; k < shadows.pieces.end(); ++k) {
       // A box that is within the tile along the other axes lies beside it along this one.
       AnyBox rows = box_at(plan, plan.places[k].first_extent);
@@ -186,12 +227,13 @@ class FusedBlock final : public Fusion {
 
   Runtime& runtime_;
   Wavefront wavefront_;
+  List<Selection> spares_;
   List<DeferredLoop> deferred_;
   // What held when they were deferred.
   int priority_ = 0;
   std::uint64_t upsets_ = 0;
   // While a band's statements are being submitted.
-  const TimeTiles* band_ = nullptr;
+  const TimeTiles* tiles_ = nullptr;
   std::size_t step_ = 0;
 };
 

@@ -28,10 +28,10 @@ class Trapezoids {
   enum class Outcome { not_begun, done, broken };
 
   Trapezoids(Runtime& runtime, const TimeTiles& tiles, std::span<const DeferredLoop> loops)
-      : runtime_(runtime), tiles_(tiles), loops_(loops), dims_(tiles.array(0).layout().dims) {
-    for (const SkewedStep& step : tiles.steps()) {
+      : runtime_(runtime), tiles_(tiles), band_(tiles.band()), loops_(loops), dims_(band_.dims()) {
+    for (const SkewedStep& step : band_.steps()) {
       Prepared& each = steps_.push_back(Prepared{});
-      for (int d = 0; d < dims_; ++d) each.breaks[d] = tiles.breaks(step, d);
+      for (int d = 0; d < dims_; ++d) each.breaks[d] = band_.breaks(step, d);
       if (step.statement != SkewedStep::wrap)
         each.forms = forms_of(loops[step.statement].statement);
       for (const SkewedOperand& operand : step.operands) note_use(step, operand);
@@ -68,7 +68,7 @@ class Trapezoids {
     if (step.statement == SkewedStep::wrap) return void(array.wrapped = true);
     const LeafStatement& statement = loops_[step.statement].statement;
     const auto k = &operand - step.operands.data();
-    const std::size_t number = &step - tiles_.steps().data();
+    const std::size_t number = &step - band_.steps().data();
     const int outer = statement.target.layout().column_major ? dims_ - 1 : 0;
     if (array.first_use == nullptr) array.first_step = number;
     if (array.first_use == nullptr ||
@@ -84,7 +84,7 @@ class Trapezoids {
 
   /// Whether `work` has run to its end on every region. `access` is to what the band writes.
   bool run_regions(Access access, FunctionRef<void(int, Frame&)> work) const {
-    List<char> finished(tiles_.regions(), runtime_.dry() ? 1 : 0);
+    List<char> finished(tiles_.regions().count(), runtime_.dry() ? 1 : 0);
     Bindings bindings{
         .runtime = runtime_, .name = "fuse", .wait = Bindings::Wait::kernels, .local = true};
     const auto kernel = [&](Frame& frame) {
@@ -100,8 +100,11 @@ class Trapezoids {
     submit(bindings, [&](PlanBuilder& plan) {
       List<BufferId> values;
       for (int k = 0; k < std::ssize(bindings.buffers); ++k) values.push_back(plan.bound(k));
-      for (int region = 0; region < tiles_.regions(); ++region) {
-        plan.job(plan.rank(), 0).pass(region).local_job().set_turn(region, tiles_.regions());
+      for (int region = 0; region < tiles_.regions().count(); ++region) {
+        plan.job(plan.rank(), 0)
+            .pass(region)
+            .local_job()
+            .set_turn(region, tiles_.regions().count());
         for (const BufferId value : values) plan.read(value);
         for (int k = 0; k < std::ssize(arrays_); ++k) use(plan.local_job(), region, k, access);
       }
@@ -110,8 +113,8 @@ class Trapezoids {
   }
 
   void use(JobWriter& job, int region, int number, Access access) const {
-    const Geometry& array = tiles_.array(number);
-    const AnyBox box = tiles_.region_box(region, number);
+    const Geometry& array = band_.array(number);
+    const AnyBox box = tiles_.regions().part(region, number);
     List<RecordUse> uses;
     array.layout().for_each_owned(array.rank(), box, [&](const Point& index) {
       const std::optional<LocalTile> tile = array.find(index);
@@ -156,7 +159,7 @@ class Trapezoids {
   }
 
   void run_region(int region, Frame& frame) const {
-    const int inner = tiles_.array(0).layout().inner();
+    const int inner = band_.inner();
     Prefetcher ahead;
     List<Prefetcher::Run> runs;
     BoxRunner runner(frame, inner, dims_ > 1 ? &ahead : nullptr);
@@ -178,7 +181,7 @@ class Trapezoids {
   }
 
   void run_step(std::size_t k, const AnyBox& piece, BoxRunner& runner, std::byte* zeros) const {
-    const SkewedStep& step = tiles_.steps()[k];
+    const SkewedStep& step = band_.steps()[k];
     if (step.statement == SkewedStep::wrap) return wrap(step.operands[0].array, piece);
     const auto operand = [&](std::size_t number, Point at) {
       for (int d = 0; d < dims_; ++d) at[d] += step.operands[number].first[d];
@@ -195,7 +198,7 @@ class Trapezoids {
     const Array& array = arrays_[number];
     const AnyBox& box = tile[array.first_step];
     if (!array.only_tile || box.empty()) return;
-    const Geometry& geometry = tiles_.array(number);
+    const Geometry& geometry = band_.array(number);
     const int inner = geometry.layout().inner();
     Point first;
     Point shape;
@@ -227,8 +230,8 @@ class Trapezoids {
 
   /// Refreshes the shadows at both ends of some whole rows.
   void wrap(int number, const AnyBox& rows) const {
-    const Layout& layout = tiles_.array(number).layout();
-    const index_t element = tiles_.array(number).element();
+    const Layout& layout = band_.array(number).layout();
+    const index_t element = band_.array(number).element();
     const int inner = layout.inner();
     const index_t length = layout.shape[inner];
     const Strided first = memory(number, rows.begin);
@@ -247,6 +250,7 @@ class Trapezoids {
 
   Runtime& runtime_;
   const TimeTiles& tiles_;
+  const Band& band_;
   std::span<const DeferredLoop> loops_;
   int dims_;
   List<Prepared> steps_;
