@@ -46,6 +46,8 @@ class Submission {
       }
     }
     runtime_.graph().charge(statement_, plan_.charge);
+    // Before any task, since other threads then read whether the statement is timed.
+    if (!plan_.jobs.empty()) find_pace();
     if (runtime_.transfers() != nullptr)
       runtime_.transfers()->start(statement_, bindings_.arrays.data());
     for (const Write& write : plan_.writes) {
@@ -57,7 +59,6 @@ class Submission {
     if (fusion != nullptr && !bindings_.local) fusion->begin(*bindings_.loop);
 
     if (!plan_.buffers.empty()) buffers_.resize(plan_.buffers.size());
-    if (!plan_.jobs.empty()) find_pace();
     // Waiting any earlier could keep a peer from learning that this rank has diverged.
     int quiet_from = static_cast<int>(plan_.jobs.size());
     while (plan_.jobs.size() > runtime_.limits().window_tasks && quiet_from > 0 &&
