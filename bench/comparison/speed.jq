@@ -17,7 +17,7 @@ def arrays:
     | ["`\($code)`"]
       + versus(seconds("arrays/\($ours)/hta"); seconds("arrays/\($theirs // $ours)/openmp"); 1e3));
 
-def statements:
+def one_thread:
   table(["Statement", "HTA, ms", "The loop, ms", "Speed-up"]; 1;
     (["`pow(P, 2)`", "square"], ["`max(abs(P - R))`", "largest_change"],
      ["The sum of four slices with steps of 2", "restriction"],
@@ -88,5 +88,5 @@ def contraction:
                     | spread)]);
 
 def speed_tables:
-  {programs: programs, arrays: arrays, statements: statements, heat: heat, dense: dense,
+  {programs: programs, arrays: arrays, one_thread: one_thread, heat: heat, dense: dense,
    dense_checks: dense_checks, sparse: sparse, fft: fft, ccsd: ccsd, contraction: contraction};
