@@ -64,7 +64,6 @@ struct Bench {
   Grid P = ones<double, 2>({n, n}, {.overlap = 1, .boundary = hta::mirror});
   Grid R = hta::eval(P);
   Grid coarse = ones<double, 2>({n / 2, n / 2}, {.overlap = 1});
-  hta::HTA<bool, 2> red = hta::like<bool>(P);
   hta::HTA<double, 3> Q = ones<double, 3>({n, n, 5}, {.overlap = 1, .boundary = hta::periodic});
   hta::HTA<double, 3> W = hta::eval(Q);
   hta::HTA<Complex, 3> X = ones<Complex, 3>({cube, cube, cube});
@@ -123,13 +122,12 @@ void add_grid_statements(Bench& t) {
           });
         });
       });
-  hta::generate(t.red, [](hta::Index<2> i) { return (i[0] + i[1]) % 2 == 0; });
   t.add(
       "red_black",
       [&] {
         const auto around = hta::box_stencil<2>(0.0, 0.25);
-        for (const bool colour : {false, true})
-          t.P = hta::where(t.red == colour, hta::convolve(around, t.P) + 0.25 * t.R, t.P);
+        for (const int colour : {0, 1})
+          hta::checkerboard(t.P, colour) = hta::convolve(around, t.P) + 0.25 * t.R;
       },
       [](const double*, const double* r, double* p) {
         for_each_point(2, n, [=](index_t colour, index_t i) {

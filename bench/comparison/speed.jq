@@ -23,7 +23,7 @@ def one_thread:
      ["The sum of four slices with steps of 2", "restriction"],
      ["Four additions to such slices", "prolongation"],
      ["A divergence, from shifted slices of staggered arrays", "divergence"],
-     ["Red-black Gauss-Seidel, with `where` and a mask", "red_black"],
+     ["Red-black Gauss-Seidel, with `checkerboard`", "red_black"],
      ["`W = Q + 2 * Q`", "short_axis"], ["One component of `Q` times another", "component"],
      ["A difference of two neighbours of `Q`", "short_neighbors"],
      ["`sum(T, 0)`", "column_sums"], ["`sum(T, 1)`", "row_sums"], ["`sum(T * T, 1)`", "row_squares"],
@@ -65,11 +65,20 @@ def sparse:
 
 def fft:
   table(["Shape", "Tiling", "On", "HTA, ms", "FFTW, ms", "Speed-up"]; 3;
-    ([.[].name | select(startswith("fft/"))] | unique | reverse)[] as $name
+    ([.[].name | select(startswith("fft/") and (endswith("/real") | not))] | unique | reverse)[] as $name
     | ($name / "/") as [$_, $mode, $shape, $tiling]
     | [($shape | gsub("x"; " × ") | sub("16777216"; "2²⁴")),
        {slabs: "A slab for each rank", default: "The library's own"}[$tiling], $mode]
       + versus(series($name; .hta_ms); series($name; .fftw_ms); 1));
+
+def rfft:
+  table(["Shape", "Peer", "`rfft`, ms", "Peer, ms", "Speed-up", "`irfft`, ms", "`fft`, ms", "`rfft` / `fft`"]; 2;
+    ([.[].name | select(test("^(fft|mkl)/.*/real$"))] | unique)[] as $name
+    | ($name / "/") as [$peer, $_, $shape]
+    | [($shape | gsub("x"; " × ")), {fft: "FFTW", mkl: "MKL"}[$peer]]
+      + versus(series($name; .hta_ms); series($name; .fftw_ms); 1)
+      + versus(series($name; .inverse_ms); series($name; .complex_ms); 1)[:2]
+      + versus(series($name; .complex_ms); series($name; .hta_ms); 1)[2:]);
 
 def ccsd:
   table(["Molecule", "Program", "On", "Seconds", "Times ours", "MiB"]; 3;
@@ -89,4 +98,4 @@ def contraction:
 
 def speed_tables:
   {programs: programs, arrays: arrays, one_thread: one_thread, heat: heat, dense: dense,
-   dense_checks: dense_checks, sparse: sparse, fft: fft, ccsd: ccsd, contraction: contraction};
+   dense_checks: dense_checks, sparse: sparse, fft: fft, rfft: rfft, ccsd: ccsd, contraction: contraction};

@@ -1,5 +1,6 @@
 // Y = fft(X) beside FFTW with FFTW_MEASURE, in turns: threaded FFTW, or fftw-mpi under mpirun.
-// Both work out of place on slabs and leave the result in the input's order.
+// Both work out of place on slabs and leave the result in the input's order. On threads there is
+// `rfft` too. With MKL's libmkl_rt preloaded, its FFTW interface is the peer.
 //
 //   bench-fft [WISDOM_FILE] [--benchmark_filter=REGEX]
 
@@ -9,9 +10,11 @@
 #include <algorithm>
 #include <chrono>
 #include <complex>
+#include <functional>
 #include <hta/fft.hpp>
 #include <hta/mpi.hpp>
 #include <memory>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -40,6 +43,17 @@ class Peer {
                 ? fftw_mpi_plan_dft(rank, shape.data(), in_, out_, MPI_COMM_WORLD, FFTW_FORWARD,
                                     FFTW_MEASURE)
                 : fftw_plan_dft(rank, extents.data(), in_, out_, FFTW_FORWARD, FFTW_MEASURE);
+    for (std::ptrdiff_t i = 0; i < size; ++i) reinterpret_cast<Complex*>(in_)[i] = sample(i);
+  }
+
+  /// Of real numbers, on threads.
+  explicit Peer(const hta::Index<3>& shape) {
+    const int extents[]{static_cast<int>(shape[0]), static_cast<int>(shape[1]),
+                        static_cast<int>(shape[2])};
+    const std::ptrdiff_t size = shape[0] * shape[1] * (shape[2] / 2 + 1);
+    in_ = fftw_alloc_complex(size);
+    out_ = fftw_alloc_complex(size);
+    plan_ = fftw_plan_dft_r2c(3, extents, reinterpret_cast<double*>(in_), out_, FFTW_MEASURE);
     for (std::ptrdiff_t i = 0; i < size; ++i) reinterpret_cast<Complex*>(in_)[i] = sample(i);
   }
 
@@ -106,13 +120,44 @@ void compare(benchmark::State& state, hta::Context& ctx, const hta::Index<N>& sh
   state.counters["speedup"] = median(theirs) / median(ours);
 }
 
+/// Also beside our own complex transform, and the inverse.
+void compare_real(benchmark::State& state, hta::Context& ctx, const hta::Index<3>& shape) {
+  hta::HTA<double, 3> U(ctx, shape);
+  hta::random_uniform(U, 1);
+  hta::HTA<Complex, 3> K = hta::rfft(U);
+  hta::HTA<Complex, 3> X(ctx, shape);
+  X = U;
+  auto Y = X;
+  const Peer peer(shape);
+  const std::pair<const char*, std::function<void()>> runs[]{
+      {"hta_ms", [&] { K = hta::rfft(U); }},
+      {"inverse_ms", [&] { U = hta::irfft(K, shape[2]); }},
+      {"complex_ms", [&] { Y = hta::fft(X); }},
+      {"fftw_ms", [&] { peer.run(); }}};
+  for (const auto& [name, run] : runs) seconds(ctx, run);
+  std::vector<double> times[std::size(runs)];
+  for ([[maybe_unused]] auto iteration : state) {
+    for (std::size_t k = 0; k < std::size(runs); ++k)
+      times[k].push_back(seconds(ctx, runs[k].second));
+    state.SetIterationTime(times[0].back());
+  }
+  for (std::size_t k = 0; k < std::size(runs); ++k)
+    state.counters[runs[k].first] = 1e3 * median(times[k]);
+}
+
+void add(const char* name, const std::function<void(benchmark::State&)>& run) {
+  benchmark::RegisterBenchmark(name, run)->Iterations(3)->UseManualTime()->Unit(
+      benchmark::kMillisecond);
+}
+
 template <int N>
 void add(hta::Context& ctx, const char* name, const hta::Index<N>& shape, bool slabs) {
-  benchmark::RegisterBenchmark(
-      name, [&ctx, shape, slabs](benchmark::State& state) { compare(state, ctx, shape, slabs); })
-      ->Iterations(3)
-      ->UseManualTime()
-      ->Unit(benchmark::kMillisecond);
+  add(name, [&ctx, shape, slabs](benchmark::State& state) { compare(state, ctx, shape, slabs); });
+}
+
+void add_real(hta::Context& ctx, const char* name, const hta::Index<3>& shape) {
+  if (ctx.ranks() == 1)
+    add(name, [&ctx, shape](benchmark::State& state) { compare_real(state, ctx, shape); });
 }
 
 /// For every rank but the first.
@@ -139,6 +184,9 @@ int main(int argc, char** argv) {
   add<3>(ctx, "512x256x256/default", {256, 256, 512}, false);
   add<3>(ctx, "360x360x360/slabs", {360, 360, 360}, true);
   add<1>(ctx, "16777216/default", {1 << 24}, false);
+  add_real(ctx, "64x64x64/real", {64, 64, 64});
+  add_real(ctx, "512x256x256/real", {512, 256, 256});
+  add_real(ctx, "256x256x512/real", {256, 256, 512});
   Silence silence;
   benchmark::RunSpecifiedBenchmarks(ctx.rank() == 0 ? nullptr : &silence);
 

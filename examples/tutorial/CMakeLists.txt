@@ -1,5 +1,5 @@
 foreach(lesson first_array views conjugate_gradients wave own_kernel lookahead_lu cannon
-        numpy_files)
+        numpy_files taylor_green)
   # The first is built as its readers will build it.
   if(lesson STREQUAL "first_array")
     set(form HEADER_ONLY)
@@ -16,6 +16,6 @@ foreach(lesson first_array views conjugate_gradients wave own_kernel lookahead_l
 endforeach()
 target_link_libraries(lookahead_lu PRIVATE hta::linalg)
 # Their arrays are small, and they compile in half the time. The others test optimised loops.
-foreach(lesson views wave cannon)
+foreach(lesson views wave cannon taylor_green)
   target_compile_options(${lesson} PRIVATE -O0)
 endforeach()

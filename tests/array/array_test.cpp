@@ -1,5 +1,6 @@
 #include "array/absent_cases.hpp"
 #include "array/element_cases.hpp"
+#include "array/everyday_cases.hpp"
 #include "array/kernel_cases.hpp"
 #include "array/reduction_cases.hpp"
 #include "array/statement_cases.hpp"

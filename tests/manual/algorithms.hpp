@@ -44,10 +44,30 @@ inline void fluxes(hta::Context& ctx) {
   Vector u(ctx, hta::Tiling<1>::by_size({4}, {2}), {.overlap = 1, .boundary = hta::fixed(2.0)});
   u = 2.0;
   auto change = hta::like(u);
-  hta::HTA<double, 1> flux(ctx, u.tiling(), {.overlap = 1, .boundary = hta::fixed(2.0 * 2.0)});
-  flux = u * u;
+  const auto flux = u * u;
   change = flux - hta::neighbor(flux, {-1});
   CHECK(largest(change) == 0);
+}
+
+inline void walls(hta::Context& ctx) {
+  constexpr hta::index_t n = 4;
+  constexpr double dt = 0.5, courant = 0.5;
+  hta::HTA<double, 2> U(ctx, {n, n}, {.overlap = 1, .boundary = hta::wall(0.0)});
+  for (double t = 0; t < 1; t += dt) {
+    const auto inflow = [&](hta::Index<2> i) { return t * (i[1] + 0.5) * (n - 0.5 - i[1]); };
+    hta::set_boundary(U, 0, hta::sides(hta::wall(inflow), hta::slope(0.0)));
+    U -= courant * (U - hta::neighbor(U, {-1, 0}));
+  }
+  CHECK(U.get({0, 1}) == 0.5 * 1.5 * 2.5);
+
+  U = 0.0;
+  hta::set_boundary(U, 0, hta::wall(0.0));
+  auto F = hta::like(U);
+  F = 4.0;
+  for (const int colour : {0, 1}) {
+    hta::checkerboard(U, colour) = hta::convolve(hta::box_stencil<2>(0.0, 0.25), U) + 0.25 * F;
+  }
+  CHECK(U.get({1, 1}) == 1 && U.get({1, 2}) == 2);
 }
 
 inline void transforms(hta::Context& ctx) {

@@ -13,18 +13,12 @@
 int main() try {
   using namespace manual;
   hta::Context ctx(hta::default_executor());
-  for (const auto snippets : {making,       views,
-                              statements,   reductions,
-                              kernels,      unequal_cuts,
-                              tasks,        budgets,
-                              numpy_idioms, stencils,
-                              shadows,      fluxes,
-                              transforms,   lu_in_four_statements,
-                              dense_solve,  contractions,
-                              einsum,       integrals,
-                              npy_files,    sparse_solve,
-                              checkpoints,  domains,
-                              traces}) {
+  for (const auto snippets :
+       {making,       views,        statements, reductions,   kernels,
+        unequal_cuts, tasks,        budgets,    numpy_idioms, stencils,
+        shadows,      fluxes,       walls,      transforms,   lu_in_four_statements,
+        dense_solve,  contractions, einsum,     integrals,    npy_files,
+        sparse_solve, checkpoints,  domains,    traces}) {
     snippets(ctx);
     ctx.wait();
   }

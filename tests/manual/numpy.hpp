@@ -1,11 +1,14 @@
 #pragma once
 
+#include <cmath>
 #include <hta/hta.hpp>
+#include <utility>
 #include <vector>
 
 #include "arrays.hpp"
 
-// The less obvious rows of docs/migrating.md.
+// The less obvious rows of docs/migrating.md, and the snippets that stand for NumPy's everyday
+// calls.
 
 namespace manual {
 
@@ -14,15 +17,25 @@ inline void numpy_idioms(hta::Context& ctx) {
   hta::generate(A, [](hta::Index<2> i) { return 3.0 * i[0] + i[1] - 1; });
   const hta::HTA<float, 2> B = A;
   auto alias = A(all, all);
-  CHECK(hta::gather(hta::sum(B.slice(1, all), 0)) == std::vector<float>{2, 3, 4});
+  CHECK(hta::gather(hta::squeeze(B.slice(1, all), 0)) == std::vector<float>{2, 3, 4});
   CHECK((hta::sum(1.0 * A) / A.size()).get() == 1.5);
   const hta::HTA<int, 2> I = A;
   CHECK((hta::sum(1.0 * I) / I.size()).get() == 1.5 && (hta::sum(I) / I.size()).get() == 1);
   CHECK((hta::sum(1.0 * (I > 1)) / I.size()).get() == 0.5);
-  CHECK(hta::max(A < 0).get() && !hta::min(A < 0).get());
   A = hta::where(A < 0, 0, A);
-  CHECK(hta::gather(alias + hta::repmat(A.slice(0, all), {2, 1})) ==
+  CHECK(hta::gather(alias + hta::broadcast(A.slice(0, all), A.shape())) ==
         std::vector<double>{0, 0, 2, 2, 3, 5});
+
+  Matrix X = A, P = A, Q = A;
+  const auto mean = hta::sum(X, 0) / X.shape()[0];
+  X -= hta::broadcast(mean, X.shape());
+  CHECK(hta::gather(X) == std::vector<double>{-1, -1.5, -1.5, 1, 1.5, 1.5});
+
+  const auto polar = [](double x, double y) {
+    return std::pair(std::hypot(x, y), std::atan2(y, x));
+  };
+  hta::tie(P, Q) = hta::map(polar, A, X);
+  CHECK(P.get({0, 0}) == 1 && Q.get({0, 0}) == std::atan2(-1, 0));
 }
 
 }  // namespace manual

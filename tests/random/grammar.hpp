@@ -7,6 +7,7 @@
 
 #include "algorithms.hpp"
 #include "faults.hpp"
+#include "grids.hpp"
 #include "program.hpp"
 #include "reductions.hpp"
 #include "remote_outputs.hpp"
@@ -70,6 +71,12 @@ void add_statement(Program<N>& program) {
                                      reduce_along_axis<N>, fused_block<N>, retry_in_domain<N>};
   const index_t kind = program.script.between(program.may_wait ? 0 : 1, 5);
   if (kind == 0) return add_one_of(program, waiting);
+  if constexpr (N == 2) {
+    static const Statements<N> grids{stencil_of_expression, one_colour, one_colour,
+                                     change_cells,          broadcast,  two_targets,
+                                     scatter_and_count};
+    if (kind == 3) return add_one_of(program, grids);
+  }
   if (kind == 1) return add_one_of(program, stencils);
   if (kind == 2) return add_algorithm(program, N);
   add_flowing_statement(program);

@@ -130,12 +130,19 @@ class Layouts {
     plain_.fixed_value = static_cast<double>(value);
     options.overlap = to_index<N>(plain_.overlap);
     line_ += text(", overlap ", to_index<N>(plain_.overlap));
+    const std::array rules{hta::fixed(value), hta::periodic, hta::mirror, hta::wall(value),
+                           hta::slope(value)};
+    const std::array names{"fixed", "periodic", "mirror", "wall", "slope"};
+    const index_t last = script_.one_in(3) ? 4 : 2;
     for (int d = 0; d < N; ++d) {
-      const index_t kind = script_.between(0, 2);
-      plain_.edges[d] = static_cast<model::Edge>(kind);
-      options.boundary[d] = std::array{hta::fixed(value), hta::periodic, hta::mirror}[kind];
-      line_ += kind == 0 ? text(" fixed(", value, ')') : kind == 1 ? " periodic" : " mirror";
+      const index_t low = script_.between(0, last);
+      index_t high = last == 4 ? script_.between(0, last) : low;
+      if (low == 1 || high == 1) high = low;
+      plain_.edges[d] = {static_cast<model::Edge>(low), static_cast<model::Edge>(high)};
+      options.boundary[d] = low == high ? rules[low] : hta::sides(rules[low], rules[high]);
+      line_ += text(' ', names[low], low == high ? "" : text('|', names[high]));
     }
+    line_ += text(" of ", value);
   }
 
   void drop_tiles(hta::Options<N>& options) {

@@ -54,7 +54,7 @@ inline Values tabulate(const Point& shape, const std::function<double(const Poin
   return result;
 }
 
-enum class Edge { fixed, periodic, mirror };
+enum class Edge { fixed, periodic, mirror, wall, slope };
 
 /// For each level and axis, the first element of the tile that holds each element.
 using TileStarts = std::vector<std::array<List, axes>>;
@@ -65,19 +65,22 @@ struct Array {
   /// For each element; empty if every tile is present.
   std::vector<char> absent;
   Point overlap{};
-  std::array<Edge, axes> edges{};
+  /// At the low end of each axis, and at the high one.
+  std::array<std::array<Edge, 2>, axes> edges{};
   double fixed_value = 0;
 
   /// Any index, past the edges too.
   double extended(Point point) const {
-    for (int d = 0; d < axes; ++d) {
+    for (int d = axes - 1; d >= 0; --d) {
       const index_t n = values.shape[d];
-      while (point[d] < 0 || point[d] >= n) {
-        if (edges[d] == Edge::fixed) return fixed_value;
-        if (edges[d] == Edge::periodic) point[d] += point[d] < 0 ? n : -n;
-        if (edges[d] == Edge::mirror)
-          point[d] = point[d] < 0 ? -1 - point[d] : 2 * n - 1 - point[d];
-      }
+      if (point[d] >= 0 && point[d] < n) continue;
+      const bool high = point[d] >= n;
+      const index_t depth = high ? point[d] - n : -1 - point[d];
+      const Edge edge = edges[d][high];
+      if (edge == Edge::fixed) return fixed_value;
+      point[d] = high == (edge == Edge::periodic) ? depth : n - 1 - depth;
+      if (edge == Edge::wall) return 2 * fixed_value - extended(point);
+      return extended(point) + (edge == Edge::slope ? (2 * depth + 1) * fixed_value : 0);
     }
     return values[point];
   }

@@ -12,6 +12,7 @@
 #include <optional>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "program.hpp"
@@ -147,6 +148,33 @@ void transform_and_back(ProgramState& p) {
         check_spectrum(p.script, hta::gather(**spectrum), wanted, points, name);
       });
   p.assigned(t, [&](const Point& i) { return input[i]; });
+}
+
+/// The tests of `fft/` compare these with their definitions.
+inline void real_transform_and_back(ProgramState& p) {
+  const auto t = p.pool<2>().target();
+  Point shape = t.model.shape();
+  const auto a = p.pool<2>().source(shape);
+  model::List axes = draw_axes(p.script, 2);
+  if (axes.empty()) axes = {1};
+  const index_t n = std::exchange(shape[axes.back()], shape[axes.back()] / 2 + 1);
+  const ComplexLayout<2> layout(p, shape, "K");
+  const index_t kind = p.script.between(0, 2);
+  const model::Values x = a.model.read();
+  p.script.note(text(t.name, " = ", std::array{"rfft into K", "dct", "dst"}[kind], " of ", a.name,
+                     " and back, along ", axes.size(), " axes that end with ", axes.back()));
+  if (kind == 0) {
+    const hta::View<Complex, 2> K = layout.make();
+    K = hta::rfft(*a, axes);
+    *t = hta::irfft(K, n, axes);
+  } else if (kind == 1) {
+    *t = hta::dct(*a, axes);
+    *t = hta::idct(*t, axes);
+  } else {
+    *t = hta::idst(hta::dst(*a, axes), axes);
+  }
+  *t = hta::floor(*t + 0.5);
+  p.assigned(t, [&](const Point& i) { return x[i]; });
 }
 
 }  // namespace random_test

@@ -245,4 +245,25 @@ TEST_CASE("conjugate gradients on a view keep the rest of its array", "[distribu
   });
 }
 
+TEST_CASE("conjugate gradients solve Neumann and periodic problems", "[distributed]") {
+  test::same_bits_everywhere([](hta::Context& ctx) {
+    std::vector<double> values;
+    for (const hta::Boundary& side : {hta::periodic, hta::slope(0.5), hta::mirror}) {
+      Grid x(ctx, hta::Tiling<2>::by_size({8, 6}, {3, 4}),
+             {.overlap = 1, .boundary = {hta::slope(0), side}});
+      hta::random_uniform(x, 3);
+      const Grid wanted = x - hta::sum(x) / 48;
+      Grid b = hta::like(x);
+      b = laplacian(x);
+      b += 100.0;
+      const auto result =
+          hta::conjugate_gradient(laplacian, b, x, {.tolerance = 1e-12, .singular = true});
+      EXPECT(result.status == CgStatus::converged && result.iterations <= 48);
+      EXPECT(hta::max(hta::abs(x - wanted)).get() < 1e-10);
+      values = hta::gather(x);
+    }
+    return values;
+  });
+}
+
 }  // namespace sparse_test

@@ -1,5 +1,8 @@
+#include "boundary_cases.hpp"
 #include "edge_cases.hpp"
+#include "expression_cases.hpp"
 #include "fuse_cases.hpp"
+#include "multigrid_cases.hpp"
 #include "operator_cases.hpp"
 #include "row_cases.hpp"
 #include "shadow_cases.hpp"

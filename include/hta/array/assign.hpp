@@ -71,29 +71,37 @@ void require_target_shape(const Selection& target, const E& value) {
   }
 }
 
+/// Whether `X` can be the right side for an array of `T` in `N` dimensions. If not, it says why.
 template <class T, int N, class X>
-void assign(const Selection& target, const X& value) {
+constexpr bool check_right_side() {
   constexpr bool converts = std::is_constructible_v<T, Value<X>>;
   constexpr bool loses_part = !converts && is_complex<Value<X>> && Number<T>;
   static_assert(!loses_part,
                 "hta: the right side is complex and the array is not; take real() or abs()");
   static_assert(converts || loses_part,
                 "hta: the right side's values do not convert to the array's elements");
-  if constexpr (converts && !Shaped<X>) {
+  if constexpr (converts && Shaped<X>) {
+    static_assert(X::rank == N, "hta: the two sides have different numbers of dimensions");
+    return X::rank == N;
+  }
+  return converts;
+}
+
+template <class T, int N, class X>
+void assign(const Selection& target, const X& value) {
+  constexpr bool fits = check_right_side<T, N, X>();
+  if constexpr (fits && !Shaped<X>) {
     as_call(runtime_of(target), "assignment",
             [&] { assign_node<T, N>(target, node_beside<T>(value)); });
-  } else if constexpr (converts) {
-    static_assert(X::rank == N, "hta: the two sides have different numbers of dimensions");
-    if constexpr (X::rank == N) {
-      require_target_shape<N>(target, value);
-      as_call(runtime_of(target), "assignment", [&] {
-        if constexpr (AssignsItself<X, T, N>) {
-          NodeAccess::assign_to(value, View<T, N>(target));
-        } else {
-          assign_node<T, N>(target, borrow_node(value));
-        }
-      });
-    }
+  } else if constexpr (fits) {
+    require_target_shape<N>(target, value);
+    as_call(runtime_of(target), "assignment", [&] {
+      if constexpr (AssignsItself<X, T, N>) {
+        NodeAccess::assign_to(value, View<T, N>(target));
+      } else {
+        assign_node<T, N>(target, borrow_node(value));
+      }
+    });
   }
 }
 
@@ -120,7 +128,7 @@ Selection evaluate_into_new(const E& expression) {
     Operands operands;
     operands.runtime = &runtime_in(expression);
     auto bind = node.lower(operands);
-    Selection result = allocate_like<T>(operands.anchor, false);
+    Selection result = allocate_like<T>(operands.anchor(node), false);
     store_all<T, E::rank>(result, std::move(operands), std::move(bind), Node::pointwise);
     return result;
   }

@@ -70,9 +70,6 @@ void add_elements(std::byte* to, const std::byte* from, index_t count) {
     reinterpret_cast<T*>(to)[k] += reinterpret_cast<const T*>(from)[k];
 }
 
-template <class T>
-inline constexpr ElementType element_type{sizeof(T), type_hash<T>, &all_zero<T>};
-
 /// False if the value does not convert to `T`.
 template <class T>
 bool convert_edge_value(const EdgeValue& value, std::byte* out) {
@@ -96,15 +93,42 @@ bool convert_edge_value(const EdgeValue& value, std::byte* out) {
   }
 }
 
+/// A number that has a mirror image about a value.
+template <class T>
+concept Reflectable = Number<T> && !std::is_same_v<T, bool>;
+
+/// See `ElementType::reflect`.
+template <class T>
+void reflect_elements(std::byte* data, index_t count, index_t stride, int sign, index_t times,
+                      const EdgeValue& value) {
+  std::byte bytes[sizeof(T)]{};
+  convert_edge_value<T>(value, bytes);
+  for (; count > 0; --count, data += stride * index_t{sizeof(T)}) {
+    if (sign == 0) {
+      std::memcpy(data, bytes, sizeof(T));
+    } else if constexpr (Reflectable<T>) {
+      T& x = *reinterpret_cast<T*>(data);
+      const auto shift = static_cast<Real<T>>(times) * load<T>(bytes);
+      x = static_cast<T>(sign > 0 ? shift + x : shift - x);
+    }
+  }
+}
+
+template <class T>
+inline constexpr ElementType element_type{sizeof(T), type_hash<T>, &all_zero<T>,
+                                          &reflect_elements<T>};
+
 /// See `Block::constants`. A value that does not convert is an error if `strict`, else zero.
 template <class T>
 [[gnu::cold]] List<std::byte> boundary_constants(const Layout& layout, bool strict) {
   List<std::byte> constants((layout.dims + 1) * sizeof(T));
-  for (std::size_t d = 0; d < layout.boundaries.size(); ++d) {
-    if (!convert_edge_value<T>(edge_value(layout.boundaries[d]), &constants[(d + 1) * sizeof(T)]) &&
-        strict) {
-      fail("the fixed boundary value of axis ", d, " does not convert to the array's elements");
-    }
+  for (std::size_t k = 0; k < 2 * layout.boundaries.size(); ++k) {
+    const std::size_t d = k / 2;
+    const Side& side = side_of(layout.boundaries[d], k % 2);
+    if (!convert_edge_value<T>(side.value, &constants[(d + 1) * sizeof(T)]) && strict)
+      fail("the boundary value of axis ", d, " does not convert to the array's elements");
+    if (!Reflectable<T> && strict && side.rule >= Side::Rule::wall)
+      fail("the wall or slope of axis ", d, " needs an array of numbers");
   }
   return constants;
 }

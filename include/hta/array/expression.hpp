@@ -42,35 +42,29 @@ struct NodeAccess {
 struct Operands {
   List<Source> sources;
   List<BufferRef> buffers;
-  /// Gives the layout to a result that has none of its own. The first node to see it empty sets it.
-  Selection anchor;
-  const Runtime* runtime = nullptr;
+  Runtime* runtime = nullptr;
   /// A node needs to know where each row starts, so rows run along the inner axis, one by one.
   bool by_rows = false;
   /// A node has no form for a `Column` that is not general.
   bool general = false;
   /// A node takes such a column to count the last index of the array.
   bool indexed = false;
+  /// A node gives the right bits only on whole leaves.
+  bool whole_leaves = false;
+  /// A node calls a user's function that must not outlast the statement.
+  bool waits = false;
+  /// The first of the sources that the node being lowered may share.
+  std::size_t shared_from = 0;
 
   HTA_ONCE int add(Source&& source) {
-    if (!anchor) anchor = source.view;
-    if (runtime == nullptr) runtime = &runtime_of(source.view);
-    if (sources.empty()) {
-      sources.reserve(8);
-      anchor_broadcasts_ = anchor.mapping().broadcasts();
-    }
-    // A broadcast has the layout of something small, so any array of the full shape is better.
-    if (anchor_broadcasts_ && !source.view.mapping().broadcasts() && source.footprint.keeps_box()) {
-      anchor = source.view;
-      anchor_broadcasts_ = false;
-    }
+    if (sources.empty()) sources.reserve(8);
     sources.push_back(std::move(source));
     return static_cast<int>(sources.size()) - 1;
   }
 
   /// A view that an expression names twice is read once.
   HTA_ONCE int add(const Selection& view) {
-    for (std::size_t k = 0; k < sources.size(); ++k) {
+    for (std::size_t k = shared_from; k < sources.size(); ++k) {
       const Footprint& footprint = sources[k].footprint;
       if (sources[k].view.same_as(view) && !footprint.has_halo() && footprint.keeps_box()) {
         return static_cast<int>(k);
@@ -79,9 +73,35 @@ struct Operands {
     return add(Source{view});
   }
 
- private:
-  bool anchor_broadcasts_ = false;
+  /// Gives the layout to a result that has none of its own: the first source of its shape. One that
+  /// repeats has the layout of something small, so any other is better, and then the library's own.
+  HTA_ONCE Selection anchor(const Point& shape, int dims, index_t element) const {
+    const Selection* repeating = nullptr;
+    for (const Source& source : sources) {
+      if (!source.footprint.keeps_box()) continue;
+      if (!source.view.mapping().broadcasts()) return source.view;
+      if (repeating == nullptr) repeating = &source.view;
+    }
+    if (repeating != nullptr) return *repeating;
+    return make_outline(*runtime,
+                        default_layout(shape, dims, element, runtime->ranks(), {{}, false, {}, {}}),
+                        {element});
+  }
+
+  template <class Node>
+  Selection anchor(const Node& node) const {
+    return anchor(to_point(node.shape()), Node::rank, sizeof(typename Node::value_type));
+  }
 };
+
+/// Lowers a node to sources of its own, whose footprints the caller may then change.
+template <class Node>
+auto lower_apart(Operands& operands, const Node& node) {
+  const std::size_t outer = std::exchange(operands.shared_from, operands.sources.size());
+  auto bind = node.lower(operands);
+  operands.shared_from = outer;
+  return bind;
+}
 
 /// A position in a row. Only the vector loops ask for one that is not `general`, and only if the
 /// operands' elements are adjacent and no node has objected.
@@ -99,21 +119,27 @@ struct Binding {
   Fit fit;
   /// With `Fit::dense`: a row runs on through this many further axes, and only those need be dense.
   int merged = 0;
+  /// Of the box whose elements are wanted, if that is not the leaf's.
+  const Point* extents = nullptr;
+
+  Point shape() const { return extents != nullptr ? *extents : leaf.shape(); }
 
   /// The k-th of those axes.
   static int merged_axis(int inner, int dims, int k) {
     return inner == 0 ? k + 1 : dims - 1 - k - (dims - 1 - k <= inner ? 1 : 0);
   }
 
-  /// Where the rows of the frame's operand `k` are. Operand 0 is the target, to be overwritten.
+  /// Where the rows of the frame's operand `k` are. Operand 0 is the target.
   template <int N>
-  std::byte* rows(int k, Index<N>& stride) const {
+  std::byte* rows(int k, Index<N>& stride, Access access) const {
     const OperandView operand = leaf.frame.operand(k);
     if (operand.pieces == 0 && has_rows(operand)) {
       for (int d = 0; d < N; ++d) stride[d] = operand.axes[d].stride;
       return operand.data;
     }
-    const Strided memory = k == 0 ? leaf.target(fit, inner, false) : leaf.source(k - 1, fit, inner);
+    const Strided memory = access == Access::read
+                               ? leaf.frame.tile(k, fit, inner)
+                               : leaf.frame.output(k, fit, inner, access == Access::update);
     stride = to_index<N>(memory.stride);
     return memory.data;
   }
@@ -183,9 +209,12 @@ struct StridedRows {
   index_t step;
 
   [[gnu::noinline]] StridedRows(const Binding& binding, int source) {
-    data = reinterpret_cast<const T*>(binding.rows<N>(source + 1, stride));
+    data = reinterpret_cast<const T*>(binding.rows<N>(source + 1, stride, Access::read));
     step = stride[binding.inner];
   }
+
+  StridedRows(const Strided& memory, int inner)
+      : data(memory.as<const T>()), stride(to_index<N>(memory.stride)), step(stride[inner]) {}
 
   auto operator()(const Point& at) const {
     return [row = data + offset_of(at, stride), apart = step](Column column) {

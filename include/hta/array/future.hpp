@@ -67,6 +67,9 @@ class Future {
     return detail::load<T>(computed ? promise_.buffer->data() : value_.data());
   }
 
+  /// Waits as `get` does, so that a comparison can be a condition.
+  explicit operator bool() const requires std::same_as<T, bool> { return get(); }
+
   // The buffer's memory belongs to the runtime, so the buffer must go first.
   Future(const Future&) = default;
   Future(Future&&) noexcept = default;

@@ -125,7 +125,7 @@ void generate(A&& target, F f, const Operands&... operands) {
       detail::LeafStatement statement =
           statement_over("generate", view, detail::Access::overwrite, std::move(lowered), false);
       statement.absent = detail::Absent::skip;
-      statement.wait = !detail::runs_ahead<F>;
+      statement.wait |= !detail::runs_ahead<F>;
       Index<n> steps;
       for (int d = 0; d < n; ++d) steps[d] = view.mapping().leaf_step(d);
       for_each_leaf(std::move(statement),
@@ -144,7 +144,8 @@ void generate(A&& target, F f, const Operands&... operands) {
 }
 
 /// Calls `kernel` for each leaf of the first operand, on its owner, with the leaves at the same
-/// position in the others. The first operand's absent tiles are skipped.
+/// position in the others, or the same box of one whose grid of leaves differs. The first operand's
+/// absent tiles are skipped.
 template <class F, class... T, int... N>
 void hmap(F kernel, detail::Typed<T, N>... operands) {
   static_assert(detail::one_kind_of_array<N...>(),

@@ -30,9 +30,18 @@ struct CombinedBind {
   Op op;
   std::tuple<Binds...> binds;
 
+  /// Every row has a copy.
+  auto for_rows() const {
+    if constexpr (requires { op.borrowed(); }) {
+      return op.borrowed();
+    } else {
+      return op;
+    }
+  }
+
   auto operator()(const Binding& binding) const {
-    return std::apply([&](const auto&... bind) { return combine_rows(op, bind(binding)...); },
-                      binds);
+    return std::apply(
+        [&](const auto&... bind) { return combine_rows(for_rows(), bind(binding)...); }, binds);
   }
 };
 
@@ -68,7 +77,9 @@ class Map : public Expression {
   static constexpr int rank = std::max({Nodes::rank...});
   static constexpr bool pointwise = (Nodes::pointwise && ...);
 
-  explicit Map(Nodes&&... nodes) : nodes_(std::move(nodes)...) {
+  explicit Map(Nodes&&... nodes) : Map(Op{}, std::move(nodes)...) {}
+
+  Map(Op op, Nodes&&... nodes) : op_(std::move(op)), nodes_(std::move(nodes)...) {
     std::apply([&](const auto&... each) { require_shape(shape(), each...); }, nodes_);
   }
 
@@ -82,8 +93,9 @@ class Map : public Expression {
 
   auto lower(Operands& operands) const {
     if constexpr (requires { Op::is_general(nodes_); }) operands.general |= Op::is_general(nodes_);
+    if constexpr (requires { Op::waits; }) operands.waits |= Op::waits;
     return std::apply(
-        [&](const auto&... each) { return combine_binds(Op{}, lower_all(operands, each...)); },
+        [&](const auto&... each) { return combine_binds(op_, lower_all(operands, each...)); },
         nodes_);
   }
 
@@ -97,6 +109,7 @@ class Map : public Expression {
     }
   }
 
+  [[no_unique_address]] Op op_;
   std::tuple<Nodes...> nodes_;
 };
 

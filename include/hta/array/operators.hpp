@@ -27,9 +27,11 @@ template <class X>
 concept Element = std::is_trivially_copyable_v<X> && !Lazy<X> && !std::is_array_v<X>;
 
 template <class A, class B>
+concept ValuePair = (is_future<A> && (is_future<B> || Number<B>)) || (Number<A> && is_future<B>);
+
+template <class A, class B>
 concept OperandPair = (Shaped<A> && (Lazy<B> || Element<B>)) ||
-                      (Shaped<B> && (Lazy<A> || Element<A>)) ||
-                      (is_future<A> && (is_future<B> || Number<B>)) || (Number<A> && is_future<B>);
+                      (Shaped<B> && (Lazy<A> || Element<A>)) || ValuePair<A, B>;
 
 /// What a forwarding reference deduces for an expression that is about to go, and can be moved.
 template <class X>
@@ -283,6 +285,28 @@ struct Magnitude {
   }
 };
 
+struct Angle {
+  template <class A, class B>
+  auto operator()(const A& y, const B& x) const {
+    using std::atan2;
+    return atan2(y, x);
+  }
+};
+
+/// A complex number is a NaN if either part is, and finite if both are.
+template <bool Finite>
+struct Classify {
+  template <class A>
+  bool operator()(const A& a) const {
+    if constexpr (is_complex<A>) {
+      return Finite ? (*this)(a.real()) && (*this)(a.imag())
+                    : (*this)(a.real()) || (*this)(a.imag());
+    } else {
+      return Finite ? std::isfinite(a) : std::isnan(a);
+    }
+  }
+};
+
 template <bool Imaginary>
 struct Component {
   template <class A>
@@ -314,6 +338,7 @@ HTA_BINARY(operator&, std::bit_and<>)
 HTA_BINARY(operator|, std::bit_or<>)
 HTA_BINARY(operator^, std::bit_xor<>)
 HTA_BINARY(pow, detail::Raise)
+HTA_BINARY(atan2, detail::Angle)
 HTA_BINARY(minimum, detail::Better<false>)
 HTA_BINARY(maximum, detail::Better<true>)
 
@@ -323,6 +348,8 @@ HTA_UNARY(abs, detail::Magnitude)
 HTA_UNARY(real, detail::Component<false>)
 HTA_UNARY(imag, detail::Component<true>)
 HTA_UNARY(conj, detail::Conjugate)
+HTA_UNARY(isnan, detail::Classify<false>)
+HTA_UNARY(isfinite, detail::Classify<true>)
 
 HTA_FUNCTION(sqrt, SquareRoot)
 HTA_FUNCTION(exp, Exponential)
@@ -331,6 +358,7 @@ HTA_FUNCTION(sin, Sine)
 HTA_FUNCTION(cos, Cosine)
 HTA_FUNCTION(tan, Tangent)
 HTA_FUNCTION(tanh, HyperbolicTangent)
+HTA_FUNCTION(erf, ErrorFunction)
 HTA_FUNCTION(floor, Floor)
 HTA_FUNCTION(ceil, Ceiling)
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <type_traits>
 
@@ -84,6 +86,45 @@ float > || std::same_as<Real<T>, double>;
 template <int Count>
 struct ExactSums {
   ExactSum sums[Count];
+};
+
+/// A reducer's state as bytes.
+template <class Reducer>
+struct ReducerBytes {
+  static constexpr bool packs = requires(Reducer state) { state.sums; };
+
+  static constexpr std::size_t least_bytes() {
+    if constexpr (packs) return std::extent_v<decltype(Reducer::sums)> * ExactSum::least_packed;
+    return sizeof(Reducer);
+  }
+
+  /// It must precede `write`.
+  static std::size_t bytes(Reducer& state) {
+    std::size_t total = packs ? 0 : sizeof(Reducer);
+    if constexpr (packs) {
+      for (ExactSum& sum : state.sums) total += sum.packed_bytes();
+    }
+    return total;
+  }
+
+  static void write(const Reducer& state, std::byte* at) {
+    if constexpr (packs) {
+      for (const ExactSum& sum : state.sums) at = sum.pack(at);
+    } else {
+      std::memcpy(at, &state, sizeof(Reducer));
+    }
+  }
+
+  /// Returns the end of the bytes.
+  static const std::byte* add(Reducer& state, const std::byte* at) {
+    if constexpr (packs) {
+      for (ExactSum& sum : state.sums) at = sum.add_packed(at);
+      return at;
+    } else {
+      state.add(load<Reducer>(at));
+      return at + sizeof(Reducer);
+    }
+  }
 };
 
 /// Leaves are summed in double precision, and their sums added exactly.

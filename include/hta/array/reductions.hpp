@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <memory>
-#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -32,10 +31,7 @@ class ExactReduction final : public Reduction {
     leaves_[leaf.index] = {Reducer::leaf(leaf, walk, rows), leaf.repeat};
   }
 
-  std::size_t collected_bytes() const override {
-    if constexpr (packs) return std::extent_v<decltype(Reducer::sums)> * ExactSum::least_packed;
-    return sizeof(Reducer);
-  }
+  std::size_t collected_bytes() const override { return ReducerBytes<Reducer>::least_bytes(); }
 
   void collect(Frame& frame, Buffer& out) const override {
     Reducer state;
@@ -45,11 +41,7 @@ class ExactReduction final : public Reduction {
 
   void merge(Frame& frame, const Buffer& low, const Buffer& high, Buffer& out) const override {
     Reducer state = read(low);
-    if constexpr (packs) {
-      unpack_sums(high.data(), state.sums);
-    } else {
-      state.add(*high.as<const Reducer>());
-    }
+    ReducerBytes<Reducer>::add(state, high.data());
     write(frame, state, out);
   }
 
@@ -63,30 +55,14 @@ class ExactReduction final : public Reduction {
     index_t repeat;
   };
 
-  static constexpr bool packs = requires(Reducer state) { state.sums; };
-
   static void write(Frame& frame, Reducer& state, Buffer& out) {
-    if constexpr (packs) {
-      std::size_t bytes = 0;
-      for (ExactSum& sum : state.sums) bytes += sum.packed_bytes();
-      std::byte* at = frame.allocate(out, bytes);
-      for (const ExactSum& sum : state.sums) at = sum.pack(at);
-    } else {
-      store_value(frame, out, state);
-    }
-  }
-
-  static void unpack_sums(const std::byte* at, std::span<ExactSum> sums) {
-    for (ExactSum& sum : sums) at = sum.add_packed(at);
+    std::byte* const at = frame.allocate(out, ReducerBytes<Reducer>::bytes(state));
+    ReducerBytes<Reducer>::write(state, at);
   }
 
   static Reducer read(const Buffer& in) {
     Reducer state;
-    if constexpr (packs) {
-      unpack_sums(in.data(), state.sums);
-    } else {
-      state = *in.as<const Reducer>();
-    }
+    ReducerBytes<Reducer>::add(state, in.data());
     return state;
   }
 
@@ -104,7 +80,7 @@ auto lower_for_reading(const char* name, const E& value, bool by_rows, LeafState
   operands.runtime = &runtime_in(value);
   operands.by_rows = by_rows;
   auto bind = node.lower(operands);
-  const Selection anchor = std::move(operands.anchor);
+  const Selection anchor = operands.anchor(node);
   way = traversal_of(anchor, operands, false);
   statement = statement_over(name, anchor, Access::none, std::move(operands), NodeOf<E>::pointwise);
   statement.signature = type_hash<decltype(bind)>;
@@ -157,7 +133,7 @@ auto reduce(const E& value, const Init& init, Op op) {
     detail::LeafStatement statement;
     detail::Traversal way;
     auto bind = detail::lower_for_reading("reduce", value, true, statement, way);
-    statement.wait = !detail::runs_ahead<Op>;
+    statement.wait |= !detail::runs_ahead<Op>;
     const auto shared = std::make_shared<const Op>(std::move(op));
     const auto combine = [shared](const R& a, const R& b) { return (*shared)(a, b); };
     return detail::reduce_by_tree(
@@ -217,6 +193,18 @@ auto sum(const E& value) {
   }
 }
 
+/// Whether some element is not zero.
+template <detail::Shaped E>
+Future<bool> any_of(const E& value) {
+  return sum(value != typename E::value_type{}) != 0;
+}
+
+/// Whether no element is zero.
+template <detail::Shaped E>
+Future<bool> all_of(const E& value) {
+  return sum(value == typename E::value_type{}) == 0;
+}
+
 /// The sum of `conj(a) * b`. Integers are multiplied in 64 bits.
 template <detail::Shaped A, detail::Shaped B>
 auto dot(const A& a, const B& b) {
@@ -247,6 +235,15 @@ template <detail::Shaped E>
 auto min(const E& value) {
   return detail::find_extreme<detail::Extreme<typename E::value_type, false>>("min", value);
 }
+
+/// Of two futures, or a future and a number: the same as `maximum`.
+template <class A, class B>
+requires detail::ValuePair<A, B>
+auto max(const A& a, const B& b) { return maximum(a, b); }
+
+template <class A, class B>
+requires detail::ValuePair<A, B>
+auto min(const A& a, const B& b) { return minimum(a, b); }
 
 /// The index within `value` of the first largest element in row-major order, or of the first NaN.
 template <detail::Shaped E>

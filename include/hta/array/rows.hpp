@@ -30,6 +30,12 @@ struct Walk {
     if (N > 1 && merged == 0) ahead = prefetcher_of(leaf.frame, inner);
   }
 
+  /// Any box, row by row.
+  Walk(const Point& shape, int along, bool scalar)
+      : inner(along), general(scalar), length(shape[along]), starts(to_index<N>(shape)) {
+    starts[inner] = 1;
+  }
+
   Binding binding(const Leaf& leaf) const {
     return {leaf, inner, merged > 0 ? Fit::dense : general ? Fit::any : Fit::rows, merged};
   }
@@ -86,15 +92,52 @@ template <class T, int N, class Rows>
   });
 }
 
+/// Where the rows of an operand go that a kernel writes.
+template <class T, int N>
+struct WrittenRows {
+  Index<N> stride;
+  T* first;
+  index_t step;
+
+  WrittenRows(const Binding& binding, int operand, Access access)
+      : first(reinterpret_cast<T*>(binding.rows(operand, stride, access))),
+        step(stride[binding.inner]) {}
+
+  T* operator()(const Point& at) const { return first + offset_of(at, stride); }
+};
+
 /// Writes the rows of a lowered expression to a leaf of the target.
 template <class T, int N, class Bind>
 void store_leaf(const Leaf& leaf, const Bind& bind, const Traversal& way) {
   const Walk<N> walk(leaf, way);
   const Binding binding = walk.binding(leaf);
   auto rows = bind(binding);
-  Index<N> stride;
-  T* const first = reinterpret_cast<T*>(binding.rows(0, stride));
-  store_rows(first, stride, stride[walk.inner], walk, std::move(rows));
+  const WrittenRows<T, N> out(binding, 0, Access::overwrite);
+  store_rows(out.first, out.stride, out.step, walk, std::move(rows));
+}
+
+/// Lowers a node, apart, to `values(leaf, shape, inner, fit)`, which gives the memory of the box
+/// that its sources cover: where an array has it, or else computed into scratch.
+template <class Node>
+auto lower_to_memory(Operands& operands, const Node& node) {
+  using T = typename Node::value_type;
+  constexpr int n = Node::rank;
+  if constexpr (std::same_as<Node, ArrayNode<T, n>>) {
+    return [k = operands.add(Source{node.view})](const Leaf& leaf, const Point&, int inner,
+                                                 Fit fit) { return leaf.source(k, fit, inner); };
+  } else {
+    auto bind = lower_apart(operands, node);
+    operands.whole_leaves = true;
+    return
+        [bind, general = operands.general](const Leaf& leaf, const Point& shape, int inner, Fit) {
+          constexpr int dims = Node::rank;
+          const Strided out{leaf.frame.scratch(volume(shape, dims) * sizeof(T)),
+                            dense_strides(shape, dims, inner)};
+          store_rows(out.as<T>(), to_index<dims>(out.stride), 1, Walk<dims>(shape, inner, general),
+                     bind(Binding{leaf, inner, Fit::rows, 0, &shape}));
+          return out;
+        };
+  }
 }
 
 /// A statement that reads the operands of an expression over the leaves of `target`.
@@ -106,7 +149,8 @@ HTA_ONCE LeafStatement statement_over(const char* name, const Selection& target,
           .sources = std::move(operands.sources),
           .buffers = std::move(operands.buffers),
           .in_place = true,
-          .uniform = pointwise};
+          .uniform = pointwise,
+          .wait = operands.waits};
 }
 
 }  // namespace hta::detail

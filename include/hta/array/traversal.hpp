@@ -63,9 +63,10 @@ HTA_ONCE Traversal traversal_of(const Selection& target, const Operands& operand
   };
   bool general = operands.general || objects(target) ||
                  (operands.indexed && (d != layout.dims - 1 || mapping.leaf_step(d) != 1));
-  for (const Source& source : operands.sources) general = general || objects(source.view);
+  for (const Source& source : operands.sources)
+    general = general || (source.footprint.keeps_box() && objects(source.view));
   const bool merges = is_short && !(stores && general);
-  return {d, merges, general, !merges && (general || turns == 0)};
+  return {d, merges, general, !merges && !operands.whole_leaves && (general || turns == 0)};
 }
 
 }  // namespace hta::detail

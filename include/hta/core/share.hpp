@@ -29,22 +29,22 @@ struct Counted {
 template <class T>
 class Shared {
  public:
-  Shared() = default;
-  Shared(std::nullptr_t) {}
+  constexpr Shared() = default;
+  constexpr Shared(std::nullptr_t) {}
   /// Takes over an object that came from `new`.
   explicit Shared(T* object) : object_(object) {}
-  Shared(Shared&& other) noexcept : object_(std::exchange(other.object_, nullptr)) {}
+  constexpr Shared(Shared&& other) noexcept : object_(std::exchange(other.object_, nullptr)) {}
 
-  Shared(const Shared& other) noexcept : object_(other.object_) {
+  constexpr Shared(const Shared& other) noexcept : object_(other.object_) {
     if (object_ != nullptr) object_->owners.fetch_add(1, std::memory_order_relaxed);
   }
 
-  Shared& operator=(Shared other) noexcept {
+  constexpr Shared& operator=(Shared other) noexcept {
     std::swap(object_, other.object_);
     return *this;
   }
 
-  ~Shared() {
+  constexpr ~Shared() {
     if (object_ != nullptr) release();
   }
 

@@ -38,17 +38,19 @@ class BlockKernel {
         work_(std::max(plans.rows ? plans.rows->work_size() : 0,
                        plans.columns ? plans.columns->work_size() : 0)) {}
 
-  void run(const AnyBox& box) {
+  /// If the box is in cache already, `later` may name memory to prefetch meanwhile.
+  void run(const AnyBox& box, const Lookahead<Complex>* later = nullptr) {
+    later_ = later;
     Point sheets = box.shape();
     sheets[plans_.axes.fast] = 1;
     if (plans_.axes.slow >= 0) sheets[plans_.axes.slow] = 1;
     Point at;
-    next_target_.cut(sheet_box(box, at));
+    next_target_.cut(sheet_at(box, plans_.axes, at));
     do {
       std::swap(target_, next_target_);
-      if (!in_place_) source_.cut(sheet_box(box, at));
+      if (!in_place_) source_.cut(sheet_at(box, plans_.axes, at));
       more_sheets_ = advance(at, sheets, box.dims);
-      if (more_sheets_) next_target_.cut(sheet_box(box, at));
+      if (more_sheets_) next_target_.cut(sheet_at(box, plans_.axes, at));
       const Sheet<Complex>& source = in_place_ ? target_ : source_;
       if (plans_.rows) transform_rows(source);
       if (plans_.columns) transform_columns(plans_.rows ? target_ : source);
@@ -63,15 +65,6 @@ class BlockKernel {
     bool read = false;
     bool write = false;
   };
-
-  AnyBox sheet_box(AnyBox box, const Point& at) const {
-    for (int d = 0; d < box.dims; ++d) {
-      if (d == plans_.axes.fast || d == plans_.axes.slow) continue;
-      box.begin[d] += at[d];
-      box.end[d] = box.begin[d] + 1;
-    }
-    return box;
-  }
 
   /// Lanes past `count` repeat the last row.
   static Rows<P> rows_of(Complex* const* lines, index_t count) {
@@ -108,11 +101,11 @@ class BlockKernel {
     const Direct direct{source.has_columns(), target_.has_columns()};
     if (!direct.read || !direct.write || width % lanes != 0) shape_buffer(height, panel);
     // After the rows the sheet is in cache, and memory is free to deliver the next one.
-    Lookahead<Complex> lookahead;
+    Lookahead<Complex> lookahead = later_ != nullptr ? *later_ : Lookahead<Complex>{};
     if (plans_.rows && more_sheets_) lookahead = next_target_.lookahead({0, height, 0, width});
     for (index_t column = 0; column < width; column += panel) {
       const Patch patch{0, height, column, std::min(panel, width - column)};
-      if (!plans_.rows) lookahead = after(patch, source);
+      if (!plans_.rows && later_ == nullptr) lookahead = after(patch, source);
       transform_panel(source, patch, patch.width % lanes == 0 ? direct : Direct{}, lookahead);
     }
   }
@@ -162,6 +155,7 @@ class BlockKernel {
   const SheetTransforms<P>& plans_;
   bool in_place_;
   bool more_sheets_ = false;
+  const Lookahead<Complex>* later_ = nullptr;
   Sheet<Complex> source_;
   Sheet<Complex> target_;
   Sheet<Complex> next_target_;

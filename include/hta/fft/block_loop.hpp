@@ -92,23 +92,26 @@ inline void settle(const Selection& array, Access access) {
 }
 
 /// One pass, as a loop over the leaves of `blocks`. `target` is a whole array without absent tiles,
-/// settled before and after. A source that shares elements with it is the same view.
+/// settled before and after. A source that shares elements with it is the same view. Along
+/// the axis `resized`, if there is one, the operands differ in length and a block has all of each.
 inline void run_blocks(const Input& input, const Selection& target, Layout blocks, int fast,
-                       bool whole_rows, BlockWork work) {
+                       bool whole_rows, BlockWork work, int resized = -1) {
   const auto repeats = [](const Source& source) {
     return source.view.mapping().bounds().volume() < source.view.box().volume();
   };
-  const AnyBox nothing{blocks.dims};
   LeafStatement statement{
       .name = "fft",
-      .target = make_array(runtime_of(target), std::make_shared<Layout>(std::move(blocks)),
-                           state_of(target).type(), {.only = &nothing}),
+      .target = make_outline(runtime_of(target), std::make_shared<Layout>(std::move(blocks)),
+                             state_of(target).type()),
       .access = Access::none,
       .sources = input.sources,
       .buffers = input.buffers,
       .wait = input.wait,
       .keeps_replicas = std::ranges::any_of(input.sources, repeats)};
   statement.sources.push_back({.view = target, .access = Access::contribute});
+  for (Source& source : statement.sources) {
+    if (resized >= 0) source.footprint[resized].kind = Reach::Kind::whole;
+  }
   submit_leaves(statement, share_kernels(new BlockLoopKernel(input, target, fast, whole_rows,
                                                              std::move(work))));
 }

@@ -113,7 +113,11 @@ class Transform : public Expression {
     Operands operands;
     operands.runtime = wanted != nullptr ? &runtime_of(*wanted) : &runtime_in(node_);
     const auto bind = node_.lower(operands);
-    Input input{operands.sources, operands.buffers, lead_source(operands.sources), {}, wait_};
+    Input input{operands.sources,
+                operands.buffers,
+                lead_source(operands.sources),
+                {},
+                wait_ || operands.waits};
     const Selection& model = wanted != nullptr ? *wanted : input.view();
     runtime_of(model).require_open();
     for (const Source& source : input.sources) require_same_context(model, source.view);
@@ -138,7 +142,7 @@ class Transform : public Expression {
       const Traversal way = traversal_of(target, operands, true);
       LeafStatement statement =
           statement_over("fft", target, Access::overwrite, std::move(operands), Node::pointwise);
-      statement.wait = wait_;
+      statement.wait = input.wait;
       for_each_leaf(std::move(statement), [bind, way](const Leaf& leaf) {
         store_leaf<value_type, rank>(leaf, bind, way);
       });

@@ -33,7 +33,8 @@ class LineTransform {
   /// In packs.
   index_t work_size() const { return convolution_ ? convolution_->work_size() : length_; }
 
-  /// `input` and `output` are both `Rows` or `Columns`, and may be the same pencils.
+  /// `input` and `output` are both `Rows` or `Columns`, and may be the same pencils. Or they are
+  /// `Packed`, and `input` alone is `work`.
   template <class Pencils>
   void apply(const Pencils& input, const Pencils& output, P* work,
              Lookahead<Complex>& lookahead) const {

@@ -60,7 +60,7 @@ inline Selection reshape(const Selection& array, const Point& shape, int dims, i
 }
 
 /// Sets each element y of `target` to `value(index, x, y)`, where x is the element of `source`.
-template <class Complex, class Value>
+template <class Out, class In = Out, class Value>
 void map_elements(const Selection& target, const Selection& source, Value value) {
   LeafStatement statement{
       .name = "fft", .target = target, .access = Access::update, .in_place = true};
@@ -72,12 +72,12 @@ void map_elements(const Selection& target, const Selection& source, Value value)
     Point rows = leaf.shape();
     const index_t length = std::exchange(rows[last], 1);
     for_each_point(rows, last + 1, [&](Point at) {
-      const auto* in = reinterpret_cast<const Complex*>(from.at(at, last + 1, sizeof(Complex)));
-      auto* out = reinterpret_cast<Complex*>(to.at(at, last + 1, sizeof(Complex)));
+      const auto* in = reinterpret_cast<const In*>(from.at(at, last + 1, sizeof(In)));
+      auto* out = reinterpret_cast<Out*>(to.at(at, last + 1, sizeof(Out)));
       for (int d = 0; d <= last; ++d) at[d] += leaf.begin[d];
       for (index_t i = 0; i < length; ++i, ++at[last]) {
-        Complex& element = out[i * to.stride[last]];
-        element = static_cast<Complex>(value(at, in[i * from.stride[last]], element));
+        Out& element = out[i * to.stride[last]];
+        element = static_cast<Out>(value(at, in[i * from.stride[last]], element));
       }
     });
   });

@@ -39,6 +39,7 @@ struct alignas(2 * Lanes * sizeof(RealType)) Pack {
   }
   /// The product with -i.
   [[gnu::always_inline]] Pack turned() const { return {im, -re}; }
+  [[gnu::always_inline]] Pack conjugate() const { return {re, -im}; }
 };
 
 /// Converts between a pack and two vectors of complex numbers as memory holds them. No value
@@ -78,6 +79,10 @@ struct Packed {
 
   [[gnu::always_inline]] P load(index_t j) const {
     return {{data[j].re.value}, {data[j].im.value}};
+  }
+  [[gnu::always_inline]] void store(index_t j, const P& pack) const {
+    data[j].re.value = pack.re.value;
+    data[j].im.value = pack.im.value;
   }
 };
 

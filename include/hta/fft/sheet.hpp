@@ -20,6 +20,16 @@ struct Patch {
   index_t width = 0;
 };
 
+/// The sheet of `box` that starts `at` its other axes.
+inline AnyBox sheet_at(AnyBox box, const SheetAxes& axes, const Point& at) {
+  for (int d = 0; d < box.dims; ++d) {
+    if (d == axes.fast || d == axes.slow) continue;
+    box.begin[d] += at[d];
+    box.end[d] = box.begin[d] + 1;
+  }
+  return box;
+}
+
 /// A two-dimensional cut through some elements.
 template <class Complex>
 class Sheet {

@@ -14,16 +14,16 @@
 
 namespace hta::detail::fourier {
 
-/// From the context's cache, if it has been used lately.
-template <class P>
-std::shared_ptr<const LineTransform<P>> line_transform(Runtime& runtime, index_t length,
-                                                       Direction direction) {
+/// A `Line(length, choices...)`: from the context's cache, if it has been used lately.
+template <class Line, class... Choices>
+std::shared_ptr<const Line> cached_line(Runtime& runtime, index_t length, Choices... choices) {
   PlanCache& cache = runtime.plans();
-  PlanKey key = PlanKey("fft").add(type_hash<P>).add(length).add(static_cast<int>(direction));
-  if (auto known = cache.find<LineTransform<P>>(key)) return known;
-  auto made = std::make_shared<LineTransform<P>>(length, direction);
+  PlanKey key = PlanKey("fft").add(type_hash<Line>).add(length);
+  (key.add(static_cast<int>(choices)), ...);
+  if (auto known = cache.find<Line>(key)) return known;
+  auto made = std::make_shared<Line>(length, choices...);
   // Bluestein's tables, for a length with a large prime factor, take up to this much.
-  cache.keep(key, made, 6 * length * sizeof(typename P::Complex), runtime.pool().used());
+  cache.keep(key, made, 6 * length * sizeof(typename Line::Complex), runtime.pool().used());
   return made;
 }
 
@@ -46,9 +46,11 @@ void run_pass(const Pass& pass, const Input& input, const Selection& target, Dir
 
   SheetTransforms<P> plans{pass.axes};
   if (pass.rows)
-    plans.rows = line_transform<P>(runtime_of(target), layout.shape[pass.axes.fast], direction);
+    plans.rows =
+        cached_line<LineTransform<P>>(runtime_of(target), layout.shape[pass.axes.fast], direction);
   if (pass.columns)
-    plans.columns = line_transform<P>(runtime_of(target), layout.shape[pass.axes.slow], direction);
+    plans.columns =
+        cached_line<LineTransform<P>>(runtime_of(target), layout.shape[pass.axes.slow], direction);
   const auto work = [plans](const AnyBox& box, const Elements& from, const Elements& to) {
     BlockKernel<P>(plans, from, to).run(box);
   };

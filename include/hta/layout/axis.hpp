@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "hta/core/hash.hpp"
 #include "hta/core/index.hpp"
@@ -41,7 +42,15 @@ class Axis {
     }
   }
 
-  index_t extent() const { return extent_; }
+  /// Gives the last tile of every level one more element. No tile may be appended afterwards.
+  [[gnu::cold]] HTA_ONCE void extend() {
+    if (extent_ > 0) return void(++extension_);
+    append(1, 1);
+    for (const index_t size : std::exchange(splits_, {})) split(size);
+  }
+
+  index_t extent() const { return extent_ + extension_; }
+  index_t extension() const { return extension_; }
   index_t tiles() const { return tiles_; }
   int leaf_level() const { return static_cast<int>(splits_.size()); }
   const List<index_t>& splits() const { return splits_; }
@@ -50,14 +59,11 @@ class Axis {
     return extent_ == 0 ? 0 : locate(level, extent_ - 1).ordinal + 1;
   }
 
-  Part tile(index_t t) const {
-    const Run& run = runs_[find_run([&](std::size_t r) { return runs_[r].first <= t; })];
-    const index_t begin = run.begin + (t - run.first) * run.size;
-    return {begin, begin + run.size, t, t};
-  }
+  Part tile(index_t t) const { return extended(plain_tile(t)); }
 
   /// The top-level tile that holds element `x`.
   index_t tile_at(index_t x) const {
+    x = before_extension(x);
     const Run& run = runs_[find_run([&](std::size_t r) { return runs_[r].begin <= x; })];
     return run.first + (x - run.begin) / run.size;
   }
@@ -65,6 +71,7 @@ class Axis {
   /// The tile of `level` that holds element `x`.
   HTA_ONCE Part locate(int level, index_t x) const {
     level = std::min(level, leaf_level());
+    x = before_extension(x);
     const std::size_t r = find_run([&](std::size_t k) { return runs_[k].begin <= x; });
     const Run& run = runs_[r];
     const index_t t = (x - run.begin) / run.size;
@@ -76,7 +83,7 @@ class Axis {
       if (child > 0) part.ordinal += child * descendants(l + 1, level, splits_[l]);
       enter(part, child, splits_[l]);
     }
-    return part;
+    return extended(part);
   }
 
   /// The tile of `level` at position `ordinal`.
@@ -86,7 +93,7 @@ class Axis {
     const std::size_t r = find_run([&](std::size_t k) { return first(level, k) <= ordinal; });
     index_t rest = ordinal - first(level, r);
     const index_t each = descendants(0, level, runs_[r].size);
-    Part part = tile(runs_[r].first + rest / each);
+    Part part = plain_tile(runs_[r].first + rest / each);
     rest %= each;
     for (int l = 0; l < level; ++l) {
       const index_t below = descendants(l + 1, level, std::min(splits_[l], part.end - part.begin));
@@ -94,7 +101,7 @@ class Axis {
       rest %= below;
     }
     part.ordinal = ordinal;
-    return part;
+    return extended(part);
   }
 
   Part leaf_at(index_t x) const { return locate(leaf_level(), x); }
@@ -103,7 +110,7 @@ class Axis {
     std::uint64_t hash = mix(mix(mix(hash_text("axis"), extent_), runs_.size()), splits_.size());
     for (const Run& run : runs_) hash = mix(mix(hash, run.begin), run.size);
     for (const index_t size : splits_) hash = mix(hash, size);
-    return hash;
+    return mix(hash, extension_);
   }
 
   friend bool operator==(const Axis&, const Axis&) = default;
@@ -116,6 +123,21 @@ class Axis {
 
     friend bool operator==(const Run&, const Run&) = default;
   };
+
+  Part plain_tile(index_t t) const {
+    const Run& run = runs_[find_run([&](std::size_t r) { return runs_[r].first <= t; })];
+    const index_t begin = run.begin + (t - run.first) * run.size;
+    return {begin, begin + run.size, t, t};
+  }
+
+  Part extended(Part part) const {
+    if (part.end == extent_) part.end += extension_;
+    return part;
+  }
+
+  index_t before_extension(index_t x) const {
+    return extension_ > 0 ? std::min(x, extent_ - 1) : x;
+  }
 
   static void enter(Part& part, index_t child, index_t size) {
     part.begin += child * size;
@@ -152,7 +174,8 @@ class Axis {
   List<Run> runs_;
   List<index_t> splits_;
   List<index_t> firsts_;  ///< Per level below the top, per run: its first ordinal.
-  index_t extent_ = 0;
+  index_t extent_ = 0;    ///< Without the extension.
+  index_t extension_ = 0;
   index_t tiles_ = 0;
 };
 

@@ -31,6 +31,34 @@ inline Point stored_shadow(const Layout& layout) {
   return shadow;
 }
 
+/// Replaces the functions that give values along the faces of `axis` by their tables. A table that
+/// was made for another array is dropped.
+[[gnu::cold]] HTA_ONCE void tabulate_profiles(Layout& layout, int axis) {
+  for (int end = 0; end < 2; ++end) {
+    Side& side = side_of(layout.boundaries[axis], end);
+    const Shared<Profile> given = std::exchange(side.profile, nullptr);
+    if (!given || !given->function) continue;
+    if (given->dims != layout.dims) {
+      fail("the function on the boundary of axis ", axis, " takes an Index<", given->dims,
+           ">, but the array has ", layout.dims, " dimensions");
+    }
+    Point face = layout.shape;
+    face[axis] = std::min<index_t>(face[axis], 1);
+    if (volume(face, layout.dims) > Layout::max_table) {
+      fail("the function on a boundary is evaluated for all of its face, and ",
+           show(face, layout.dims), " is more than 2^28");
+    }
+    side.profile = Shared<Profile>(new Profile);
+    side.profile->table.reserve(2 * volume(face, layout.dims));
+    for_each_point(face, layout.dims, [&](Point at) {
+      at[axis] = end * (layout.shape[axis] - 1);
+      const EdgeValue value = given->function(at);
+      side.profile->table.push_back(static_cast<double>(value.real));
+      side.profile->table.push_back(static_cast<double>(value.imaginary));
+    });
+  }
+}
+
 [[gnu::cold]] HTA_ONCE std::shared_ptr<Layout> make_layout(Axes axes, int ranks,
                                                            const LayoutOptions& options) {
   auto layout = share(new Layout(std::move(axes), options.rule, ranks));
@@ -46,6 +74,7 @@ inline Point stored_shadow(const Layout& layout) {
   layout->overlap = options.overlap;
   layout->shadow = stored_shadow(*layout);
   layout->boundaries = options.boundaries;
+  for (int d = 0; d < std::ssize(options.boundaries); ++d) tabulate_profiles(*layout, d);
   layout->seal();
   return layout;
 }
@@ -80,6 +109,7 @@ inline Point stored_shadow(const Layout& layout) {
 /// Whether splitting the view's own tiles afresh gives the array's tiles of the levels below.
 [[gnu::cold]] HTA_ONCE bool keeps_splits(const Layout& layout, const Mapping& mapping) {
   if (mapping.level >= layout.leaf_level()) return true;
+  if (mapping.level == 0 && mapping.is_whole(layout.shape)) return true;
   for (int d = 0; d < mapping.dims; ++d) {
     const Axis& axis = layout.axes[mapping.axis(d)];
     for (index_t x = 0; x < mapping.shape[d];) {
@@ -87,6 +117,7 @@ inline Point stored_shadow(const Layout& layout) {
       if (next.step != 1 || axis.locate(mapping.level + 1, next.first).begin != next.first) {
         return false;
       }
+      if (next.last() >= axis.extent() - axis.extension()) return false;
       x += next.count;
     }
   }

@@ -71,6 +71,8 @@ struct Span : Segment {
   static constexpr index_t outside = -1;  ///< The `tile` past a fixed boundary.
 
   index_t tile = 0;
+  /// The copy of the array in which it lies: 0 is the array itself, and -1 the one before it.
+  index_t image = 0;
 };
 
 /// Appends the spans of `segment`, whose indices may lie past the array's edges.
@@ -91,6 +93,7 @@ HTA_ONCE void cut_into_spans(const Layout& layout, int axis, Segment segment, Li
       const Part tile = layout.axes[axis].locate(0, span.first);
       room = reflected ? span.first - tile.begin + 1 : tile.end - span.first;
       span.tile = tile.tile;
+      span.image = image;
     }
     if (segment.step > 0) {
       span.count = std::min(span.count, segment.step == 1 ? room : ceil_div(room, segment.step));

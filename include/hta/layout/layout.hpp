@@ -41,8 +41,10 @@ struct Layout {
   bool column_major = false;
   Point overlap;  ///< How far a statement may read past a tile.
   Point shadow;   ///< How much of that is stored around each tile; on an axis, all or none.
-  List<Boundary> boundaries;  ///< Per axis; `seal` derives `edges`.
+  List<Boundary> boundaries;  ///< Per axis; `seal` derives `edges` and `ruled`.
   Edge edges[max_dims]{};
+  /// Every edge that is not periodic is read as a mirror, and `BoundaryRules` corrects the values.
+  bool ruled = false;
   bool tiles_apart = false;  ///< A rank's tiles lie one after another, and are never joined.
   /// Equal for layouts that put the same leaves on the same ranks.
   std::uint64_t placement = 0;
@@ -85,13 +87,19 @@ struct Layout {
     // Each list is hashed with its length, or different layouts could give one sequence of words.
     placement =
         mix(mix(mix(hash_text("layout"), dims), owners.size()), cyclic && ranks > 1 ? 1 : 0);
+    ruled = false;
+    for (const Boundary& each : boundaries) ruled = ruled || is_ruled(each);
     for (int d = 0; d < dims; ++d) {
       shape[d] = axes[d].extent();
-      edges[d] = boundaries.empty() ? Edge::fixed : edge_of(boundaries[d]);
+      const auto rule = boundaries.empty() ? Side::Rule::fixed : side_of(boundaries[d], 0).rule;
+      edges[d] = rule == Side::Rule::periodic          ? Edge::periodic
+                 : rule == Side::Rule::mirror || ruled ? Edge::mirror
+                                                       : Edge::fixed;
       placement = mix(mix(placement, axes[d].hash()), grid[d]);
     }
     for (const int each : owners) placement = mix(placement, each);
-    hash = mix(mix(placement, exists.size()), (column_major ? 1 : 0) + (tiles_apart ? 2 : 0));
+    hash = mix(mix(placement, exists.size()),
+               (column_major ? 1 : 0) + (tiles_apart ? 2 : 0) + (ruled ? 4 : 0));
     for (int d = 0; d < dims; ++d) hash = mix(mix(hash, overlap[d]), static_cast<int>(edges[d]));
     for (const char each : exists) hash = mix(hash, each);
   }

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <concepts>
-#include <cstddef>
-#include <cstring>
 #include <functional>
-#include <type_traits>
 
 #include "hta/core/index.hpp"
+#include "hta/layout/boundary.hpp"
 #include "hta/layout/distribution.hpp"
 
 namespace hta {
@@ -16,63 +14,6 @@ enum class Order { row_major, column_major };
 
 inline constexpr Order row_major = Order::row_major;
 inline constexpr Order column_major = Order::column_major;
-
-namespace detail {
-
-enum class Edge { fixed, periodic, mirror };
-
-/// A boundary value, kept until the element type is known.
-struct EdgeValue {
-  enum class Kind { zero, integer, real, complex, other };
-
-  Kind kind = Kind::zero;
-  index_t integer = 0;
-  long double real = 0;
-  long double imaginary = 0;
-  std::size_t size = 0;  ///< Of the object in `bytes`, for a type that is not a number.
-  std::byte bytes[64]{};
-};
-
-}  // namespace detail
-
-/// What lies past the edge of an array: `fixed(value)`, `periodic` or `mirror`.
-class Boundary {
- public:
-  constexpr Boundary() = default;
-  constexpr explicit Boundary(detail::Edge edge, const detail::EdgeValue& value = {})
-      : value_(value), edge_(edge) {}
-
- private:
-  friend detail::Edge edge_of(const Boundary& self) { return self.edge_; }
-  friend const detail::EdgeValue& edge_value(const Boundary& self) { return self.value_; }
-
-  detail::EdgeValue value_;
-  detail::Edge edge_ = detail::Edge::fixed;
-};
-
-inline constexpr Boundary periodic{detail::Edge::periodic};
-inline constexpr Boundary mirror{detail::Edge::mirror};
-
-template <class T>
-Boundary fixed(const T& value) {
-  using Kind = detail::EdgeValue::Kind;
-  detail::EdgeValue kept;
-  if constexpr (std::is_integral_v<T>) {
-    kept = {.kind = Kind::integer,
-            .integer = static_cast<index_t>(value),
-            .real = static_cast<long double>(value)};
-  } else if constexpr (std::is_floating_point_v<T>) {
-    kept = {.kind = Kind::real, .real = value};
-  } else if constexpr (requires { value.imag(); }) {
-    kept = {.kind = Kind::complex, .real = value.real(), .imaginary = value.imag()};
-  } else {
-    static_assert(std::is_trivially_copyable_v<T> && sizeof(T) <= sizeof(kept.bytes),
-                  "hta: a boundary value is trivially copyable and at most 64 bytes long");
-    kept = {.kind = Kind::other, .size = sizeof(T)};
-    std::memcpy(kept.bytes, &value, sizeof(T));
-  }
-  return Boundary(detail::Edge::fixed, kept);
-}
 
 namespace detail {
 

@@ -63,6 +63,17 @@ inline constexpr index_t max_elements = index_t{1} << 56;
   return axis;
 }
 
+[[gnu::cold]] HTA_ONCE Axes staggered_axes(Axes axes, const std::vector<index_t>& chosen) {
+  bool seen[max_dims]{};
+  for (const index_t d : chosen) {
+    if (d < 0 || d >= std::ssize(axes))
+      fail("staggered() was given axis ", d, ", but there are ", axes.size(), " dimensions");
+    if (std::exchange(seen[d], true)) fail("staggered() was given axis ", d, " twice");
+    axes[d].extend();
+  }
+  return axes;
+}
+
 struct TilingAccess {
   template <int N>
   static const Axes& axes(const Tiling<N>& tiling) {
@@ -110,6 +121,12 @@ class Tiling {
     Tiling result = *this;
     for (int d = 0; d < N; ++d) result.axes_[d].split(size[d]);
     return result;
+  }
+
+  /// This tiling with one more element along each of `axes`, in the last tile of every level: that
+  /// of the faces or nodes, if this one is of the cells.
+  [[nodiscard]] Tiling staggered(const std::vector<index_t>& axes) const {
+    return Tiling(detail::staggered_axes(axes_, axes));
   }
 
   Index<N> shape() const {

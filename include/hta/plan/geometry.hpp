@@ -154,6 +154,10 @@ class Geometry {
     return box;
   }
 
+ protected:
+  /// It has the same hash, and so differs at most in the values and rules of its boundaries.
+  void adopt(std::shared_ptr<const Layout> layout) { layout_ = std::move(layout); }
+
  private:
   /// What is stored for each tile, beside its strides.
   struct Held {

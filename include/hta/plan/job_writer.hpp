@@ -201,6 +201,7 @@ class JobWriter {
       const index_t step = span.count > 1 ? span.step : 1;
       plan_->extents.push_back({span.count, stride[operand.array_axis[d]] * step, span.at});
     }
+    if (layout.ruled) note_reflection(piece, operand);
   }
 
   /// A piece of the last operand that follows the first `bytes` of one of the job's buffers.
@@ -287,6 +288,23 @@ class JobWriter {
         collect(*tile, common_box(all.box, tile->box), access);
     });
     return true;
+  }
+
+  [[gnu::cold]] HTA_ONCE void note_reflection(const Piece& piece, const Operand& operand) {
+    const Layout& layout = array_->layout();
+    bool& reflected = plan_->places.back().reflected;
+    for (int d = 0; d < operand.dims; ++d) {
+      reflected = reflected || (piece.spans[d]->image != 0 &&
+                                layout.edges[operand.array_axis[d]] == Edge::mirror);
+    }
+    for (int d = 0; reflected && d < operand.dims; ++d) {
+      const Span& span = *piece.spans[d];
+      const index_t n = layout.shape[operand.array_axis[d]];
+      const bool flips = span.image % 2 != 0 && layout.edges[operand.array_axis[d]] == Edge::mirror;
+      plan_->extents.push_back({span.count, flips ? -span.step : span.step,
+                                span.image * n + (flips ? n - 1 - span.first : span.first)});
+      plan_->reflects = true;
+    }
   }
 
   void add_origin(const Transfer& transfer) const {

@@ -41,6 +41,9 @@ struct LeafLoop {
   /// leaves whose sources are absent too.
   bool uniform = false;
   bool keeps_replicas = true;
+  /// Leaves read their neighbours, which also write. They are listed as the two colours of a
+  /// checkerboard, or each would wait for the one before it.
+  bool alternates = false;
   /// If not 0, the loop is cut into rounds that each move about this much on a rank.
   std::size_t round_bytes = 0;
 };

@@ -212,12 +212,20 @@ class LeafPlanner {
     const int first_buffer = bind_buffers();
     // Both ends of a write-back take the leaves in the order of their numbers.
     std::make_heap(writers.begin(), writers.end(), std::greater<>());
-    for (std::size_t index = 0; index < own_.size(); ++index) {
-      if (round_of(own_[index].number, rounds_) != round) continue;
-      add_writers_before(own_[index].number, writers);
-      add_own(index, first_buffer);
+    for (int colour = 0; colour < (loop_.alternates ? 2 : 1); ++colour) {
+      for (std::size_t index = 0; index < own_.size(); ++index) {
+        if (round_of(own_[index].number, rounds_) != round || colour_of(index) != colour) continue;
+        add_writers_before(own_[index].number, writers);
+        add_own(index, first_buffer);
+      }
     }
     add_writers_before(open_end, writers);
+  }
+
+  int colour_of(std::size_t index) const {
+    index_t sum = 0;
+    for (int d = 0; loop_.alternates && d < dims_; ++d) sum += own_[index].parts[d];
+    return static_cast<int>(sum % 2);
   }
 
   /// Returns the number of the first.

@@ -45,6 +45,9 @@ struct Place {
   int index = 0;
   index_t offset = 0;
   std::uint32_t first_extent = 0;
+  /// It is the mirror image of elements past a ruled boundary. Its extents are followed by as many
+  /// more, with the array's own indices and steps out there.
+  bool reflected = false;
 };
 
 /// A box of a view that a job uses. Without pieces, it lies `offset` bytes into its array's memory.
@@ -157,7 +160,8 @@ struct Plan {
   List<Origin> origins;      ///< By transfer.
   List<Write> writes;
   bool keeps_replicas = true;
-  bool partial = false;  ///< Its planner has more jobs for this rank, so it cannot be kept.
+  bool reflects = false;  ///< Some place is `reflected`.
+  bool partial = false;   ///< Its planner has more jobs for this rank, so it cannot be kept.
   int turns = 0;
   std::size_t charge = 0;     ///< The bytes of buffers that count against the window.
   std::size_t job_bytes = 0;  ///< What a job reads and writes, on average.
@@ -183,6 +187,7 @@ struct Plan {
   HTA_ONCE void clear() {
     for_each_list(*this, [](auto& list) { list.clear(); });
     keeps_replicas = true;
+    reflects = false;
     partial = false;
     turns = 0;
     charge = 0;

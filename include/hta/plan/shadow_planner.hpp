@@ -85,7 +85,7 @@ class ShadowPlanner {
         const Part leaf = layout_.axes[d].leaf_at(span.first);
         const index_t count = std::min(
             span.count, span.step > 0 ? leaf.end - span.first : span.first - leaf.begin + 1);
-        result.push_back({{{span.at, count, span.first, span.step}, span.tile}, leaf.ordinal});
+        result.push_back({span, leaf.ordinal}).count = count;
         span.at += count;
         span.first += count * span.step;
         span.count -= count;

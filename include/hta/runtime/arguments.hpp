@@ -40,8 +40,11 @@ struct Argument {
 
 using Arguments = std::span<Argument* const>;
 
+/// Throws unless the views have one context and no two write one element. Returns the first.
+const Selection& check_arguments(const char* name, Arguments arguments);
+
 /// A statement over the leaves of the first view, in which source k is view k. It pairs the views'
-/// leaves by their positions.
+/// leaves by their positions, or where the grids of leaves differ, takes the same box.
 LeafStatement leafwise(const char* name, Arguments arguments);
 
 /// One job, whose operand k is view k. It runs on the owner of the first element of `place`, or by

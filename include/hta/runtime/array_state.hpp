@@ -52,6 +52,14 @@ class ArrayState final : public Store {
     if (runtime_->network() != nullptr) runtime_->network()->invalidate(id_, box);
   }
 
+  /// Later statements see the boundaries of `layout`, which has the hash of the present one.
+  [[gnu::cold]] HTA_ONCE void change_boundaries(std::shared_ptr<const Layout> layout) {
+    runtime_->require_open();
+    runtime_->catch_up();
+    shadows().forget(layout->whole());
+    adopt(std::move(layout));
+  }
+
   /// Waits until no task uses this rank's tiles.
   [[gnu::cold]] HTA_ONCE void quiesce() const {
     runtime_->user().enter();
@@ -105,6 +113,14 @@ inline void require_same_context(const Selection& a, const Selection& b) {
   auto array = share(new ArrayState(runtime, std::move(layout), type, std::move(backing)));
   runtime.track(array);
   return whole_of(std::move(array));
+}
+
+/// An array without elements, for a loop over its leaves.
+[[gnu::cold]] HTA_ONCE Selection make_outline(Runtime& runtime,
+                                              std::shared_ptr<const Layout> layout,
+                                              const ElementType& type) {
+  const AnyBox nothing{layout->dims};
+  return make_array(runtime, std::move(layout), type, {.only = &nothing});
 }
 
 /// Another array with the layout, type and boundaries of `model`.

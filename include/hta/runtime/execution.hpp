@@ -29,8 +29,7 @@ namespace hta::detail {
   return true;
 }
 
-/// Returns the first view.
-[[gnu::noinline]] inline const Selection& check_arguments(const char* name, Arguments arguments) {
+HTA_ENTRY const Selection& check_arguments(const char* name, Arguments arguments) {
   const Selection* first = nullptr;
   for (std::size_t k = 0; k < arguments.size(); ++k) {
     const Argument& later = *arguments[k];
@@ -64,13 +63,13 @@ HTA_ENTRY LeafStatement leafwise(const char* name, Arguments arguments) {
     const Argument& each = *arguments[k];
     if (each.value) statement.buffers.push_back(each.value);
     if (!each.is_view()) continue;
-    if (const Point other = statement.sources.empty() ? grid : leaf_grid(each.view);
-        other != grid) {
-      fail("the operands of ", name, " need equal grids of leaves, but the first has ",
+    const Point other = statement.sources.empty() ? grid : leaf_grid(each.view);
+    if (other != grid && each.view.mapping().shape != statement.target.mapping().shape) {
+      fail("the operands of ", name, " need one shape or equal grids of leaves, but the first has ",
            show(grid, dims), " and operand ", k, " has ", show(other, dims));
     }
-    statement.sources.push_back(
-        {each.view, each.footprint(Reach::Kind::same_leaf), each.access, each.refresh});
+    const auto kind = other == grid ? Reach::Kind::same_leaf : Reach::Kind::same;
+    statement.sources.push_back({each.view, each.footprint(kind), each.access, each.refresh});
   }
   return statement;
 }

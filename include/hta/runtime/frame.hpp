@@ -10,6 +10,7 @@
 #include "hta/core/function_ref.hpp"
 #include "hta/core/linkage.hpp"
 #include "hta/core/strided.hpp"
+#include "hta/storage/boundary_rules.hpp"
 #include "hta/storage/buffer.hpp"
 #include "hta/storage/pool.hpp"
 #include "hta/storage/store.hpp"
@@ -110,7 +111,7 @@ class Frame {
   }
 
   /// Lives until the task ends.
-  HTA_ONCE std::byte* scratch(std::size_t bytes) {
+  HTA_ONCE std::byte* scratch(std::size_t bytes) const {
     return scratch_.push_back(pool_.allocate(bytes)).data();
   }
 
@@ -197,7 +198,7 @@ class Frame {
           result.data -= (axes[d].size - 1) * result.stride[d] * planned.element;
       }
     }
-    return result;
+    return where.reflected ? past_boundary(planned, axes + planned.dims, result) : result;
   }
 
   /// Writes or adds to piece `p` of operand `k`. An absent tile takes only zeros.
@@ -234,6 +235,25 @@ class Frame {
   Block& block_of(const Operand& planned) const { return *statement_.blocks[planned.slot]; }
   const Place& place(int k, std::uint32_t p) const {
     return plan_.places[operands_[k].pieces.first + p];
+  }
+
+  /// A copy of a piece that is `reflected`, with the boundaries' rules applied.
+  HTA_ONCE Strided past_boundary(const Operand& planned, const Extent* indices,
+                                 const Strided& image) const {
+    Point shape;
+    for (int d = 0; d < planned.dims; ++d) shape[d] = indices[d].size;
+    const Strided copy{scratch(volume(shape, planned.dims) * planned.element),
+                       dense_strides(shape, planned.dims, planned.inner)};
+    copy_strided(copy, image, shape, planned.dims, planned.element);
+    Segment along[max_dims];
+    Strided in_array_order{copy.data};
+    for (int d = 0; d < planned.dims; ++d) {
+      along[planned.array_axis[d]] = {0, shape[d], indices[d].origin, indices[d].stride};
+      in_array_order.stride[planned.array_axis[d]] = copy.stride[d];
+    }
+    BoundaryRules(*statement_.layouts[planned.slot], block_of(planned).type, along)
+        .apply(in_array_order);
+    return copy;
   }
 
   /// Within its operand.
@@ -334,7 +354,7 @@ class Frame {
   int planned_operands_ = 0;
   const OperandView* views_ = nullptr;
   Prefetcher* prefetcher_ = nullptr;
-  List<Allocation> scratch_;
+  mutable List<Allocation> scratch_;
   List<OutputCopy> copies_;
 };
 

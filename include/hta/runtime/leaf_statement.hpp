@@ -37,6 +37,8 @@ struct LeafStatement {
   /// Returns only when this rank's kernels have run.
   bool wait = false;
   bool keeps_replicas = true;
+  /// The kernel changes only one colour of a checkerboard, so it may read the other in place.
+  bool one_colour = false;
 };
 
 /// The leaf that a kernel is running on.

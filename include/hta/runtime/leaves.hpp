@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
 #include <utility>
 
@@ -55,6 +56,30 @@ inline bool may_clobber(const Selection& written, const Selection& view,
          written.mapping().bounds().overlaps(read_bounds(view, footprint));
 }
 
+/// Whether each element of `written` reads of `source` only itself.
+inline bool reads_itself(const Selection& written, const Source& source) {
+  return source.view.same_as(written) && source.footprint.keeps_box() &&
+         !source.footprint.has_halo();
+}
+
+/// Or also its nearest neighbours, all of which have the other colour of a checkerboard.
+inline bool reads_other_colour(const Selection& written, const Source& source) {
+  const Mapping& to = written.mapping();
+  const Mapping& from = source.view.mapping();
+  const Layout& layout = source.view.layout();
+  if (!to.is_box() || !from.is_box() || !source.footprint.keeps_box()) return false;
+  index_t distance = 0;
+  index_t halo = 0;
+  for (int d = 0; d < to.dims; ++d) {
+    const Reach& reach = source.footprint[d];
+    if (reach.leaves_core() && layout.edges[d] == Edge::periodic && layout.shape[d] % 2 != 0)
+      return false;
+    distance += std::abs(from.first(d) + reach.shift - to.first(d));
+    halo = std::max<index_t>({halo, reach.before, reach.after});
+  }
+  return distance + halo <= 1 && (halo == 0 || source.footprint.halo_axes == 1);
+}
+
 /// The same view of a twin of its array that holds, as of now, what is read of it. It moves no data
 /// between ranks.
 [[gnu::cold]] inline Selection snapshot(const Selection& view, const Footprint& footprint) {
@@ -98,16 +123,18 @@ inline bool may_clobber(const Selection& written, const Selection& view,
   }
   for (Source& source : statement.sources) {
     if (source.access != Access::read) continue;
-    const bool pointwise = statement.in_place && source.view.same_as(target) &&
-                           source.footprint.keeps_box() && !source.footprint.has_halo();
-    bool clobbered = writes && !pointwise && may_clobber(target, source.view, source.footprint);
+    const auto clobbers = [&](const Selection& written) {
+      return !(statement.in_place && reads_itself(written, source)) &&
+             !(statement.one_colour && reads_other_colour(written, source)) &&
+             may_clobber(written, source.view, source.footprint);
+    };
+    bool clobbered = writes && clobbers(target);
     if (clobbered && renewable) {
       renew_target(statement, true);
       continue;
     }
     for (const Source& other : statement.sources) {
-      clobbered = clobbered || (other.access != Access::read &&
-                                may_clobber(other.view, source.view, source.footprint));
+      clobbered = clobbered || (other.access != Access::read && clobbers(other.view));
     }
     if (clobbered) source.view = snapshot(source.view, source.footprint);
   }
@@ -119,8 +146,8 @@ inline PlanKey key_of(const LeafLoop& loop, Bindings& bindings) {
   constexpr auto plain = std::bit_cast<Words>(Reach{});
   constexpr PlanKey leaves("leaves");
   std::uint64_t form = 8 * loop.values + static_cast<int>(loop.access);
-  for (const bool flag :
-       {loop.contributes, loop.absent == Absent::skip, loop.uniform, loop.keeps_replicas}) {
+  for (const bool flag : {loop.contributes, loop.absent == Absent::skip, loop.uniform,
+                          loop.keeps_replicas, loop.alternates}) {
     form = 2 * form + (flag ? 1 : 0);
   }
   PlanKey key = leaves;
@@ -163,6 +190,7 @@ HTA_ENTRY void submit_leaves(LeafStatement& statement, Shared<Kernels> kernel, b
       .priority = statement.priority,
       .uniform = statement.uniform,
       .keeps_replicas = statement.keeps_replicas,
+      .alternates = statement.one_colour,
       .round_bytes = runtime.fusion() != nullptr ? 0 : runtime.limits().round_bytes};
   auto& leaf_kernel = static_cast<LeafKernel&>(*kernel);
   Bindings bindings{.runtime = runtime,

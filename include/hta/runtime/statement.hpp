@@ -60,9 +60,11 @@ class Statement final : public Batch {
   std::shared_ptr<Plan> plan;
   Shared<Kernels> code;
   List<std::shared_ptr<Block>> blocks;  ///< By slot.
-  List<Carried> carried;                ///< By transfer.
-  List<BufferRef> buffers;              ///< The plan's, while it is being submitted.
-  std::uint64_t epoch = 0;              ///< These two go with each of its messages.
+  /// By slot, if the plan `reflects`: the boundaries as they were when it was submitted.
+  List<std::shared_ptr<const Layout>> layouts;
+  List<Carried> carried;    ///< By transfer.
+  List<BufferRef> buffers;  ///< The plan's, while it is being submitted.
+  std::uint64_t epoch = 0;  ///< These two go with each of its messages.
   std::uint64_t hash = 0;
 
  private:

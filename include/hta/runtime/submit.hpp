@@ -43,6 +43,7 @@ class Submission {
       statement_.code = bindings_.kernels;
       for (int slot = 0; slot < std::ssize(bindings_.arrays); ++slot) {
         statement_.blocks.push_back(bindings_.array(slot).block());
+        if (plan_.reflects) statement_.layouts.push_back(bindings_.array(slot).shared_layout());
       }
     }
     runtime_.graph().charge(statement_, plan_.charge);
@@ -273,6 +274,7 @@ HTA_ENTRY void Statement::prefetch() const {
 HTA_ENTRY void Statement::release() {
   code = nullptr;
   blocks.clear();
+  layouts.clear();
   if (buffers.capacity() > 16) buffers = {};
   carried.capacity() > 16 ? List<Carried>().swap(carried) : carried.clear();
   runtime_.recycle(*this);

@@ -5,14 +5,17 @@
 
 #include "hta/array/assign.hpp"
 
-// A stencil reads past the edge of x: a fixed boundary, or the rest of the array around a view.
+// A stencil reads past the edge of x: a boundary, or the rest of the array around a view.
 // Those values belong to the problem's right side, and the search directions must not see them.
 
 namespace hta::detail {
 
 inline bool has_fixed_values(const Layout& layout) {
   return std::ranges::any_of(layout.boundaries, [](const Boundary& boundary) {
-    return edge_value(boundary).real != 0 || edge_value(boundary).imaginary != 0;
+    const auto has_value = [](const Side& side) {
+      return side.profile || side.value.real != 0 || side.value.imaginary != 0;
+    };
+    return has_value(side_of(boundary, 0)) || has_value(side_of(boundary, 1));
   });
 }
 
@@ -21,13 +24,15 @@ inline bool has_surroundings(const Selection& view) {
   return view.layout().overlap != Point{} && (!view.is_whole() || has_fixed_values(view.layout()));
 }
 
-/// As `like`, with zeros past the fixed boundaries too.
+/// As `like`, with zeros for the values of its boundaries too.
 template <class T>
 [[gnu::cold]] Selection homogeneous_like(const Selection& view) {
   auto layout = layout_of_view(view.array()->shared_layout(), view.mapping(), true);
   if (has_fixed_values(*layout)) {
     const auto copy = std::make_shared<Layout>(*layout);
-    for (Boundary& boundary : copy->boundaries) boundary = Boundary(edge_of(boundary));
+    for (Boundary& boundary : copy->boundaries) {
+      for (const int end : {0, 1}) side_of(boundary, end) = {side_of(boundary, end).rule};
+    }
     layout = copy;
   }
   return allocate<T>(runtime_of(view), layout, true);

@@ -26,6 +26,9 @@ struct CgOptions {
   bool warm_start = false;
   /// Called before each iteration with the count so far and the estimated relative residual.
   std::function<void(index_t, double)> progress{};
+  /// A maps constants to zero, as in a Neumann or periodic problem. The mean of b is then left out,
+  /// and x gets the mean zero.
+  bool singular = false;
 };
 
 enum class CgStatus {
@@ -54,6 +57,11 @@ auto apply_operator(const Operator& A, const Vector& x) {
   } else {
     return matmul(A, x);
   }
+}
+
+template <class Vector>
+[[gnu::noinline]] void remove_mean(Vector& v) {
+  v -= sum(v) / v.size();
 }
 
 /// Decides when the recurrence stops. A definite operator keeps the sign of p.Ap, and a definite
@@ -107,6 +115,7 @@ struct CgSystem {
   /// The residual of x = 0, and the same divided by the rows' sizes.
   double norm = 1;
   double scaled_norm = 1;
+  bool singular = false;
 
   double scaled_residual(const Vector& r, double unit) const {
     return rows ? norm2(r / rows->sizes).get() * (unit / scaled_norm) : 0;
@@ -143,6 +152,7 @@ CgStatus cg_recurrence(const CgSystem<Vector>& system, Solution& x, Vector& r, C
 
     const auto alpha = rho / curvature;
     r -= alpha * q;
+    if (system.singular) remove_mean(r);
     if (precondition) (*precondition)(q, r);
     const auto next_rho = dot(r, z);
     x += (alpha * unit) * p;
@@ -199,16 +209,19 @@ CgResult solve_by_cg(const Operator& A, const Right& b, Solution& x, const CgOpt
   // Copying b first lets x be b. Nothing writes x until the shapes have proved right.
   Vector right(homogeneous_like<T>(selection_of(x)));
   right = b;
+  if (options.singular) remove_mean(right);
   auto r = like(right);
   static_cast<void>(apply_operator(A, r));
   const auto residual_of = [&](const auto& guess) {
     r = apply_operator(A, guess);
     r = right - r;
+    if (options.singular) remove_mean(r);
   };
   if (surrounded) {
     residual_of(zeros_in_place_of(x));
   } else {
     r = right;
+    if (options.singular) remove_mean(r);  // A large mean leaves some rounding behind.
   }
 
   std::optional<View<T, n>> frame;
@@ -219,7 +232,7 @@ CgResult solve_by_cg(const Operator& A, const Right& b, Solution& x, const CgOpt
     }
     q = apply_operator(A, p);
   };
-  CgSystem<Vector> system{multiply};
+  CgSystem<Vector> system{.multiply = multiply, .singular = options.singular};
   system.norm = norm2(r).get() + (x.context().is_dry_run() ? 1 : 0);
   if (!std::isfinite(system.norm)) return {CgStatus::not_finite, 0, system.norm};
   if (system.norm > 0 && options.tolerance > 0) system.rows = row_sizes(A, r);
@@ -235,15 +248,18 @@ CgResult solve_by_cg(const Operator& A, const Right& b, Solution& x, const CgOpt
     } else {
       z = apply_operator(M, residual);
     }
+    if (options.singular) remove_mean(z);
   };
   if (!plain || (system.rows && system.rows->extreme())) system.precondition.emplace(precondition);
-  return cg_restarts(
+  const CgResult result = cg_restarts(
       system, x, r, [&] { residual_of(x); }, options, limit);
+  if (options.singular) remove_mean(x);
+  return result;
 }
 
 }  // namespace detail
 
-/// Solves A x = b for a symmetric or Hermitian definite A. Collective.
+/// Solves A x = b for a symmetric or Hermitian A that is definite, or `singular`. Collective.
 ///
 /// `A`, and `M` which approximates its inverse, are each a sparse matrix or a function from an
 /// array like x to an expression. What a stencil reads past the edge of x is held fixed, as a

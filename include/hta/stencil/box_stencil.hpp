@@ -21,4 +21,28 @@ constexpr auto box_stencil(const Weights&... weights) {
   return BoxStencil<N, Weight>{{static_cast<Weight>(weights)...}};
 }
 
+/// Weights for a point and its 2N nearest neighbours: `weights[0]` is for the centre, and
+/// `weights[d + 1]` for the two points beside it along axis d.
+template <int N, class Weight = double>
+struct StarStencil {
+  std::array<Weight, N + 1> weights{};
+};
+
+template <int N, class... Weights>
+constexpr auto star_stencil(const Weights&... weights) {
+  static_assert(sizeof...(Weights) == N + 1,
+                "hta: a star stencil has a weight for the centre and one for each axis");
+  using Weight = std::common_type_t<Weights...>;
+  return StarStencil<N, Weight>{{static_cast<Weight>(weights)...}};
+}
+
+namespace detail {
+
+struct CellCentred {};
+
+}  // namespace detail
+
+/// Stands for the weights of `coarsen` and `refine` when a coarse cell is 2^N fine ones.
+inline constexpr detail::CellCentred cell_centred{};
+
 }  // namespace hta

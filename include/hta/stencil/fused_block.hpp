@@ -116,7 +116,7 @@ class FusedBlock final : public Fusion {
 
   bool is_worth_deferring(const LeafStatement& statement) const {
     const Layout& layout = statement.target.layout();
-    if (!statement.divisible || !layout.exists.empty()) return false;
+    if (!statement.divisible || statement.wait || !layout.exists.empty()) return false;
     if (!can_tile_in_time(statement.target, Footprint{}, layout.inner())) return false;
     index_t bytes = layout.whole().volume() * statement.target.array()->element();
     for (const Source& source : statement.sources) {
@@ -136,7 +136,8 @@ class FusedBlock final : public Fusion {
     for (const Selection& spare : spares_) {
       const ArrayState& other = state_of(spare);
       if (other.hash() == array.hash() && other.type().hash == array.type().hash &&
-          other.block()->constants == array.block()->constants) {
+          other.block()->constants == array.block()->constants &&
+          (!array.layout().ruled || &other.layout() == &array.layout())) {
         return spare;
       }
     }

@@ -66,15 +66,25 @@ int last_used(const std::array<T, N + 1>& weights) {
   return k;
 }
 
-/// A box stencil bound to what one leaf reads of source `k`.
+template <class T, int N>
+int first_off_centre(const std::array<T, N + 1>& weights) {
+  int k = 1;
+  while (k < N && weights[k] == T{}) ++k;
+  return k;
+}
+
+/// A box stencil bound to what one leaf reads.
 template <class T, int N, Scale Kind>
 class LeafStencil {
  public:
-  LeafStencil(const std::array<T, N + 1>& weights, const Leaf& leaf, int k, int inner)
-      : kernel_(weights),
-        source_(leaf.source(k, Fit::rows, inner), inner),
-        begin_(inner_last<N>(leaf.begin, inner)),
-        count_(leaf.shape()[inner]) {
+  static Footprint footprint(const std::array<T, N + 1>& weights) {
+    return stencil_footprint(Kind, N, last_used<T, N>(weights));
+  }
+
+  /// Its rows have `count` elements.
+  LeafStencil(const std::array<T, N + 1>& weights, const LeafRows<const T, N>& source,
+              const Index<N>& begin, index_t count)
+      : kernel_(weights), source_(source), begin_(begin), count_(count) {
     if (Kind == Scale::doubled || last_used<T, N>(weights) == 0) return;
     Index<N> halo;
     for (int d = 0; d < N; ++d) halo[d] = 1;
@@ -114,8 +124,24 @@ class LeafStencil {
   index_t count_;
 };
 
-/// target = the stencil of source 0, plus source 1 if `has_base`, with no row buffer.
-template <class T, int N, Scale Kind>
+/// The rows of a convolution within an expression, which go through a buffer. `source` has the
+/// halo.
+template <class T, int N>
+auto convolved_rows(const std::array<T, N + 1>& weights, const Strided& source,
+                    const Binding& binding) {
+  const int inner = binding.inner;
+  const index_t count = binding.shape()[inner];
+  T* row = reinterpret_cast<T*>(binding.leaf.frame.scratch(count * sizeof(T)));
+  return [stencil = LeafStencil<T, N, Scale::same>(weights, {source, inner}, {}, count), row,
+          inner](const Point& at) {
+    stencil(row, nullptr, inner_last<N>(at, inner));
+    return [row](Column column) { return row[column.i]; };
+  };
+}
+
+/// target = the stencil of source 0, plus source 1 if `has_base`, with no row buffer. `Rows` is a
+/// class like `LeafStencil`.
+template <class T, int N, class Rows>
 class StencilKernel final : public LeafKernel {
  public:
   StencilKernel(const std::array<T, N + 1>& weights, bool has_base)
@@ -123,7 +149,8 @@ class StencilKernel final : public LeafKernel {
 
   void run_leaf(const Leaf& leaf) const override {
     const int inner = leaf.inner();
-    const LeafStencil<T, N, Kind> stencil(weights_, leaf, 0, inner);
+    const Rows stencil(weights_, {leaf.source(0, Fit::rows, inner), inner},
+                       inner_last<N>(leaf.begin, inner), leaf.shape()[inner]);
     const LeafRows<T, N> out(leaf.target(Fit::rows, inner, false), inner);
     LeafRows<const T, N> base;
     if (has_base_) base = {leaf.source(1, Fit::rows, inner), inner};

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "hta/stencil/box_stencil.hpp"
+#include "hta/stencil/checkerboard.hpp"
 #include "hta/stencil/fuse.hpp"
+#include "hta/stencil/grids.hpp"
 #include "hta/stencil/neighbor.hpp"
 #include "hta/stencil/operators.hpp"

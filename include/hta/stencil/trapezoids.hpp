@@ -246,6 +246,14 @@ class Trapezoids {
       copy(-1 - k, mirrors ? k : length - 1 - k);
       copy(length + k, mirrors ? length - 1 - k : k);
     }
+    if (!layout.ruled) return;
+    Segment along[max_dims];
+    for (int d = 0; d < dims_; ++d) along[d] = {0, shape[d], rows.begin[d]};
+    for (const index_t begin : {-layout.shadow[inner], length}) {
+      along[inner] = {0, layout.shadow[inner], begin};
+      BoundaryRules(layout, state_of(arrays_[number].view).type(), along)
+          .apply({first.data + begin * element, first.stride});
+    }
   }
 
   Runtime& runtime_;

@@ -25,6 +25,9 @@ struct ElementType {
   std::uint64_t hash = 0;
   /// Whether `count` adjacent elements all equal zero.
   bool (*all_zero)(const std::byte*, index_t count) = nullptr;
+  /// Replaces each of `count` elements x, `stride` apart, by `sign` * x + `times` * `value`.
+  void (*reflect)(std::byte*, index_t count, index_t stride, int sign, index_t times,
+                  const EdgeValue& value) = nullptr;
 };
 
 /// Adds `count` adjacent elements to as many others.
