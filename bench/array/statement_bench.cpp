@@ -122,20 +122,21 @@ void add_grid_statements(Bench& t) {
           });
         });
       });
+  const auto sweep = [&t] {
+    const auto around = hta::box_stencil<2>(0.0, 0.25);
+    for (const int colour : {0, 1})
+      hta::checkerboard(t.P, colour) = hta::convolve(around, t.P) + 0.25 * t.R;
+  };
+  const auto plain_sweep = [](const double*, const double* r, double* p) {
+    for_each_point(2, n, [=](index_t colour, index_t i) {
+      const index_t first = (i + 1) * row + 1;
+      for (index_t at = first + (i + colour) % 2; at < first + n; at += 2)
+        p[at] = 0.25 * (p[at - 1] + p[at + 1] + p[at - row] + p[at + row] + r[at]);
+    });
+  };
+  t.add("red_black", sweep, plain_sweep);
   t.add(
-      "red_black",
-      [&] {
-        const auto around = hta::box_stencil<2>(0.0, 0.25);
-        for (const int colour : {0, 1})
-          hta::checkerboard(t.P, colour) = hta::convolve(around, t.P) + 0.25 * t.R;
-      },
-      [](const double*, const double* r, double* p) {
-        for_each_point(2, n, [=](index_t colour, index_t i) {
-          const index_t first = (i + 1) * row + 1;
-          for (index_t at = first + (i + colour) % 2; at < first + n; at += 2)
-            p[at] = 0.25 * (p[at - 1] + p[at + 1] + p[at - row] + p[at + row] + r[at]);
-        });
-      });
+      "red_black_fused", [&t, sweep] { hta::fuse(t.P.context(), sweep); }, plain_sweep);
   t.add(
       "square", [&] { t.R = hta::pow(t.P, 2); },
       [](const double* p, const double*, double* r) {

@@ -23,7 +23,7 @@ def one_thread:
      ["The sum of four slices with steps of 2", "restriction"],
      ["Four additions to such slices", "prolongation"],
      ["A divergence, from shifted slices of staggered arrays", "divergence"],
-     ["Red-black Gauss-Seidel, with `checkerboard`", "red_black"],
+     ["Red-black Gauss-Seidel, with `checkerboard`", "red_black"], ["The same sweep in `fuse`", "red_black_fused"],
      ["`W = Q + 2 * Q`", "short_axis"], ["One component of `Q` times another", "component"],
      ["A difference of two neighbours of `Q`", "short_neighbors"],
      ["`sum(T, 0)`", "column_sums"], ["`sum(T, 1)`", "row_sums"], ["`sum(T * T, 1)`", "row_squares"],

@@ -125,7 +125,8 @@ class BlockKernel {
     if (!direct.read) source.read(patch, buffer_lines_[0], stride_);
     const Columns<P> buffered{buffer_lines_.data(), 0};
     Columns<P> from = direct.read ? Columns<P>{source.lines(), patch.column} : buffered;
-    Columns<P> to = direct.write ? Columns<P>{target_.lines(), patch.column} : buffered;
+    Columns<P> to =
+        direct.write ? Columns<P>{target_.lines(), patch.column, &source != &target_} : buffered;
     for (index_t done = 0; done < patch.width; done += lanes) {
       plans_.columns->apply(from, to, work_.data(), lookahead);
       from.first += lanes;

@@ -94,12 +94,15 @@ struct Columns {
 
   typename P::Complex* const* lines;
   index_t first;
+  /// They are written without having been read, so they are not in cache.
+  bool cold = false;
 
   [[gnu::always_inline]] P load(index_t j) const {
     const auto* parts = reinterpret_cast<const Real*>(lines[j] + first);
     return Interleaving<P>::split(Vector::load(parts), Vector::load(parts + P::lanes));
   }
   [[gnu::always_inline]] void store(index_t j, const P& pack) const {
+    if (cold) prefetch_next(j);
     auto* parts = reinterpret_cast<Real*>(lines[j] + first);
     Interleaving<P>::template merge<0>(pack).store(parts);
     Interleaving<P>::template merge<1>(pack).store(parts + P::lanes);

@@ -257,13 +257,15 @@ class Geometry {
   }
 
   /// A tile that is one leaf, without shadows, is dense. In others no stride is a multiple of
-  /// 2 KiB, which would map a column to few cache sets; with shadows, every row that is not short
-  /// starts aligned. Returns where the next tile may start.
+  /// 2 KiB, which would map a column to few cache sets; rows of 1 KiB start aligned, and with
+  /// shadows any that are not short. Returns where the next tile may start.
   [[gnu::cold]] HTA_ONCE index_t lay_out(LocalTile& tile, index_t start) const {
     const Layout& layout = *layout_;
     constexpr auto alignment = static_cast<index_t>(cache_line);
     const index_t line = alignment % element_ == 0 ? alignment / element_ : 0;
-    const bool aligned = layout.shadow != Point{} && layout.shape[layout.inner()] >= 16;
+    const bool aligned =
+        (layout.shadow != Point{} && layout.shape[layout.inner()] >= 16) ||
+        (tile.record_count > 1 && tile.box.extent(layout.inner()) * element_ >= 1024);
     const index_t unit = aligned && line > 0 ? line : 1;
     index_t size = 1;
     index_t front = 0;

@@ -222,9 +222,11 @@ class LeafPlanner {
     add_writers_before(open_end, writers);
   }
 
+  /// Four leaves along a row stay together, since the processor prefetches into the next.
   int colour_of(std::size_t index) const {
     index_t sum = 0;
-    for (int d = 0; loop_.alternates && d < dims_; ++d) sum += own_[index].parts[d];
+    for (int d = 0; loop_.alternates && d < dims_; ++d)
+      sum += own_[index].parts[d] / (dims_ > 1 && d == target_.layout().inner() ? 4 : 1);
     return static_cast<int>(sum % 2);
   }
 
