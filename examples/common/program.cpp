@@ -102,7 +102,7 @@ int Program::run(int argc, char** argv, const std::function<bool(hta::Context&)>
   }
   if (help) {
     std::fputs(help->c_str(), stdout);
-  } else if (json_ || failure.exit_code != 2) {
+  } else if (json_ || (failure.exit_code != 2 && !quiet_)) {
     std::fputs((json_ ? report_.json() : report_.table()).c_str(), stdout);
   }
   std::fflush(stdout);
@@ -213,14 +213,14 @@ void Program::end_dry_run(double seconds) {
 }
 
 void Program::print(const std::string& line) {
-  if (json_ || rank_ != 0 || dry_ranks_ > 0) return;
+  if (json_ || quiet_ || rank_ != 0 || dry_ranks_ > 0) return;
   progress_.clear();
   std::puts(line.c_str());
   std::fflush(stdout);
 }
 
 void Program::progress(const std::string& activity, double fraction) {
-  if (rank_ == 0) progress_.show(activity, fraction);
+  if (rank_ == 0 && !quiet_) progress_.show(activity, fraction);
 }
 
 }  // namespace example

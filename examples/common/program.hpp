@@ -53,6 +53,9 @@ class Program : public CommandLine {
   /// Prints a line on rank 0, unless the output is JSON.
   void print(const std::string& line);
 
+  /// From now on it prints only errors and JSON.
+  void be_quiet() { quiet_ = true; }
+
   /// Shows how far `activity` has come, when a person is watching and the run has lasted a second.
   /// Cheap, and callable from any thread of any rank.
   void progress(const std::string& activity, double fraction);
@@ -69,6 +72,7 @@ class Program : public CommandLine {
   std::int64_t threads_ = 0;
   std::int64_t tile_ = 0;
   bool json_ = false;
+  bool quiet_ = false;
   int rank_ = 0;
   hta::Context* context_ = nullptr;
   Report report_;

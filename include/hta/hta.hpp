@@ -15,6 +15,7 @@
 #include "hta/array/print.hpp"
 #include "hta/array/reductions.hpp"
 #include "hta/array/user_map.hpp"
+#include "hta/array/vectorised.hpp"
 #include "hta/array/wrap.hpp"
 #include "hta/executor/context.hpp"
 #include "hta/stencil/stencil.hpp"

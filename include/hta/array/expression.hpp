@@ -21,7 +21,7 @@
 //
 // A deferred node, such as a matrix product, has `evaluate()`, which returns an array, in place
 // of the last three. Either kind may have `assign_to(view)` and `add_to(view, sign)`, which are
-// used when it is a whole right side.
+// used when it is a whole right side, and `assign_parts<T...>(views)` for the right side of `tie`.
 
 namespace hta::detail {
 
@@ -108,8 +108,10 @@ auto lower_apart(Operands& operands, const Node& node) {
 struct Column {
   index_t i;
   bool general;
+  int count;  ///< In a row of packs, the lanes that are wanted.
 
-  Column(index_t position, bool any = true) : i(position), general(any) {}
+  Column(index_t position, bool any = true, int lanes = 1)
+      : i(position), general(any), count(lanes) {}
 };
 
 /// How a leaf is traversed: in rows along `inner`, of sources that have `fit`.

@@ -69,6 +69,16 @@ void require_shape(const Index<N>& shape, const Nodes&... nodes) {
   (check(nodes), ...);
 }
 
+/// Of the first node that is no scalar.
+template <int N, std::size_t K = 0, class... Nodes>
+Index<N> first_shape(const std::tuple<Nodes...>& nodes) {
+  if constexpr (std::tuple_element_t<K, std::tuple<Nodes...>>::rank == N) {
+    return std::get<K>(nodes).shape();
+  } else {
+    return first_shape<N, K + 1>(nodes);
+  }
+}
+
 /// `Op` applied element by element.
 template <class Op, class... Nodes>
 class Map : public Expression {
@@ -85,7 +95,7 @@ class Map : public Expression {
 
   const std::tuple<Nodes...>& nodes() const { return nodes_; }
 
-  Index<rank> shape() const { return first_shape<0>(); }
+  Index<rank> shape() const { return first_shape<rank>(nodes_); }
 
   void remap(const Remap& how) {
     std::apply([&](auto&... each) { (each.remap(how), ...); }, nodes_);
@@ -100,15 +110,6 @@ class Map : public Expression {
   }
 
  private:
-  template <std::size_t K>
-  Index<rank> first_shape() const {
-    if constexpr (std::tuple_element_t<K, std::tuple<Nodes...>>::rank == rank) {
-      return std::get<K>(nodes_).shape();
-    } else {
-      return first_shape<K + 1>();
-    }
-  }
-
   [[no_unique_address]] Op op_;
   std::tuple<Nodes...> nodes_;
 };

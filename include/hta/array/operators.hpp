@@ -352,6 +352,7 @@ HTA_UNARY(isnan, detail::Classify<false>)
 HTA_UNARY(isfinite, detail::Classify<true>)
 
 HTA_FUNCTION(sqrt, SquareRoot)
+HTA_FUNCTION(cbrt, CubeRoot)
 HTA_FUNCTION(exp, Exponential)
 HTA_FUNCTION(log, Logarithm)
 HTA_FUNCTION(sin, Sine)

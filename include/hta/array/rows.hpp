@@ -103,6 +103,9 @@ struct WrittenRows {
       : first(reinterpret_cast<T*>(binding.rows(operand, stride, access))),
         step(stride[binding.inner]) {}
 
+  explicit WrittenRows(const Strided& dense)
+      : stride(to_index<N>(dense.stride)), first(dense.as<T>()), step(1) {}
+
   T* operator()(const Point& at) const { return first + offset_of(at, stride); }
 };
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <span>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -41,13 +42,27 @@ struct SharedFunction {
   std::reference_wrapper<const F> borrowed() const { return *f; }
 };
 
-template <class F, class... Nodes>
-auto map_nodes(F f, Nodes... nodes) {
+template <class F>
+auto user_function(F f) {
   if constexpr (std::is_trivially_copy_constructible_v<F> && sizeof(F) <= 128) {
-    return Map<UserFunction<F>, Nodes...>({std::move(f)}, std::move(nodes)...);
+    return UserFunction<F>{std::move(f)};
   } else {
-    return Map<SharedFunction<F>, Nodes...>({std::make_shared<const F>(std::move(f))},
-                                            std::move(nodes)...);
+    return SharedFunction<F>{std::make_shared<const F>(std::move(f))};
+  }
+}
+
+template <class Op, class... Nodes>
+Map<Op, Nodes...> map_nodes(Op op, Nodes... nodes) {
+  return {std::move(op), std::move(nodes)...};
+}
+
+/// A function that may refer to the caller's variables is called now.
+template <class F, class... Values>
+auto map_futures(const F& f, const Future<Values>&... inputs) {
+  if constexpr (runs_ahead<F>) {
+    return then(f, inputs...);
+  } else {
+    return Future(f(inputs.get()...));
   }
 }
 
@@ -87,6 +102,33 @@ template <int N, class Rows, class... T>
   });
 }
 
+/// The arrays that one statement overwrites. The first is its target, and the others are its last
+/// sources. Only `rows` may be used once the statement has been submitted.
+class Targets {
+ public:
+  HTA_ONCE Targets(Operands& operands, std::span<const Selection> views)
+      : views_(views), last_read_(static_cast<int>(operands.sources.size())) {
+    for (const Selection& view : views.subspan(1))
+      operands.add(Source{view, Footprint{}, Access::overwrite});
+  }
+
+  HTA_ONCE LeafStatement statement(Operands&& operands, const Traversal& way) const {
+    LeafStatement result = statement_over(views_.size() > 1 ? "tie" : "assignment", views_[0],
+                                          Access::overwrite, std::move(operands), false);
+    result.divisible = way.divisible;
+    return result;
+  }
+
+  template <class T, int N>
+  WrittenRows<T, N> rows(const Binding& binding, int k) const {
+    return {binding, k == 0 ? 0 : last_read_ + k, Access::overwrite};
+  }
+
+ private:
+  std::span<const Selection> views_;
+  int last_read_;
+};
+
 /// Several arrays as the left side of a statement.
 template <int N, class... T>
 class Tied {
@@ -107,8 +149,7 @@ class Tied {
                   "tuples or arrays with one value for each");
     if constexpr (fits) {
       for (const Selection& view : views_) require_target_shape<N>(view, value);
-      as_call(runtime_of(views_[0]), "tie",
-              [&] { write(borrow_node(value), std::index_sequence_for<T...>{}); });
+      as_call(runtime_of(views_[0]), "tie", [&] { write(value, std::index_sequence_for<T...>{}); });
     }
     return *this;
   }
@@ -116,28 +157,27 @@ class Tied {
  private:
   static constexpr std::size_t count = sizeof...(T);
 
-  /// The first array is the statement's target, and the others are its last sources.
-  template <class Node, std::size_t... K>
-  void write(const Node& node, std::index_sequence<K...>) const {
+  template <class E, std::size_t... K>
+  void write(const E& value, std::index_sequence<K...>) const {
     Argument each[]{{views_[K], Access::overwrite}...};
     Argument* const arguments[]{&each[K]...};
     check_arguments("tie()", arguments);
-    Operands operands;
-    operands.runtime = &runtime_of(views_[0]);
-    auto bind = node.lower(operands);
-    const int last_read = static_cast<int>(operands.sources.size());
-    for (std::size_t k = 1; k < count; ++k)
-      operands.add(Source{views_[k], Footprint{}, Access::overwrite});
-    const Traversal way = traversal_of(views_[0], operands, true);
-    for_each_leaf(statement_over("tie", views_[0], Access::overwrite, std::move(operands), false),
-                  [bind, way, last_read](const Leaf& leaf) {
-                    const Walk<N> walk(leaf, way);
-                    const Binding binding = walk.binding(leaf);
-                    auto rows = bind(binding);
-                    store_tuples(walk, std::move(rows),
-                                 WrittenRows<T, N>(binding, K == 0 ? 0 : last_read + int{K},
-                                                   Access::overwrite)...);
-                  });
+    if constexpr (requires { value.template assign_parts<T...>(views_); }) {
+      value.template assign_parts<T...>(views_);
+    } else {
+      Operands operands;
+      operands.runtime = &runtime_of(views_[0]);
+      auto bind = borrow_node(value).lower(operands);
+      const Targets written(operands, views_);
+      const Traversal way = traversal_of(views_[0], operands, true);
+      for_each_leaf(written.statement(std::move(operands), way),
+                    [bind, way, written](const Leaf& leaf) {
+                      const Walk<N> walk(leaf, way);
+                      const Binding binding = walk.binding(leaf);
+                      auto rows = bind(binding);
+                      store_tuples(walk, std::move(rows), written.rows<T, N>(binding, K)...);
+                    });
+    }
   }
 
   Selection views_[count];
@@ -146,18 +186,21 @@ class Tied {
 }  // namespace detail
 
 /// The expression whose elements are `f` of the operands' elements. Scalars and futures may stand
-/// among them. `f` depends on its arguments alone.
+/// among them; of those alone, it is a future. `f` depends on its arguments alone.
 template <class F, class... Operands>
 auto map(F f, const Operands&... operands) {
-  constexpr bool shaped = (detail::Shaped<Operands> || ...);
+  constexpr bool lazy = (detail::Lazy<Operands> || ...);
   constexpr bool callable = std::is_invocable_v<const F&, const detail::Value<Operands>&...>;
-  static_assert(shaped, "hta: map needs an array or an expression among its operands");
+  static_assert(lazy, "hta: map needs an array, an expression or a future among its operands");
   static_assert(callable,
                 "hta: map's function must be callable as const with one element of each operand");
-  if constexpr (shaped && callable) {
-    return detail::map_nodes(std::move(f), detail::node_beside<bool>(operands)...);
-  } else {
+  if constexpr (!lazy || !callable) {
     return false;  // so that the assertion is the only error
+  } else if constexpr ((detail::Shaped<Operands> || ...)) {
+    return detail::map_nodes(detail::user_function(std::move(f)),
+                             detail::node_beside<bool>(operands)...);
+  } else {
+    return detail::map_futures(f, detail::future_beside<bool>(operands)...);
   }
 }
 

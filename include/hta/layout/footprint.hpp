@@ -22,6 +22,7 @@ struct Reach {
     halved,     ///< [b / 2, (e + 1) / 2), within the source
     whole,      ///< every position
     same_leaf,  ///< the source's leaf with the target leaf's ordinal
+    around,     ///< [b - 1, e), within the source: the cells around some nodes
   };
 
   Kind kind = Kind::same;
@@ -126,6 +127,8 @@ class SourceAxis {
         return {2 * leaf.begin, 2 * leaf.end};
       case Reach::Kind::halved:
         return {std::min(leaf.begin / 2, extent - 1), std::min((leaf.end + 1) / 2, extent)};
+      case Reach::Kind::around:
+        return {std::max<index_t>(leaf.begin - 1, 0), std::min(leaf.end, extent)};
       case Reach::Kind::same_leaf:
         return {leaves_[leaf.ordinal].begin, leaves_[leaf.ordinal].end};
       default:
@@ -149,7 +152,9 @@ class SourceAxis {
     const Segment inner = mapping_->segment(d_, core.begin, core.end);
     Span span{widen(inner, core), Span::outside};
     if (inner.count == 0 || inner.count < core.end - core.begin) return span;
-    const Part tile = layout_->axes[axis].locate(0, inner.first);
+    // The cell in front of some nodes may be a shadow too.
+    const bool lags = reach_.kind == Reach::Kind::around && inner.step == 1 && inner.count > 1;
+    const Part tile = layout_->axes[axis].locate(0, inner.first + (lags ? 1 : 0));
     const index_t overlap = layout_->shadow[axis];
     const bool fits = inner.last() < tile.end && span.first >= tile.begin - overlap &&
                       span.last() < tile.end + overlap;
@@ -202,6 +207,8 @@ class SourceAxis {
         return {read.begin / 2, (read.end + 1) / 2};
       case Reach::Kind::halved:
         return {2 * read.begin, 2 * read.end + 1};
+      case Reach::Kind::around:
+        return {read.begin, read.end + 1};
       case Reach::Kind::same_leaf:
         return {target[leaves_.at(read.begin).ordinal].begin,
                 target[leaves_.at(read.end - 1).ordinal].end};

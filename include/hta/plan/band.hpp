@@ -10,7 +10,8 @@
 
 namespace hta::detail {
 
-/// A statement that can be tiled in time: it writes a box of an array, and reads boxes of others.
+/// A statement that can be tiled in time: it writes one box of some arrays that have the same
+/// leaves, and reads boxes of others.
 struct TimedLoop {
   const Selection* target;
   const List<Source>* sources;
@@ -140,7 +141,7 @@ class Band {
     return count;
   }
 
-  SkewedOperand operand(const Selection& view, const Footprint& footprint) {
+  SkewedOperand operand(const Selection& view, const Footprint& footprint, bool written) {
     const Geometry* array = view.array().get();
     List<const Geometry*>& arrays = skew_.arrays;
     const auto number = std::find(arrays.begin(), arrays.end(), array) - arrays.begin();
@@ -150,7 +151,7 @@ class Band {
       first_use_.push_back(statements_);
       wrapped_.push_back(0);
     }
-    return {static_cast<int>(number), view.mapping().locate({}), footprint};
+    return {static_cast<int>(number), view.mapping().locate({}), footprint, written};
   }
 
   bool reads_around(const SkewedOperand& each) const {
@@ -163,9 +164,9 @@ class Band {
                     target.mapping().shape,
                     {},
                     view_leaves(target.layout(), target.mapping(), inner_)};
-    step.operands.push_back(operand(target, Footprint{}));
+    step.operands.push_back(operand(target, Footprint{}, true));
     for (const Source& source : *loop.sources)
-      step.operands.push_back(operand(source.view, source.footprint));
+      step.operands.push_back(operand(source.view, source.footprint, is_write(source.access)));
     bool fits = true;
     for (const SkewedOperand& each : step.operands) {
       if (boxes_[each.array].empty()) return false;
@@ -175,10 +176,13 @@ class Band {
     if (!fits) return false;
     for (const SkewedOperand& each : step.operands) {
       if (!reads_around(each) || std::exchange(wrapped_[each.array], 1) != 0) continue;
-      skew_.steps.push_back(
-          {SkewedStep::wrap, array(each.array).layout().shape, {SkewedOperand{each.array, {}}}});
+      skew_.steps.push_back({SkewedStep::wrap,
+                             array(each.array).layout().shape,
+                             {SkewedOperand{each.array, {}, Footprint{}, true}}});
     }
-    wrapped_[step.operands[0].array] = 0;
+    for (const SkewedOperand& each : step.operands) {
+      if (each.written) wrapped_[each.array] = 0;
+    }
     skew_.steps.push_back(std::move(step));
     return true;
   }

@@ -16,7 +16,7 @@ struct Source {
   Access access = Access::read;
   /// Set if the halo comes from the array's shadows: it brings them up to date. Programs without
   /// stencils then do not compile that.
-  void (*refresh)(const Selection&, const List<Source>&, const PlanKey*) = nullptr;
+  void (*refresh)(const List<Source>&, const PlanKey*) = nullptr;
 };
 
 /// What becomes of the absent leaves of a statement's target.

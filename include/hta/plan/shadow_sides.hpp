@@ -28,7 +28,8 @@ class ShadowReads {
     Point counts;
     for (int d = 0; d < layout_.dims; ++d) {
       const Reach& reach = footprint[mapping.view_axis(d)];
-      for (const index_t depth : {index_t{0}, std::min<index_t>(reach.shift - reach.before, 0),
+      const index_t before = reach.before + (reach.kind == Reach::Kind::around ? 1 : 0);
+      for (const index_t depth : {index_t{0}, std::min<index_t>(reach.shift - before, 0),
                                   std::max<index_t>(reach.shift + reach.after, 0)}) {
         if (depth == 0 && counts[d] > 0) continue;
         const AxisSide found =

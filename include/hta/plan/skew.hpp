@@ -13,11 +13,12 @@
 
 namespace hta::detail {
 
-/// A box of an array, as the target or a source of a step.
+/// A box of an array, as a target or a source of a step.
 struct SkewedOperand {
   int array;
   Point first;  ///< The array's index of the view's first element.
   Footprint footprint{};
+  bool written = false;
 };
 
 /// One statement, or one refresh of the shadows at both ends of an array's rows.
@@ -62,21 +63,19 @@ class Skew {
         result.push_back(sign * std::clamp(at, end - step.shape[d], end));
         continue;
       }
-      at = std::min(at, read[target.array] - offset);
-      for (std::size_t k = 1; k < step.operands.size(); ++k) {
-        const SkewedOperand& source = step.operands[k];
-        at = std::min(at, fed(source, d, sign, written[source.array]));
+      for (const SkewedOperand& each : step.operands) {
+        at = std::min(at, fed(each, d, sign, written[each.array]));
+        if (each.written) at = std::min(at, read[each.array] - sign * each.first[d]);
       }
       at = std::clamp(at, end - step.shape[d], end);
       if (d == inner_) at = sign * whole_blocks(step, sign, sign * at);
       result.push_back(sign * at);
-      for (std::size_t k = 1; k < step.operands.size(); ++k) {
-        const SkewedOperand& source = step.operands[k];
-        index_t& line = read[source.array];
-        if (at < end) line = std::min(line, first_needed(source, d, sign, at));
-        if (rims && sign * lines[source.array] < far) line = std::min(line, rim(source, d, sign));
+      for (const SkewedOperand& each : step.operands) {
+        index_t& line = each.written ? written[each.array] : read[each.array];
+        if (at < end) line = std::min(line, first_needed(each, d, sign, at));
+        if (rims && !each.written && sign * lines[each.array] < far)
+          line = std::min(line, rim(each, d, sign));
       }
-      if (at < end) written[target.array] = std::min(written[target.array], at + offset);
     }
     return result;
   }

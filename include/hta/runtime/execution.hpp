@@ -90,7 +90,7 @@ inline void prepare_input(Argument& input, Arguments all) {
   if (input.refresh == nullptr) return;
   List<Source> sources;
   sources.push_back({input.view, input.footprint(Reach::Kind::same), Access::read, input.refresh});
-  input.refresh(input.view, sources, nullptr);
+  input.refresh(sources, nullptr);
 }
 
 inline void plan_execution(PlanBuilder& plan, Arguments arguments, int runner, int values) {

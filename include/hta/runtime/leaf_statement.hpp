@@ -109,9 +109,9 @@ void for_each_leaf(LeafStatement&& statement, Body body) {
 /// mappings do the rolling, permuting and repeating, and the layouts the redistributing.
 void copy_values(const Selection& target, const Selection& source);
 
-/// Brings up to date what `sources` read of the shadows of the array of `view`. `key`, if not
-/// null, tells these reads from all others.
-void refresh_shadows(const Selection& view, const List<Source>& sources, const PlanKey* key);
+/// Brings up to date what `sources` read of their arrays' shadows. `key`, if not null, tells these
+/// reads from all others.
+void refresh_shadows(const List<Source>& sources, const PlanKey* key);
 
 /// A source whose footprint has a shift or a halo. What `.overlap` covers comes from the shadows,
 /// and the rest is assembled; the caller decides whether reading past it is an error.

@@ -168,13 +168,9 @@ inline PlanKey key_of(const LeafLoop& loop, Bindings& bindings) {
   return key;
 }
 
-/// A statement for each array whose shadows are stale.
 inline void refresh_sources(const List<Source>& sources, const PlanKey& loop) {
-  const Geometry* refreshed = nullptr;
   for (const Source& source : sources) {
-    if (source.refresh == nullptr || source.view.array().get() == refreshed) continue;
-    refreshed = source.view.array().get();
-    source.refresh(source.view, sources, &PlanKey(loop).add(&source - sources.data()));
+    if (source.refresh != nullptr) return source.refresh(sources, &loop);
   }
 }
 

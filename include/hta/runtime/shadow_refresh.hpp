@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
+#include <utility>
 
 #include "hta/core/linkage.hpp"
 #include "hta/plan/shadow_planner.hpp"
@@ -43,30 +45,52 @@ struct ShadowSides {
   return sides;
 }
 
-/// A statement, unless nothing is stale.
-HTA_ENTRY void refresh_shadows(const Selection& view, const List<Source>& sources,
-                               const PlanKey* key) {
-  ArrayState& array = state_of(view);
-  array.runtime().catch_up();
+/// Those of them that are not up to date.
+inline std::shared_ptr<ShadowSides> stale_sides(const Selection& view, const List<Source>& sources,
+                                                const PlanKey* key) {
+  Runtime& runtime = runtime_of(view);
   std::shared_ptr<ShadowSides> read;
-  if (key != nullptr) read = array.runtime().plans().find<ShadowSides>(*key);
+  if (key != nullptr) read = runtime.plans().find<ShadowSides>(*key);
   if (!read) read = sides_read(view, sources, key);
+  FreshShadows& fresh = state_of(view).shadows();
+  fresh.enter(runtime.position().upsets);
+  if (fresh.none()) return read;
+  auto some = share(new ShadowSides);
+  for (const ShadowSide& side : read->list) fresh.want(side, some->list);
+  some->make_key();
+  return some;
+}
 
-  FreshShadows& fresh = array.shadows();
-  fresh.enter(array.runtime().position().upsets);
-  ShadowSides some;
-  const ShadowSides& stale = fresh.none() ? *read : some;
-  if (&stale == &some) {
-    for (const ShadowSide& side : read->list) fresh.want(side, some.list);
-    some.make_key();
+/// One statement for all the arrays, so that they share their messages; none if nothing is stale.
+HTA_ENTRY void refresh_shadows(const List<Source>& sources, const PlanKey* key) {
+  Bindings bindings{runtime_of(sources[0].view), "shadows"};
+  bindings.runtime.catch_up();
+  constexpr PlanKey start("shadows of arrays");
+  PlanKey all = start;
+  List<std::shared_ptr<ShadowSides>> stale;  // By slot.
+  for (const Source& source : sources) {
+    const auto is_same = [&](const Source& other) {
+      return other.refresh != nullptr && other.view.array() == source.view.array();
+    };
+    if (std::find_if(sources.begin(), sources.end(), is_same) != &source) continue;
+    PlanKey own = key != nullptr ? *key : start;
+    auto sides = stale_sides(source.view, sources,
+                             key != nullptr ? &own.add(&source - sources.data()) : nullptr);
+    if (sides->list.empty()) continue;
+    bindings.add(source.view);
+    bindings.signature =
+        mix(mix(bindings.signature, sides->key.hash()), state_of(source.view).id());
+    all.add(sides->key).add(source.view.array()->hash());
+    stale.push_back(std::move(sides));
   }
-  if (stale.list.empty()) return;
-  Bindings bindings{array.runtime(), "shadows", mix(stale.key.hash(), array.id())};
-  bindings.add(view);
-  submit(
-      bindings, [&](PlanBuilder& plan) { ShadowPlanner(plan, array).run(stale.list); },
-      &PlanKey(stale.key).add(array.hash()));
-  fresh.refreshed(stale.list);
+  if (stale.empty()) return;
+  const auto plan_all = [&](PlanBuilder& plan) {
+    for (int slot = 0; slot < std::ssize(stale); ++slot)
+      ShadowPlanner(plan, bindings.array(slot)).run(stale[slot]->list);
+  };
+  submit(bindings, plan_all, &all);
+  for (int slot = 0; slot < std::ssize(stale); ++slot)
+    bindings.array(slot).shadows().refreshed(stale[slot]->list);
 }
 
 }  // namespace hta::detail

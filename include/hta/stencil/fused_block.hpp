@@ -52,6 +52,9 @@ class FusedBlock final : public Fusion {
     upsets_ = runtime_.position().upsets;
     reserve_one(deferred_);
     mark_unwritten(state_of(statement.target));
+    for (const Source& source : statement.sources) {
+      if (is_write(source.access)) mark_unwritten(state_of(source.view));
+    }
     deferred_.push_back({std::move(statement), std::move(kernel)});
     return true;
   }
@@ -114,6 +117,11 @@ class FusedBlock final : public Fusion {
   static constexpr std::size_t most_deferred = 96;
   static constexpr std::size_t most_spares = 4;
 
+  static bool has_leaves_of(const Selection& view, const Selection& target) {
+    return view.layout().placement == target.layout().placement && view.layout().exists.empty() &&
+           view.mapping().same_as(target.mapping());
+  }
+
   bool is_worth_deferring(const LeafStatement& statement) const {
     const Layout& layout = statement.target.layout();
     if (!statement.divisible || statement.wait || !layout.exists.empty()) return false;
@@ -121,6 +129,7 @@ class FusedBlock final : public Fusion {
     index_t bytes = layout.whole().volume() * statement.target.array()->element();
     for (const Source& source : statement.sources) {
       if (!can_tile_in_time(source.view, source.footprint, layout.inner())) return false;
+      if (is_write(source.access) && !has_leaves_of(source.view, statement.target)) return false;
       bytes =
           std::max(bytes, source.view.layout().whole().volume() * source.view.array()->element());
     }
@@ -212,8 +221,10 @@ class FusedBlock final : public Fusion {
     const Operand& shadows = plan.operands[job.operands.first];
     const Geometry* array = bindings.arrays[shadows.slot];
     std::size_t last = step_;
-    while (last > 0 &&
-           &tiles_->band().array(tiles_->band().steps()[last - 1].operands[0].array) != array)
+    const auto writes = [&](const SkewedOperand& each) {
+      return each.written && &tiles_->band().array(each.array) == array;
+    };
+    while (last > 0 && std::ranges::none_of(tiles_->band().steps()[last - 1].operands, writes))
       --last;
     if (last == 0 || tiles_->band().steps()[last - 1].statement != SkewedStep::wrap) return false;
     for (std::uint32_t k = shadows.pieces.first; k < shadows.pieces.end(); ++k) {

@@ -13,10 +13,11 @@
 namespace hta {
 namespace detail {
 
-/// Without `boundaries`, it has those of the view.
+/// Without `boundaries`, it has those of the view. Absent tiles stay absent only if `sparse`.
 [[gnu::cold]] HTA_ONCE std::shared_ptr<const Layout> staggered_layout(
-    const Selection& view, const std::vector<index_t>& axes, const List<Boundary>* boundaries) {
-  const auto cells = layout_of_view(view.array()->shared_layout(), view.mapping(), true);
+    const Selection& view, const std::vector<index_t>& axes, const List<Boundary>* boundaries,
+    bool sparse) {
+  const auto cells = layout_of_view(view.array()->shared_layout(), view.mapping(), sparse);
   OwnerRule rule{cells->cyclic, cells->dims, cells->grid};
   if (!cells->owners.empty()) rule.map = [&](const Point& tile, int) { return cells->owner(tile); };
   const auto layout = make_layout(staggered_axes(cells->axes, axes), cells->ranks,
@@ -31,7 +32,8 @@ template <class T, int N>
 HTA<T, N> staggered_array(const Selection& view, const std::vector<index_t>& axes,
                           const List<Boundary>* boundaries) {
   return HTA<T, N>(as_call(runtime_of(view), "staggered()", [&] {
-    return allocate<T>(runtime_of(view), staggered_layout(view, axes, boundaries), true, true);
+    return allocate<T>(runtime_of(view), staggered_layout(view, axes, boundaries, true), true,
+                       true);
   }));
 }
 

@@ -7,6 +7,7 @@
 
 #include "hta/array/expression.hpp"
 #include "hta/array/runtime_in.hpp"
+#include "hta/array/vectorised.hpp"
 #include "hta/core/error.hpp"
 #include "hta/core/linkage.hpp"
 #include "hta/storage/shadows.hpp"
@@ -51,6 +52,12 @@ HTA_ONCE void require_halo(const char* what, const Selection& view, const Footpr
   }
 }
 
+HTA_ONCE void require_even_spacing(const char* what, const Selection& view, int d) {
+  if (view.mapping().regular(d)) return;
+  fail(what, " needs evenly spaced elements, but an array is rolled, repeated or skips tiles ",
+       "along axis ", d, "; copy it with eval() first");
+}
+
 /// What a stencil asks of all the arrays in an expression.
 struct Reads {
   const char* what;
@@ -74,11 +81,7 @@ struct Reads {
       const int along = footprint.followed(d);
       shift[d] = footprint[d].shift;
       if (footprint[d].kind == Reach::Kind::whole || (offset[along] | halo[along]) == 0) continue;
-      if (!may_skip_tiles && !source.view.mapping().regular(d)) {
-        fail(what,
-             " needs evenly spaced elements, but an array is rolled, repeated or skips tiles ",
-             "along axis ", d, "; copy it with eval() first");
-      }
+      if (!may_skip_tiles) require_even_spacing(what, source.view, d);
       if (source.view.mapping().has_lost_step(d)) source.view.edit().restore_step(d);
       if (source.view.mapping().step(d) != 0) shift[d] += offset[along];
       footprint[d].before += static_cast<std::int32_t>(halo[along]);
@@ -111,9 +114,19 @@ struct Neighbor : Expression {
   auto lower(Operands& operands) const {
     const std::size_t first = operands.sources.size();
     auto bind = lower_apart(operands, node);
-    Reads{.what = "neighbor()", .offset = to_point(offset), .may_skip_tiles = of_view}.apply(
-        operands.sources, first);
+    reads().apply(operands.sources, first);
     return bind;
+  }
+
+  auto lower_packs(Operands& operands) const {
+    const std::size_t first = operands.sources.size();
+    auto bind = lower_apart_to_packs(operands, node);
+    reads().apply(operands.sources, first);
+    return bind;
+  }
+
+  Reads reads() const {
+    return {.what = "neighbor()", .offset = to_point(offset), .may_skip_tiles = of_view};
   }
 };
 

@@ -76,7 +76,7 @@ class Trapezoids {
          operand.footprint[outer].shift > array.first_use->footprint[outer].shift))
       array.first_use = &operand;
     array.view = k == 0 ? statement.target : statement.sources[k - 1].view;
-    array.written = array.written || k == 0;
+    array.written = array.written || operand.written;
     const Geometry& geometry = *array.view.array();
     if (geometry.joined() || (geometry.tile_count() == 1 && geometry.layout().exists.empty()))
       array.only_tile = geometry.tile(0);

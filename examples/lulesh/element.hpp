@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <hta/hta.hpp>
+#include <tuple>
+#include <utility>
+
+// The geometry of a trilinear hexahedron. An axis is a bit: 1, 2 or 4. The bits of a corner's
+// number are the axes along which its sign is +1, and those of a mode's number are the mode's axes.
+
+namespace lulesh {
+
+using Real = hta::Pack<double>;
+using Vec = std::array<Real, 3>;
+using Hex = std::array<Vec, 8>;  ///< A vector for each corner, or for each mode.
+
+struct Axes {
+  int a, b, c;
+};
+inline constexpr Axes turns[]{{1, 2, 4}, {2, 4, 1}, {4, 1, 2}};
+
+inline Vec operator+(const Vec& x, const Vec& y) { return {x[0] + y[0], x[1] + y[1], x[2] + y[2]}; }
+inline Vec operator-(const Vec& x, const Vec& y) { return {x[0] - y[0], x[1] - y[1], x[2] - y[2]}; }
+inline Vec operator*(const Real& s, const Vec& x) { return {s * x[0], s * x[1], s * x[2]}; }
+inline Real dot(const Vec& x, const Vec& y) { return x[0] * y[0] + x[1] * y[1] + x[2] * y[2]; }
+
+inline Vec cross(const Vec& x, const Vec& y) {
+  return {x[1] * y[2] - x[2] * y[1], x[2] * y[0] - x[0] * y[2], x[0] * y[1] - x[1] * y[0]};
+}
+
+/// X_m, the mean over the corners s of s_m x(s).
+inline Hex modes(Hex x) {
+  for (int a = 1; a < 8; a *= 2) {
+    for (int s = 0; s < 8; ++s) {
+      if ((s & a) == 0) std::tie(x[s], x[s + a]) = std::pair(x[s + a] + x[s], x[s + a] - x[s]);
+    }
+  }
+  for (Vec& mode : x) mode = 0.125 * mode;
+  return x;
+}
+
+/// f(s), the sum over the modes m of s_m F_m.
+inline Hex at_corners(Hex F) {
+  for (int a = 1; a < 8; a *= 2) {
+    for (int m = 0; m < 8; ++m) {
+      if ((m & a) == 0) std::tie(F[m], F[m + a]) = std::pair(F[m] - F[m + a], F[m] + F[m + a]);
+    }
+  }
+  return F;
+}
+
+inline Vec C(const Hex& X, Axes t) { return cross(X[t.b], X[t.c]); }
+inline Vec D(const Hex& X, Axes t) { return cross(X[t.a + t.b], X[t.a + t.c]); }
+inline Real jacobian(const Hex& X) { return dot(X[1], C(X, turns[0])); }
+
+inline Real volume(const Hex& X) {
+  Real V = 8 * jacobian(X);
+  for (const Axes t : turns) V += 8.0 / 3 * dot(X[t.a], D(X, t));
+  return V;
+}
+
+inline Real largest_face(const Hex& X) {
+  Real square = 0;
+  for (const auto [a, b, c] : turns) {
+    const Vec low = cross(X[b] - X[a + b], X[c] - X[a + c]);
+    const Vec high = cross(X[b] + X[a + b], X[c] + X[a + c]);
+    square = maximum(square, maximum(dot(low, low), dot(high, high)));
+  }
+  return 4 * sqrt(square);
+}
+
+}  // namespace lulesh
