@@ -17,6 +17,8 @@ def contests:
      | both("NAS \(ascii_upcase), class \($class)"; "nas/\(.)"; "NPB OpenMP"; "NPB MPI")),
     ("heat2d", "heat3d" | . as $kernel | both($kernel; ""; "OpenMP loop"; "OpenMP loop")
      | .ours = "heat/\($kernel)/\(.mode)" | .theirs = "heat/\($kernel)/openmp"),
+    (both("LULESH, size \(series("lulesh/threads/hta"; .size)[0] // 60)"; "lulesh"; "LULESH OpenMP"; "LULESH OpenMP")
+     | .theirs = "lulesh/threads/peer"),
     (molecules[] | both("CCSD, \(gsub("-"; " "))"; "ccsd/\(.)"; "PySCF"; "NWChem"));
 
 def contest_speedup($contest): speedup(seconds($contest.ours); seconds($contest.theirs));

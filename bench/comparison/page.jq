@@ -24,6 +24,7 @@ def setting:
       ["OpenBLAS", "\($m.openblas), with its \($m.openblas_core) kernels, for both sides"],
       peer("ScaLAPACK"; "^linalg/.*/ranks/peer"; $m.scalapack),
       peer("NPB"; "^nas/.*/peer"; "\($npb.version), in Fortran, `\($npb.flags)`"),
+      peer("LULESH"; "^lulesh/.*/peer"; "2.0, with OpenMP, `-O3 -march=native`"),
       peer("FFTW"; "^fft/"; $m.fftw),
       peer("NWChem"; "^ccsd/.*/ranks/peer"; $m.nwchem),
       peer("PySCF"; "^ccsd/.*/threads/peer"; map(select(.name | test("^ccsd/.*/threads/peer")))[0].version),
@@ -38,7 +39,7 @@ def page($text):
 
 # The sections whose samples a chapter shows.
 def sections_of($title):
-  {"Programs": ["linalg", "nas", "heat", "ccsd"], "Programmability": ["programmability"],
+  {"Programs": ["linalg", "nas", "heat", "lulesh", "ccsd"], "Programmability": ["programmability"],
    "Array statements": ["arrays"], "Stencils": ["heat"], "Dense linear algebra": ["linalg"],
    "Sparse matrices": ["sparse"], "Fourier transforms": ["fft"], "Tensors": ["ccsd", "contraction"],
    "Runtime overhead": ["runtime"], "Barriers and tracing": ["barriers"],

@@ -18,4 +18,4 @@ def scale_tables:
    scale_mg_weak: dry_runs("mg_weak"; "Class"; "Planning, ms a cycle";
                            .planning_seconds * 1e3 / (if .problem == "C" then 20 else 4 end)),
    scale_cg: dry_runs("cg"; "Class"), scale_ft: dry_runs("ft"; "Class"),
-   scale_ccsd: dry_runs("ccsd"; "Orbitals")};
+   scale_lulesh: dry_runs("lulesh"; "N"), scale_ccsd: dry_runs("ccsd"; "Orbitals")};

@@ -30,18 +30,23 @@ inline Vec cross(const Vec& x, const Vec& y) {
 
 /// X_m, the mean over the corners s of s_m x(s).
 inline Hex modes(Hex x) {
+#pragma GCC unroll 8
   for (int a = 1; a < 8; a *= 2) {
+#pragma GCC unroll 8
     for (int s = 0; s < 8; ++s) {
       if ((s & a) == 0) std::tie(x[s], x[s + a]) = std::pair(x[s + a] + x[s], x[s + a] - x[s]);
     }
   }
+#pragma GCC unroll 8
   for (Vec& mode : x) mode = 0.125 * mode;
   return x;
 }
 
 /// f(s), the sum over the modes m of s_m F_m.
 inline Hex at_corners(Hex F) {
+#pragma GCC unroll 8
   for (int a = 1; a < 8; a *= 2) {
+#pragma GCC unroll 8
     for (int m = 0; m < 8; ++m) {
       if ((m & a) == 0) std::tie(F[m], F[m + a]) = std::pair(F[m] - F[m + a], F[m] + F[m + a]);
     }
@@ -55,12 +60,14 @@ inline Real jacobian(const Hex& X) { return dot(X[1], C(X, turns[0])); }
 
 inline Real volume(const Hex& X) {
   Real V = 8 * jacobian(X);
+#pragma GCC unroll 8
   for (const Axes t : turns) V += 8.0 / 3 * dot(X[t.a], D(X, t));
   return V;
 }
 
 inline Real largest_face(const Hex& X) {
   Real square = 0;
+#pragma GCC unroll 8
   for (const auto [a, b, c] : turns) {
     const Vec low = cross(X[b] - X[a + b], X[c] - X[a + c]);
     const Vec high = cross(X[b] + X[a + b], X[c] + X[a + c]);

@@ -44,6 +44,7 @@ inline constexpr auto corner_forces =
     hta::vectorised([](const Hex& x, const Hex& u, Real p, Real q, Real cs, Real v, double V0) {
       const Hex X = modes(x), U = modes(u);
       Hex F, G;
+#pragma GCC unroll 8
       for (const Axes t : turns) {
         const auto [a, b, c] = t;
         F[a] = (p + q) * (C(X, t) + D(X, t));
@@ -52,21 +53,25 @@ inline constexpr auto corner_forces =
       }
       const Real W = V0 * v;
       const Real damping = 0.03 * cs * V0 / cbrt(W);
+#pragma GCC unroll 8
       for (const int m : {3, 5, 6, 7}) {
         std::array<Real, 7> h;  // h_m(s) is s_m less the sum over k of s_k h[k].
         Vec H = U[m];
+#pragma GCC unroll 8
         for (int k = 1; k < 7; ++k) {
           h[k] = dot(G[k], 8 / W * X[m]);
           H = H - h[k] * U[k];
         }
         H = 8 * damping * H;
         F[m] = F[m] - H;
+#pragma GCC unroll 8
         for (int k = 1; k < 7; ++k) F[k] = F[k] + h[k] * H;
       }
       return at_corners(F);
     });
 
 inline constexpr auto move_node = hta::vectorised([](Vec F, Real M, Vec u, Vec x, Clock clock) {
+#pragma GCC unroll 8
   for (int a = 0; a < 3; ++a) u[a] = cut(u[a] + clock.dt * F[a] / M, 1e-7);
   x = x + clock.dt * u;
   return std::array{u[0], u[1], u[2], x[0], x[1], x[2]};
@@ -78,10 +83,12 @@ inline constexpr auto kinematics =
     hta::vectorised([](const Hex& x, const Hex& u, double V0, Clock clock) {
       const Hex X = modes(x), U = modes(u);
       Hex half = X;
+#pragma GCC unroll 8
       for (const Axes t : turns) half[t.a] = X[t.a] - clock.dt / 2 * U[t.a];
       const Real V = volume(X);
       Real r = 0;
       Vec g, k;
+#pragma GCC unroll 8
       for (int a = 0; a < 3; ++a) {
         const Axes t = turns[a];
         const Real width = V / sqrt(16 * dot(C(X, t), C(X, t)) + tiny);
@@ -97,6 +104,7 @@ inline constexpr auto kinematics =
 inline constexpr auto viscosity =
     hta::vectorised([](Vec before, Vec g, Vec after, Vec k, Real w, Real r) {
       Real Q1 = 0, Q2 = 0;
+#pragma GCC unroll 8
       for (int a = 0; a < 3; ++a) {
         const Real low = before[a] / (g[a] + tiny), high = after[a] / (g[a] + tiny);
         const Real phi = maximum(minimum(minimum((low + high) / 2, 2 * minimum(low, high)), 1), 0);

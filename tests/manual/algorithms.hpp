@@ -49,6 +49,20 @@ inline void fluxes(hta::Context& ctx) {
   CHECK(largest(change) == 0);
 }
 
+inline void cells_and_nodes(hta::Context& ctx) {
+  hta::HTA<double, 2> Pressure(ctx, {3, 3}, {.overlap = 1});
+  auto Y = hta::staggered(Pressure, {0, 1});
+  auto Force = hta::like(Y);
+  Pressure = 2.0;
+  hta::generate(Y, [](hta::Index<2> i) { return 0.5 * i[1]; });
+  const auto push = [](std::array<double, 4> y, double p) {
+    const double low = p * (y[1] - y[0]) / 2, high = p * (y[3] - y[2]) / 2;
+    return std::array{-low, -low, high, high};
+  };
+  Force = hta::sum_corners(hta::map(push, hta::corners(Y), Pressure));
+  CHECK(Force.get({0, 0}) == -0.5 && Force.get({1, 1}) == 0 && Force.get({3, 1}) == 1);
+}
+
 inline void walls(hta::Context& ctx) {
   constexpr hta::index_t n = 4;
   constexpr double dt = 0.5, courant = 0.5;

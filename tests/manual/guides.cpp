@@ -18,7 +18,7 @@ int main() try {
         unequal_cuts, tasks,        budgets,    numpy_idioms, stencils,
         shadows,      fluxes,       walls,      transforms,   lu_in_four_statements,
         dense_solve,  contractions, einsum,     integrals,    npy_files,
-        sparse_solve, checkpoints,  domains,    traces}) {
+        sparse_solve, checkpoints,  domains,    traces,       cells_and_nodes}) {
     snippets(ctx);
     ctx.wait();
   }

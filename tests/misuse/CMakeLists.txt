@@ -26,5 +26,7 @@ hta_add_misuse(stencil_of_struct
   "struct Q { double a, b; }; hta::HTA<Q, 2> S(A.context(), {3, 3}); S = convolve(hta::box_stencil<2>(1.0), S)"
   "hta: a stencil needs numbers")
 hta_add_misuse(tie_of_numbers "hta::tie(A, u) = A + 1.0" "hta: the right side of tie")
+hta_add_misuse(vectorised_of_numbers "A = hta::map(hta::vectorised([](double a) { return a; }), A)"
+  "hta: a vectorised function must be callable")
 hta_add_misuse(element_type "hta::HTA<std::string, 1> S(A.context(), {3})"
   "hta: an array's elements are trivially copyable")

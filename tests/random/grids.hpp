@@ -3,6 +3,7 @@
 // Statements for flows and for everyday array work. Each has one implementation for all dimensions,
 // so to spare the compiler only programs of matrices draw them.
 
+#include <array>
 #include <hta/hta.hpp>
 #include <utility>
 #include <vector>
@@ -102,6 +103,33 @@ inline void two_targets(Program<2>& p) {
   hta::tie(*t, *u) = hta::map([](double f, double g) { return std::pair(f + g, f - g); }, *t, *a);
   p.assigned(t, [&](const Point& i) { return old[i] + x[i]; });
   p.assigned(u, [&](const Point& i) { return old[i] - x[i]; });
+}
+
+inline void cells_and_nodes(Program<2>& p) {
+  using Real = hta::Pack<double>;
+  const auto t = stencil_target(p);
+  Point cells = t.model.shape();
+  if (model::volume(cells) == 0) return;
+  for (int d = 0; d < 2; ++d) --cells[d];
+  const auto x = p.operands.stencil_source(t.model.shape());
+  const auto a = p.operands.source(cells);
+  const model::Values nodes = x.model.read(), weights = a.model.read();
+  const auto opposite = hta::vectorised([](std::array<Real, 4> at, Real w) {
+    return std::array{at[3] + w, at[2] - w, at[1], at[0]};
+  });
+  p.script.note(
+      text(t.name, " = sum_corners(map(opposite, corners(", x.name, "), ", a.name, "));"));
+  *t = hta::sum_corners(hta::map(opposite, hta::corners(*x), *a));
+  p.assigned(t, [&](const Point& i) {
+    double sum = 0;
+    for (const Point& c : {Point{0, 0}, {0, 1}, {1, 0}, {1, 1}}) {
+      const Point cell{i[0] - c[0], i[1] - c[1]};
+      if (cell[0] < 0 || cell[1] < 0 || cell[0] == cells[0] || cell[1] == cells[1]) continue;
+      sum += nodes[{cell[0] + 1 - c[0], cell[1] + 1 - c[1]}] +
+             (1 - c[0]) * (1 - 2 * c[1]) * weights[cell];
+    }
+    return sum;
+  });
 }
 
 inline void scatter_and_count(Program<2>& p) {

@@ -1,4 +1,5 @@
 #include "boundary_cases.hpp"
+#include "corner_cases.hpp"
 #include "edge_cases.hpp"
 #include "expression_cases.hpp"
 #include "fuse_cases.hpp"

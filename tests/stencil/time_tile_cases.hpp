@@ -128,6 +128,13 @@ class RandomBand {
     }
   }
 
+  void add_two_targets(Grid& first, Grid& second, Grid& from, const Index<N>& shift) {
+    const auto mix = hta::vectorised([](hta::Pack<T> a, hta::Pack<T> b) {
+      return std::array{0.3 * a + b, a - 0.7 * b};
+    });
+    hta::tie(first, second) = hta::map(mix, second, hta::neighbor(one_in(4) ? first : from, shift));
+  }
+
   void add_statement(const hta::Future<T>& factor) {
     const index_t target = between(0, 2);
     Grid& V = grids_[target];
@@ -137,7 +144,7 @@ class RandomBand {
     const auto w = weights();
     const Index<N> here = offset();
     const Index<N> there = offset();
-    switch (between(0, 11)) {
+    switch (between(0, 13)) {
       case 0:
         return void(V = F - hta::convolve(w, U));
       case 1:
@@ -157,6 +164,9 @@ class RandomBand {
         return void(V += hta::convolve(w, V));
       case 9:
         return void(V = T(0.3) * hta::neighbor(V, here) + U);
+      case 10:
+      case 11:
+        return add_two_targets(V, U, grids_[3 - target - (&U - grids_.data())], here);
       default:
         V = hta::convolve(w, U);
     }
@@ -224,6 +234,35 @@ TEST_CASE("steps that are tiled in time match a plain loop, with few tasks") {
         u.plain.shape, [&](Index<1> at) { return u.plain[{at[0] + 1}] - u.plain[{at[0] - 1}]; });
   }
   CHECK(hta::gather(u.array) == u.plain.values);
+}
+
+TEST_CASE("steps on cells and nodes with several targets are tiled in time", "[distributed]") {
+  test::everywhere([](hta::Context& ctx) {
+    set_cache(ctx, 8192);
+    const auto slopes = [](std::array<double, 4> x) { return std::pair(x[3] - x[0], x[2] - x[1]); };
+    const auto advance = [](double x, double y) { return std::pair(0.3 * y - x, 0.7 * x + y); };
+    const auto slabs = Tiling<2>::by_count({360, 40}, {ctx.ranks(), 1}).split({4, 40});
+    std::vector<double> values[2];
+    std::uint64_t tasks[2];
+    for (const int fused : {0, 1}) {
+      hta::HTA<double, 2> P(ctx, slabs, {.overlap = 1, .boundary = hta::slope(0.5)});
+      auto Q = hta::like(P), R = hta::like(P);
+      auto X = hta::staggered(P, {0, 1}, hta::fixed(0.0)), Y = hta::like(X);
+      hta::random_normal(X, 1);
+      const auto steps = [&] {
+        for (int step = 0; step < 3; ++step) {
+          hta::tie(X, Y) = hta::map(advance, X, Y);
+          hta::tie(P, Q) = hta::map(slopes, hta::corners(Y));
+          R += hta::neighbor(P, {1, 0}) * hta::neighbor(Q, {-1, 1});
+        }
+      };
+      const std::uint64_t before = (ctx.wait(), ctx.stats().tasks);
+      fused == 1 ? hta::fuse(ctx, steps) : steps();
+      tasks[fused] = (ctx.wait(), ctx.stats().tasks - before);
+      values[fused] = hta::gather(R);
+    }
+    EXPECT(values[0] == values[1] && (ctx.ranks() > 1 || 2 * tasks[1] < tasks[0]));
+  });
 }
 
 TEST_CASE("poison keeps to its leaves when time is tiled", "[distributed]") {

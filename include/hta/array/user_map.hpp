@@ -22,7 +22,7 @@ struct UserFunction {
   F f;
 
   template <class... Elements>
-  auto operator()(const Elements&... elements) const {
+  [[gnu::flatten]] auto operator()(const Elements&... elements) const {
     return f(elements...);
   }
 };
@@ -35,7 +35,7 @@ struct SharedFunction {
   std::shared_ptr<const F> f;
 
   template <class... Elements>
-  auto operator()(const Elements&... elements) const {
+  [[gnu::flatten]] auto operator()(const Elements&... elements) const {
     return (*f)(elements...);
   }
 
