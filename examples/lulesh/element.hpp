@@ -28,30 +28,28 @@ inline Vec cross(const Vec& x, const Vec& y) {
   return {x[1] * y[2] - x[2] * y[1], x[2] * y[0] - x[0] * y[2], x[0] * y[1] - x[1] * y[0]};
 }
 
-/// X_m, the mean over the corners s of s_m x(s).
-inline Hex modes(Hex x) {
+/// Applies `step` to the two ends of each edge, one axis after another.
+inline Hex along_edges(const Hex& values, double scale, auto step) {
+  Hex x;
 #pragma GCC unroll 8
-  for (int a = 1; a < 8; a *= 2) {
-#pragma GCC unroll 8
-    for (int s = 0; s < 8; ++s) {
-      if ((s & a) == 0) std::tie(x[s], x[s + a]) = std::pair(x[s + a] + x[s], x[s + a] - x[s]);
-    }
+  for (int s = 0; s < 8; ++s) x[s] = scale * values[s];
+#pragma GCC unroll 3
+  for (const Axes t : turns) {
+#pragma GCC unroll 4
+    for (const int s : {0, t.b, t.c, t.b + t.c})
+      std::tie(x[s], x[s + t.a]) = step(x[s], x[s + t.a]);
   }
-#pragma GCC unroll 8
-  for (Vec& mode : x) mode = 0.125 * mode;
   return x;
 }
 
+/// X_m, the mean over the corners s of s_m x(s).
+inline Hex modes(const Hex& x) {
+  return along_edges(x, 0.125, [](Vec low, Vec high) { return std::pair(high + low, high - low); });
+}
+
 /// f(s), the sum over the modes m of s_m F_m.
-inline Hex at_corners(Hex F) {
-#pragma GCC unroll 8
-  for (int a = 1; a < 8; a *= 2) {
-#pragma GCC unroll 8
-    for (int m = 0; m < 8; ++m) {
-      if ((m & a) == 0) std::tie(F[m], F[m + a]) = std::pair(F[m] - F[m + a], F[m] + F[m + a]);
-    }
-  }
-  return F;
+inline Hex at_corners(const Hex& F) {
+  return along_edges(F, 1, [](Vec even, Vec odd) { return std::pair(even - odd, even + odd); });
 }
 
 inline Vec C(const Hex& X, Axes t) { return cross(X[t.b], X[t.c]); }

@@ -42,8 +42,11 @@ inline constexpr auto time_step = [](Clock now, double Tc, double Th, bool first
 /// of the volume's gradient.
 inline constexpr auto corner_forces =
     hta::vectorised([](const Hex& x, const Hex& u, Real p, Real q, Real cs, Real v, double V0) {
+      const Real W = V0 * v;
+      const Real damping = 0.03 * cs * V0 / cbrt(W);
       const Hex X = modes(x), U = modes(u);
       Hex F, G;
+      F[0] = F[3] = F[5] = F[6] = F[7] = Vec{0, 0, 0};
 #pragma GCC unroll 8
       for (const Axes t : turns) {
         const auto [a, b, c] = t;
@@ -51,8 +54,6 @@ inline constexpr auto corner_forces =
         G[a] = C(X, t) + 1.0 / 3 * D(X, t);
         G[a + b] = 1.0 / 3 * (cross(X[a + c], X[a]) + cross(X[b], X[b + c]));
       }
-      const Real W = V0 * v;
-      const Real damping = 0.03 * cs * V0 / cbrt(W);
 #pragma GCC unroll 8
       for (const int m : {3, 5, 6, 7}) {
         std::array<Real, 7> h;  // h_m(s) is s_m less the sum over k of s_k h[k].
@@ -82,7 +83,7 @@ inline constexpr auto move_node = hta::vectorised([](Vec F, Real M, Vec u, Vec x
 inline constexpr auto kinematics =
     hta::vectorised([](const Hex& x, const Hex& u, double V0, Clock clock) {
       const Hex X = modes(x), U = modes(u);
-      Hex half = X;
+      Hex half;
 #pragma GCC unroll 8
       for (const Axes t : turns) half[t.a] = X[t.a] - clock.dt / 2 * U[t.a];
       const Real V = volume(X);
@@ -119,7 +120,7 @@ inline std::array<Real, 5> equation_of_state(std::array<Real, 2> Q, Real w, Real
                                              Real v) {
   const Real dv = w - v;
   const auto pressure = [&](Real E, Real y) {
-    return where(w >= 1e9, 0, maximum(cut(2.0 / 3 * E / y, 1e-7), 0));
+    return where(w >= 1e9, 0, maximum(cut(2.0 / 3 / y * E, 1e-7), 0));
   };
   const auto sound = [](Real E, Real P, Real y) {
     const Real z = 2.0 / 3 * (E + y * P);
@@ -135,8 +136,8 @@ inline std::array<Real, 5> equation_of_state(std::array<Real, 2> Q, Real w, Real
   const Real S0 = where(w >= 1e9, 0, p) + q;
   const Real e1 = floor(e - dv * S0 / 2);
   const Real S1 = stress(e1, where(w <= 1e-9, w1, w1 - dv / 2));
-  const Real e2 = floor(cut(e1 + dv * (3 * S0 - 4 * S1) / 2, 1e-7));
-  e = floor(cut(e2 - dv * (7 * S0 - 8 * S1 + stress(e2, w1)) / 6, 1e-7));
+  const Real e2 = floor(cut(e1 + dv / 2 * (3 * S0 - 4 * S1), 1e-7));
+  e = floor(cut(e2 - dv / 6 * (7 * S0 - 8 * S1 + stress(e2, w1)), 1e-7));
   p = pressure(e, w1);
   return {e, p, cut(visc(e, p, w1), 1e-7), sound(e, p, w1), where(abs(w - 1) < 1e-10, 1, w)};
 }

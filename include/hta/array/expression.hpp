@@ -108,7 +108,9 @@ auto lower_apart(Operands& operands, const Node& node) {
 struct Column {
   index_t i;
   bool general;
-  int count;  ///< In a row of packs, the lanes that are wanted.
+  // In a row of packs.
+  bool leads = true;  ///< No other read of the row is ahead of this one.
+  int count;          ///< The lanes that are wanted.
 
   Column(index_t position, bool any = true, int lanes = 1)
       : i(position), general(any), count(lanes) {}

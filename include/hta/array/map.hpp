@@ -16,7 +16,10 @@ auto combine_row(const Op& op, const Rows&... rows) {
   if constexpr (requires { Op::takes_rows; }) {
     return [op, rows...](Column column) { return op(column, rows...); };
   } else {
-    return [op, rows...](Column column) { return op(rows(column)...); };
+    // GCC's `flatten` leaves out a function that it has cloned.
+    return [ op, rows... ](Column column) __attribute__((always_inline)) {
+      return op(rows(column)...);
+    };
   }
 }
 

@@ -51,7 +51,7 @@ struct Pack {
   using Native = typename detail::Simd<T>::Native;
   static constexpr int lanes = detail::simd_lanes<T>;
 
-  Native native{};
+  Native native;
 
   Pack() = default;
   /// The same in every lane.
@@ -99,7 +99,7 @@ Pack<T> with_bits(const typename Simd<PackBits<T>>::Native& bits) {
 /// `f(lane)` in each lane.
 template <class T, class F>
 Pack<T> lane_by_lane(F f) {
-  Pack<T> result;
+  Pack<T> result{};
   for (int lane = 0; lane < Pack<T>::lanes; ++lane) result.native[lane] = f(lane);
   return result;
 }
@@ -120,8 +120,8 @@ inline constexpr bool has_lane_masks = false;
 
 /// The first `count` lanes from memory, and zeros.
 template <class T, bool Masked = has_lane_masks>
-Pack<T> load_pack(const T* source, int count) {
-  Pack<T> result;
+[[gnu::always_inline]] inline Pack<T> load_pack(const T* source, int count) {
+  Pack<T> result{};
 #if defined(__AVX512F__)
   const unsigned mask = (1U << count) - 1;
   if constexpr (Masked && sizeof(T) == 8) {
@@ -140,7 +140,7 @@ Pack<T> load_pack(const T* source, int count) {
 }
 
 template <class T, bool Masked = has_lane_masks>
-void store_pack(T* target, const Pack<T>& x, int count) {
+[[gnu::always_inline]] inline void store_pack(T* target, const Pack<T>& x, int count) {
 #if defined(__AVX512F__)
   const unsigned mask = (1U << count) - 1;
   if constexpr (Masked && sizeof(T) == 8) {
@@ -182,12 +182,12 @@ typename Pack<T>::Mask isfinite(const Pack<T>& x) {
 /// A NaN where either is one.
 template <class T>
 Pack<T> minimum(const Pack<T>& a, detail::PackOrNumber<T> b) {
-  return where(isnan(b), b, where(b < a, b, a));
+  return where(isnan(b), b, Pack<T>(b.native < a.native ? b.native : a.native));
 }
 
 template <class T>
 Pack<T> maximum(const Pack<T>& a, detail::PackOrNumber<T> b) {
-  return where(isnan(b), b, where(a < b, b, a));
+  return where(isnan(b), b, Pack<T>(a.native < b.native ? b.native : a.native));
 }
 
 template <class T>

@@ -45,7 +45,15 @@ auto corner_rows(const Rows& rows, std::index_sequence<Corner...>) {
       for (int d = 0; d < N; ++d) start[d] += at[d];
       return rows(start);
     };
-    return [... row = row_at(Corner)](Column column) { return std::array{row(column)...}; };
+    return [... row = row_at(Corner)](Column column) __attribute__((always_inline)) {
+      constexpr std::size_t half = sizeof...(Corner) / 2;
+      const auto at_corner = [column](bool leads) {
+        Column each = column;
+        each.leads = each.leads && leads;
+        return each;
+      };
+      return std::array{row(at_corner(Corner % half == half - 1))...};
+    };
   };
 }
 
