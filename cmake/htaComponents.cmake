@@ -1,12 +1,14 @@
-# Defines the targets hta::hta, hta::mpi, hta::linalg, hta::hdf5 and hta::compiled, for the source tree
-# and for the installed package alike. Dependencies are looked up on the machine that uses the headers.
+# Defines the targets hta::hta, hta::mpi, hta::linalg, hta::hdf5, hta::tuning and hta::compiled, for the
+# source tree and for the installed package alike. Dependencies are looked up on the machine that uses
+# the headers.
 
-set(hta_components hta mpi linalg hdf5 compiled)
+set(hta_components hta mpi linalg hdf5 tuning compiled)
 set(hta_hta_missing "hta::hta needs oneTBB: install libtbb-dev")
 set(hta_mpi_missing "hta::mpi needs MPI: install libopenmpi-dev")
 set(hta_linalg_missing
     "hta::linalg needs OpenBLAS and LAPACKE: install libopenblas-pthread-dev and liblapacke-dev")
 set(hta_hdf5_missing "hta::hdf5 needs HDF5: install libhdf5-dev")
+set(hta_tuning_missing "hta::tuning needs nlohmann-json: install nlohmann-json3-dev")
 set(hta_compiled_missing "${hta_hta_missing}")
 
 # What does not depend on the user's types, as a static library that is built with the user's own
@@ -58,6 +60,12 @@ function(hta_define_component component include_directory)
        AND HTA_LAPACKE_INCLUDE_DIR)
       set(libraries hta::hta "${HTA_LAPACKE_LIBRARY}" "${HTA_OPENBLAS_LIBRARY}")
       list(APPEND include_directory "${HTA_CBLAS_INCLUDE_DIR}" "${HTA_LAPACKE_INCLUDE_DIR}")
+    endif()
+  elseif(component STREQUAL "tuning")
+    find_path(HTA_JSON_INCLUDE_DIR nlohmann/json.hpp)
+    if(HTA_JSON_INCLUDE_DIR)
+      set(libraries hta::hta)
+      list(APPEND include_directory "${HTA_JSON_INCLUDE_DIR}")
     endif()
   elseif(component STREQUAL "hdf5")
     # CMake's own FindHDF5 would need the C language enabled.

@@ -19,6 +19,8 @@ def contests:
      | .ours = "heat/\($kernel)/\(.mode)" | .theirs = "heat/\($kernel)/openmp"),
     (both("LULESH, size \(series("lulesh/threads/hta"; .size)[0] // 60)"; "lulesh"; "LULESH OpenMP"; "LULESH OpenMP")
      | .theirs = "lulesh/threads/peer"),
+    (. as $all | both("Kripke"; "kripke"; "Kripke OpenMP"; "Kripke MPI")
+     | .theirs = (["kripke/\(.mode)/" + ("GDZ", "ZDG")] | min_by(. as $name | $all | seconds($name) | median))),
     (molecules[] | both("CCSD, \(gsub("-"; " "))"; "ccsd/\(.)"; "PySCF"; "NWChem"));
 
 def contest_speedup($contest): speedup(seconds($contest.ours); seconds($contest.theirs));

@@ -4,7 +4,7 @@
 set -euo pipefail
 shopt -s inherit_errexit
 : "${build:?}" "${results:?}" "${pages:?}" "${cores:?}" "${rounds:?}" "${quick:?}" "${cache:?}"
-: "${npb?}" "${lulesh?}" "${mkl?}" "${nwchem:?}" "${python:?}"
+: "${npb?}" "${lulesh?}" "${kripke?}" "${mkl?}" "${nwchem:?}" "${python:?}"
 
 work=$(mktemp -d "$results/work.XXXXXX")
 trap 'rm -rf "$work"' EXIT

@@ -25,6 +25,7 @@ def setting:
       peer("ScaLAPACK"; "^linalg/.*/ranks/peer"; $m.scalapack),
       peer("NPB"; "^nas/.*/peer"; "\($npb.version), in Fortran, `\($npb.flags)`"),
       peer("LULESH"; "^lulesh/.*/peer"; "2.0, with OpenMP, `-O3 -march=native`"),
+      peer("Kripke"; "^kripke/.*/GDZ"; "1.2.7, with OpenMP and MPI, `-O3 -march=native`"),
       peer("FFTW"; "^fft/"; $m.fftw),
       peer("NWChem"; "^ccsd/.*/ranks/peer"; $m.nwchem),
       peer("PySCF"; "^ccsd/.*/threads/peer"; map(select(.name | test("^ccsd/.*/threads/peer")))[0].version),
@@ -39,10 +40,10 @@ def page($text):
 
 # The sections whose samples a chapter shows.
 def sections_of($title):
-  {"Programs": ["linalg", "nas", "heat", "lulesh", "ccsd"], "Programmability": ["programmability"],
+  {"Programs": ["linalg", "nas", "heat", "lulesh", "kripke", "ccsd"], "Programmability": ["programmability"],
    "Array statements": ["arrays"], "Stencils": ["heat"], "Dense linear algebra": ["linalg"],
    "Sparse matrices": ["sparse"], "Fourier transforms": ["fft"], "Tensors": ["ccsd", "contraction"],
-   "Runtime overhead": ["runtime"], "Barriers and tracing": ["barriers"],
+   "Tuning": ["tuning"], "Runtime overhead": ["runtime"], "Barriers and tracing": ["barriers"],
    "Containment and checkpoints": ["faults"], "Scale": ["scale"]}[$title]
   // error("page.md: no sections for the chapter \($title)");
 

@@ -7,7 +7,7 @@ def size($name):
 
 def examples:
   table(["Example", "Part", "HTA", "NPB OpenMP", "NPB MPI", "Of MPI's lines", "Of its operations"]; 2;
-    ("mg", "cg", "ft", "lu", "heat", "lulesh", "ccsd") as $example | ("whole", "algorithm") as $part
+    ("mg", "cg", "ft", "lu", "heat", "lulesh", "kripke", "ccsd") as $example | ("whole", "algorithm") as $part
     | "\($example)/\($part)" as $name | [samples("code/" + $name + ("", "/MPI"))[0]] as [$ours, $theirs]
     | [($example | if . == "heat" then . else ascii_upcase end), $part, size($name + ("", "/OMP", "/MPI")),
        (("lines", "operations") as $unit | over($ours[$unit]; $theirs[$unit]) | fixed(3))]);

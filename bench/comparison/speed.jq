@@ -96,6 +96,16 @@ def contraction:
     | ["\($edge)", (series("contraction/" + ("contraction/block:\($edge)/reuse:\(1, 0)", "dgemm"); .flops / 1e9)
                     | spread)]);
 
+def tuning:
+  def percent(f): series("tuning/tuned"; f * 100) | spread;
+  table(["Figure", "Value"]; 1;
+    ["Policies; trials", (samples("tuning/tuned")[0] | "\(.policies | fixed(0)); \(.trials | fixed(0))")],
+    ["Mean accuracy over all policies, %", percent(.accuracy)], ["Noise, %", percent(.noise)],
+    ["The tuner's own estimate of its error, %", percent(.model_error)],
+    ["The chosen policy's time over the best's", (series("tuning/tuned"; .chosen_over_best) | spread)],
+    ((["the reference's defaults: DGZ, 2 group sets, no blocks", "plain"], ["our defaults", "default"]) as [$title, $name]
+     | ["Its speed-up over \($title)", (speedup(seconds("tuning/tuned"); seconds("tuning/\($name)")) | fixed(2))]));
+
 def speed_tables:
-  {programs: programs, arrays: arrays, one_thread: one_thread, heat: heat, dense: dense,
+  {tuning: tuning, programs: programs, arrays: arrays, one_thread: one_thread, heat: heat, dense: dense,
    dense_checks: dense_checks, sparse: sparse, fft: fft, rfft: rfft, ccsd: ccsd, contraction: contraction};

@@ -52,6 +52,18 @@ void CommandLine::option(const std::string& name, std::int64_t& value, const std
   if (value >= least) added->capture_default_str();
 }
 
+void CommandLine::list(const std::string& name, std::vector<std::int64_t>& values, char delimiter,
+                       int fewest, int most, const std::string& help) {
+  CLI::Option* added = parser_->add_option(name, values, help)->delimiter(delimiter);
+  added->expected(fewest, most)->transform(integer_from(1));
+  if (!values.empty()) added->capture_default_str();
+}
+
+void CommandLine::list(const std::string& name, std::vector<double>& values, int count,
+                       const std::string& help) {
+  parser_->add_option(name, values, help)->delimiter(',')->expected(count)->capture_default_str();
+}
+
 void CommandLine::choice(const std::string& name, std::string& value,
                          const std::vector<std::string>& choices, const std::string& help) {
   parser_->add_option(name, value, help)
@@ -66,6 +78,10 @@ void CommandLine::byte_size(const std::string& name, std::int64_t& value, const 
 }
 
 void CommandLine::require(const std::string& name) { parser_->get_option(name)->required(); }
+
+void CommandLine::need(const std::string& name, const std::string& other) {
+  parser_->get_option(name)->needs(parser_->get_option(other));
+}
 
 void CommandLine::exclude(const std::string& name, const std::string& other) {
   parser_->get_option(name)->excludes(parser_->get_option(other));

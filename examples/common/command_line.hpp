@@ -21,6 +21,12 @@ class CommandLine {
   /// An integer of at least `least`. A default below that means "not given" and is not shown.
   void option(const std::string& name, std::int64_t& value, const std::string& help,
               std::int64_t least = 1);
+  /// From `fewest` to `most` positive integers, with `delimiter` between them.
+  void list(const std::string& name, std::vector<std::int64_t>& values, char delimiter, int fewest,
+            int most, const std::string& help);
+  /// So many numbers, with commas between them.
+  void list(const std::string& name, std::vector<double>& values, int count,
+            const std::string& help);
   /// One of `choices`, in any case; `value` gets the spelling of the list.
   void choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
               const std::string& help);
@@ -28,6 +34,7 @@ class CommandLine {
   void byte_size(const std::string& name, std::int64_t& value, const std::string& help);
 
   void require(const std::string& name);
+  void need(const std::string& name, const std::string& other);
   void exclude(const std::string& name, const std::string& other);
 
  protected:

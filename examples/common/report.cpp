@@ -13,9 +13,10 @@ std::string show(std::int64_t value) { return std::to_string(value); }
 std::string show(double value) { return format("%.12g", value); }
 std::string show(const std::string& value) { return value; }
 
-std::string show(const std::vector<std::int64_t>& values) {
+template <class T>
+std::string show(const std::vector<T>& values) {
   std::string out;
-  for (const std::int64_t value : values) out += (out.empty() ? "" : " ") + show(value);
+  for (const T value : values) out += (out.empty() ? "" : " ") + show(value);
   return out;
 }
 

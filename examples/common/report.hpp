@@ -11,7 +11,8 @@ namespace example {
 /// Named results, in the order in which they were first set.
 class Report {
  public:
-  using Value = std::variant<bool, std::int64_t, double, std::string, std::vector<std::int64_t>>;
+  using Value = std::variant<bool, std::int64_t, double, std::string, std::vector<std::int64_t>,
+                             std::vector<double>>;
 
   void set(const std::string& name, Value value);
 

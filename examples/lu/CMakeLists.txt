@@ -1,10 +1,12 @@
-hta_add_program(hta-lu SOURCES main.cpp LIBRARIES hta::linalg)
+hta_add_program(hta-lu SOURCES main.cpp LIBRARIES hta::linalg hta::tuning)
 hta_add_program(hta-lu-recovery SOURCES recovery.cpp LIBRARIES hta::linalg)
 
 set(data "${CMAKE_CURRENT_SOURCE_DIR}/data")
 
 hta_add_program_test(lu.random PROGRAM hta-lu ARGS --size 211 --tile 32
   EXPECT residual 0 16 forward_error 0 1e-10)
+hta_add_program_test(lu.tune PROGRAM hta-lu
+  ARGS --size 150 --tune "${CMAKE_CURRENT_BINARY_DIR}/policy.json" ON 2 EXPECT trials 7 7 tile 32 512)
 hta_add_program_test(lu.no-pivot PROGRAM hta-lu ARGS --size 211 --tile 32 --no-pivot ON tbb 3
   EXPECT forward_error 0 1e-13)
 hta_add_program_test(lu.cholesky PROGRAM hta-lu ARGS --size 211 --tile 32 --cholesky ON tbb 3

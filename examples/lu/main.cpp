@@ -2,9 +2,12 @@
 #include <complex>
 #include <hta/linalg.hpp>
 #include <optional>
+#include <stdexcept>
+#include <string>
 
 #include "common/digest.hpp"
 #include "common/program.hpp"
+#include "common/tuning.hpp"
 #include "lu/problem.hpp"
 #include "lu/tiled_lu.hpp"
 #include "lu/verify.hpp"
@@ -60,14 +63,35 @@ Outcome solve(example::Program& program, const Settings& settings, hta::HTA<T, 2
   return outcome;
 }
 
+/// The tile that --tune, --policy or --tile gives, or 0.
+index_t chosen_tile(const example::Program& program, hta::Context& ctx,
+                    const example::Tuning& tuning, index_t n) {
+  const std::string problem =
+      example::format("hta-lu with the size %" PRId64 ", on %d x %d threads", n, program.ranks(),
+                      program.threads());
+  if (tuning.loads()) {
+    const index_t tile = tuning.load(ctx, problem)["tile"];
+    if (tile < 1) throw std::invalid_argument("the policy's tile is not positive");
+    return tile;
+  }
+  if (!tuning.tunes()) return program.tile(0);
+  program.require_memory(sizeof(double) * std::pow(n, 2), "tuning --size " + std::to_string(n));
+  const hta::Choices choices{{"tile", {32, 48, 64, 96, 128, 160, 192, 224, 256, 320, 384, 512}}};
+  const auto seconds = [&](const hta::Policy& policy) {
+    auto A = cyclic_matrix<double>(ctx, {n, n}, policy["tile"]);
+    hta::random_normal(A, 1);
+    return example::seconds_of(ctx, [&] { hta::lu_factor(A); });
+  };
+  return tuning.tune(ctx, choices, seconds, {.fraction = 0.6, .repeats = 2}, problem).best["tile"];
+}
+
 template <class T>
 void run(example::Program& program, hta::Context& ctx, const Settings& settings,
-         const Dimensions& dimensions) {
+         const Dimensions& dimensions, index_t given) {
   const index_t n = dimensions.size;
   const auto size = static_cast<double>(n);
   const double columns =
       (settings.mixed ? 2 : 1) * size + 5 * static_cast<double>(dimensions.right_sides);
-  const index_t given = program.tile(0);
   const double element_bytes = sizeof(T) + (given > 0 ? bytes_per_tile / std::pow(given, 2) : 0);
   program.require_memory(size * columns * element_bytes,
                          example::format("a system of size %" PRId64, n) +
@@ -110,6 +134,7 @@ int main(int argc, char** argv) {
   program.flag("--no-pivot", settings.no_pivot, "LU without pivoting");
   program.flag("--cholesky", settings.cholesky, "Cholesky, for a positive definite matrix");
   program.flag("--mixed", settings.mixed, "Factor in single precision and refine");
+  example::Tuning tuning(program, {"--tile"});
   program.exclude("FILE", "--size");
   program.exclude("--no-pivot", "--cholesky");
   program.exclude("--no-pivot", "--mixed");
@@ -117,7 +142,7 @@ int main(int argc, char** argv) {
   return program.run(argc, argv, [&](hta::Context& ctx) {
     const lu::Dimensions dimensions = lu::inspect(ctx, settings);
     const auto run = dimensions.complex ? lu::run<std::complex<double>> : lu::run<double>;
-    run(program, ctx, settings, dimensions);
+    run(program, ctx, settings, dimensions, lu::chosen_tile(program, ctx, tuning, dimensions.size));
     return true;
   });
 }

@@ -14,6 +14,7 @@
 #include "hta/array/operators.hpp"
 #include "hta/array/print.hpp"
 #include "hta/array/reductions.hpp"
+#include "hta/array/tile_product.hpp"
 #include "hta/array/user_map.hpp"
 #include "hta/array/vectorised.hpp"
 #include "hta/array/wrap.hpp"

@@ -2,6 +2,8 @@
 #include "array/element_cases.hpp"
 #include "array/everyday_cases.hpp"
 #include "array/kernel_cases.hpp"
+#include "array/order_cases.hpp"
+#include "array/pack_cases.hpp"
 #include "array/reduction_cases.hpp"
 #include "array/statement_cases.hpp"
 #include "array/task_cases.hpp"

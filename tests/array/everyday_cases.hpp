@@ -75,8 +75,10 @@ TEST_CASE("scatter takes any range, and counts it", "[distributed]") {
     Matrix A = make(ctx, {3, 4}, {2, 3}, {.order = hta::column_major});
     hta::scatter(A.slice(all, hta::range(0, 4, 3)), std::list<int>{1, 2, 3, 4, 5, 6});
     EXPECT_ERROR("3 values for the 12 elements", hta::scatter(A, {1, 2, 3}));
-    EXPECT(
-        holds(A, [](index_t i, index_t j) { return j % 3 == 0 ? 2 * i + j / 3 + 1 : a_at(i, j); }));
+    EXPECT(holds(A, [](index_t i, index_t j) {
+      const index_t count = 2 * i + j / 3 + 1;
+      return j % 3 == 0 ? count : a_at(i, j);
+    }));
     hta::HTA<bool, 1> flags(ctx, {3});
     hta::scatter(flags, std::vector<bool>{true, false, true});
     EXPECT(hta::gather(flags) == std::vector<bool>{true, false, true});

@@ -77,20 +77,20 @@ TEST_CASE("vectorised functions take any operands and targets", "[distributed]")
     for (const index_t n : {0, 3, 37}) {
       hta::HTA<float, 2> A(ctx, hta::Tiling<2>::by_size({5, n}, {2, 19}));
       hta::HTA<float, 2> T(ctx, hta::Tiling<2>::by_size({n, 5}, {7, 3}));
-      hta::HTA<double, 2> Wide(ctx, {5, 2 * n}, {.order = hta::column_major});
-      auto Positive = hta::like<bool>(A);
+      hta::HTA<double, 2> W(ctx, {5, 2 * n}, {.order = hta::column_major});
+      auto Up = hta::like<bool>(A);
       hta::generate(A, [](hta::Index<2> i) { return static_cast<float>(i[1] - 2 * i[0]); });
       hta::generate(T, [](hta::Index<2> i) { return static_cast<float>(i[0] + i[1]); });
       const auto three = hta::vectorised([](Real a, Real t, Real twice, index_t count, int one) {
         return std::tuple(a + static_cast<float>(count), sqrt(t * t) - twice, a >= 1.0F * one);
       });
-      hta::tie(A, Wide.slice(all, hta::range(0, 2 * n, 2)), Positive) =
+      hta::tie(A, W.slice(all, hta::range(0, 2 * n, 2)), Up) =
           hta::map(three, A, hta::transpose(T), 2 * A, hta::sum(A == A), 1);
 
       const auto square = hta::vectorised([](Real a) { return a * a; });
       const auto a = hta::gather(A), squares = hta::gather(1 + hta::map(square, A));
-      const auto wide = hta::gather(Wide);
-      const auto positive = hta::gather(Positive);
+      const auto wide = hta::gather(W);
+      const auto positive = hta::gather(Up);
       for (index_t k = 0; k < 5 * n; ++k) {
         const index_t i = k / n, j = k % n, old = j - 2 * i;
         EXPECT(a[k] == old + 5 * n && squares[k] == 1 + a[k] * a[k] && positive[k] == (old >= 1));

@@ -128,9 +128,10 @@ TEST_CASE("default arrays have the same owners with and without an overlap") {
   for (int ranks = 1; ranks < 100; ++ranks) {
     const hta::detail::OwnerRule rule;
     const hta::detail::Point shape = hta::detail::to_point(Index2{8900, 9200});
-    const auto plain = hta::detail::default_layout(shape, 2, 8, ranks, {rule, false, {}, {}});
+    const auto plain =
+        hta::detail::default_layout(shape, 2, 8, ranks, {rule, hta::row_major, {}, {}});
     const auto joined = hta::detail::default_layout(
-        shape, 2, 8, ranks, {rule, false, hta::detail::to_point(Index2{1, 1}), {}});
+        shape, 2, 8, ranks, {rule, hta::row_major, hta::detail::to_point(Index2{1, 1}), {}});
     hta::detail::for_each_point(plain->tiles, 2, [&](const hta::detail::Point& tile) {
       if (plain->owner(tile) != joined->owner(joined->tile_at(plain->box(tile).begin))) FAIL(ranks);
     });

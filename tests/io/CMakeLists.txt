@@ -1,4 +1,4 @@
-hta_add_unit_test(io SOURCES io_test.cpp DISTRIBUTED)
+hta_add_unit_test(io SOURCES io_test.cpp LIBRARIES hta::tuning DISTRIBUTED)
 # As compilers are by default. The standard's traits then count __float128 and __int128 as numbers.
 set_target_properties(test-io PROPERTIES CXX_EXTENSIONS ON)
 

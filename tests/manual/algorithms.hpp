@@ -50,17 +50,36 @@ inline void fluxes(hta::Context& ctx) {
 }
 
 inline void cells_and_nodes(hta::Context& ctx) {
-  hta::HTA<double, 2> Pressure(ctx, {3, 3}, {.overlap = 1});
-  auto Y = hta::staggered(Pressure, {0, 1});
-  auto Force = hta::like(Y);
-  Pressure = 2.0;
+  hta::HTA<double, 2> P(ctx, {3, 3}, {.overlap = 1});
+  auto Y = hta::staggered(P, {0, 1});
+  auto F = hta::like(Y);
+  P = 2.0;
   hta::generate(Y, [](hta::Index<2> i) { return 0.5 * i[1]; });
   const auto push = [](std::array<double, 4> y, double p) {
     const double low = p * (y[1] - y[0]) / 2, high = p * (y[3] - y[2]) / 2;
     return std::array{-low, -low, high, high};
   };
-  Force = hta::sum_corners(hta::map(push, hta::corners(Y), Pressure));
-  CHECK(Force.get({0, 0}) == -0.5 && Force.get({1, 1}) == 0 && Force.get({3, 1}) == 1);
+  F = hta::sum_corners(hta::map(push, hta::corners(Y), P));
+  CHECK(F.get({0, 0}) == -0.5 && F.get({1, 1}) == 0 && F.get({3, 1}) == 1);
+}
+
+inline void sweeps(hta::Context& ctx) {
+  hta::HTA<double, 2> U(ctx, hta::Tiling<2>::by_size({3, 3}, {1, 2}), {.overlap = 1});
+  auto F = hta::like(U);
+  F = 4.0;
+  const auto relax = [](hta::Tile<double, 2> u, hta::Tile<const double, 2> f) {
+    for (hta::index_t i = 0; i < u.extent(0); ++i) {
+      for (hta::index_t j = u.extent(1) - 1; j >= 0; --j)
+        u(i, j) = (u(i - 1, j) + u(i + 1, j) + u(i, j - 1) + u(i, j + 1) + f(i, j)) / 4;
+    }
+  };
+  hta::sweep({1, -1}, relax, hta::inout(U, hta::shadows), hta::in(F));
+  CHECK(U.get({0, 2}) == 1 && U.get({1, 1}) == 1.625);
+
+  const double r = 0.5;
+  U = 7.0;
+  hta::solve_tridiagonal(-r, 1 + 2 * r, -r, U, 0);
+  CHECK(std::abs(U.get({0, 1}) - 5) < 1e-14 && std::abs(U.get({1, 1}) - 6) < 1e-14);
 }
 
 inline void walls(hta::Context& ctx) {

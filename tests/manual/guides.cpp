@@ -18,7 +18,8 @@ int main() try {
         unequal_cuts, tasks,        budgets,    numpy_idioms, stencils,
         shadows,      fluxes,       walls,      transforms,   lu_in_four_statements,
         dense_solve,  contractions, einsum,     integrals,    npy_files,
-        sparse_solve, checkpoints,  domains,    traces,       cells_and_nodes}) {
+        sparse_solve, checkpoints,  domains,    traces,       cells_and_nodes,
+        sweeps,       tuning}) {
     snippets(ctx);
     ctx.wait();
   }

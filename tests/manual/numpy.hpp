@@ -37,14 +37,14 @@ inline void numpy_idioms(hta::Context& ctx) {
   hta::tie(P, Q) = hta::map(polar, A, X);
   CHECK(P.get({0, 0}) == 1 && Q.get({0, 0}) == std::atan2(-1, 0));
 
-  const auto Density = hta::eval(0 * X + 2), Energy = hta::eval(X);
+  const auto D = hta::eval(0 * X + 2), E = hta::eval(X);
   auto C = hta::like(P);
   using Real = hta::Pack<double>;
   const auto gas = hta::vectorised([](Real density, Real energy, double gamma) {
     const Real pressure = where(energy > 0, (gamma - 1) * density * energy, 0);
     return std::array{pressure, sqrt(gamma * pressure / density)};
   });
-  hta::tie(P, C) = hta::map(gas, Density, Energy, 1.4);
+  hta::tie(P, C) = hta::map(gas, D, E, 1.4);
   CHECK(C.get({0, 0}) == 0 && std::abs(C.get({1, 0}) - std::sqrt(0.56)) < 1e-15);
 }
 

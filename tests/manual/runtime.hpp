@@ -2,6 +2,7 @@
 
 #include <hta/distributed.hpp>
 #include <hta/trace.hpp>
+#include <hta/tuning.hpp>
 #include <memory>
 #include <thread>
 #include <vector>
@@ -47,6 +48,19 @@ inline void own_executor() {
   Matrix A(ctx, hta::Tiling<2>::by_count({60, 60}, {6, 6}));
   A += 1.0;
   CHECK(ctx.threads() == 4 && hta::sum(A).get() == 3600);
+}
+
+inline void tuning(hta::Context& ctx) {
+  const std::string path = "policy.json";
+  const auto seconds_with = [](hta::index_t tile, hta::index_t nesting) {
+    return 1.0 * tile + nesting;
+  };
+  const hta::Choices choices{{"tile", {8, 32, 128, 512}}, {"nesting", {0, 1, 2, 3, 4, 5}}};
+  const auto seconds = [&](const hta::Policy& p) { return seconds_with(p["tile"], p["nesting"]); };
+  const hta::Tuned tuned = hta::tune(ctx, choices, seconds, {.fraction = 0.25});
+  hta::save_policy(ctx, path, tuned.best, "a cube of 256");
+  const hta::Policy policy = hta::load_policy(ctx, path).policy;
+  CHECK(tuned.trials == 6 && policy["tile"] == 8);
 }
 
 }  // namespace manual

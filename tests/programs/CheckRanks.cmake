@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.25)
 include("${CMAKE_CURRENT_LIST_DIR}/../../cmake/checks/RunProgram.cmake")
 
-set(costs "ranks|tasks|messages|[a-z_]*(bytes|seconds|blocks)[a-z_]*|mops|gflops")
+set(costs "ranks|tasks|messages|[a-z_]*(bytes|seconds|blocks)[a-z_]*|mops|gflops|fom|grind_time")
 foreach(ranks IN LISTS RANKS)
   run_program(${ranks} --json)
   if(NOT status EQUAL 0 OR NOT output MATCHES "\"ranks\":${ranks},.*\"digest\":.*\"verified\":true")

@@ -14,6 +14,7 @@
 #include "repeats.hpp"
 #include "statements.hpp"
 #include "stencils.hpp"
+#include "sweeps.hpp"
 #include "tasks.hpp"
 
 namespace random_test {
@@ -66,7 +67,8 @@ void fused_block(Program<N>& program) {
 
 template <int N>
 void add_statement(Program<N>& program) {
-  static const Statements<N> stencils{neighbors<N>, convolve<N>, change_grid<N>};
+  static const Statements<N> stencils{neighbors<N>, convolve<N>, change_grid<N>, sweep<N>,
+                                      tridiagonal<N>};
   static const Statements<N> waiting{one_element<N>,       synchronise<N>, find_largest<N>,
                                      reduce_along_axis<N>, fused_block<N>, retry_in_domain<N>};
   const index_t kind = program.script.between(program.may_wait ? 0 : 1, 5);

@@ -65,6 +65,11 @@ class Layouts {
     if (script_.one_in(3)) {
       result.order = hta::column_major;
       line_ += ", column_major";
+    } else if (N == 3 && script_.one_in(2)) {
+      const index_t first = script_.between(0, 2), step = script_.between(1, 2);
+      const hta::Index<3> axes{first, (first + step) % 3, (first + 2 * step) % 3};
+      result.order = hta::nested({axes[0], axes[1], axes[2]});
+      line_ += text(", nested(", axes, ')');
     }
     if (need == Need::overlap || script_.one_in(2)) choose_shadows(result);
     if (need != Need::all_tiles && script_.one_in(6)) drop_tiles(result);

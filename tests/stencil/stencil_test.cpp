@@ -7,4 +7,5 @@
 #include "operator_cases.hpp"
 #include "row_cases.hpp"
 #include "shadow_cases.hpp"
+#include "sweep_cases.hpp"
 #include "time_tile_cases.hpp"

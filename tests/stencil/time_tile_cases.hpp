@@ -238,7 +238,7 @@ TEST_CASE("steps that are tiled in time match a plain loop, with few tasks") {
 
 TEST_CASE("steps on cells and nodes with several targets are tiled in time", "[distributed]") {
   test::everywhere([](hta::Context& ctx) {
-    set_cache(ctx, 8192);
+    set_cache(ctx, 32768);
     const auto slopes = [](std::array<double, 4> x) { return std::pair(x[3] - x[0], x[2] - x[1]); };
     const auto advance = [](double x, double y) { return std::pair(0.3 * y - x, 0.7 * x + y); };
     const auto slabs = Tiling<2>::by_count({360, 40}, {ctx.ranks(), 1}).split({4, 40});

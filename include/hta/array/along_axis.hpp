@@ -51,7 +51,10 @@ namespace detail {
     axes.remove_if([&](const Axis& each) { return &each == &axes[axis]; });
   }
   return make_layout(std::move(axes), layout.ranks,
-                     {{.cyclic = layout.cyclic}, layout.column_major, {}, {}});
+                     {{.cyclic = layout.cyclic},
+                      keep_axis ? layout.order : without_axis(layout.order, layout.dims, axis),
+                      {},
+                      {}});
 }
 
 /// A statement over the leaves of `target` that reads the same leaves of `source`.
@@ -169,7 +172,8 @@ Selection reduce_leaves(const Selection& source, int axis, const std::shared_ptr
       return layout.owner(tile);
     };
   }
-  return make_layout(std::move(axes), layout.ranks, {rule, layout.column_major, {}, {}});
+  return make_layout(std::move(axes), layout.ranks,
+                     {rule, without_axis(layout.order, layout.dims, axis), {}, {}});
 }
 
 /// Reduces each line of the whole array `totals`, whose elements are of type `Total`, into a new

@@ -83,9 +83,9 @@ struct Operands {
       if (repeating == nullptr) repeating = &source.view;
     }
     if (repeating != nullptr) return *repeating;
-    return make_outline(*runtime,
-                        default_layout(shape, dims, element, runtime->ranks(), {{}, false, {}, {}}),
-                        {element});
+    return make_outline(
+        *runtime, default_layout(shape, dims, element, runtime->ranks(), {{}, row_major, {}, {}}),
+        {element});
   }
 
   template <class Node>

@@ -28,6 +28,17 @@ class Tile {
   const Index<N>& origin() const { return origin_; }
   T* data() const { return data_; }
 
+  /// The elements of a box, in the tile's own indices.
+  Tile part(const Box<N>& box) const {
+    Tile result = *this;
+    for (int d = 0; d < N; ++d) {
+      result.data_ += box.begin[d] * strides_[d];
+      result.extents_[d] = box.end[d] - box.begin[d];
+      result.origin_[d] += box.begin[d];
+    }
+    return result;
+  }
+
   T& operator()(const Index<N>& index) const {
     index_t offset = 0;
     for (int d = 0; d < N; ++d) offset += index[d] * strides_[d];

@@ -21,7 +21,7 @@ struct Traversal {
 
 /// The array's axis that is `k`-th from the fastest in memory.
 inline int axis_by_speed(const Layout& layout, int k) {
-  return layout.column_major ? k : layout.dims - 1 - k;
+  return layout.axis_in_memory(layout.dims - 1 - k);
 }
 
 /// Whether the elements along axis `d` are a few apart. Such a view is best read where it lies,

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <cstdint>
 #include <new>
 #include <span>
 #include <tuple>
@@ -78,18 +77,13 @@ void store_lanes(T* out, const P& packed, int count) {
   }
 }
 
-/// A function of many arrays has more streams than the processor follows by itself.
-[[gnu::always_inline]] inline void prefetch_ahead(const void* at) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(at) + 1024));
-}
-
 template <class T, int N>
 auto packed_rows(const StridedRows<T, N>& rows) {
   return [rows](const Point& at) {
     return [row = rows.data + offset_of(at, rows.stride)](Column column)
         __attribute__((always_inline)) {
-      if (column.leads) prefetch_ahead(row + column.i);
+      // A function of many arrays has more streams than the processor follows by itself.
+      if (column.leads) prefetch(row + column.i, 1024 / sizeof(T));
       return load_pack(row + column.i, column.count);
     };
   };

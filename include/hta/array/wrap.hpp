@@ -58,7 +58,7 @@ namespace detail {
     if (each.size() > 1) throw Error(each);
     if (order.empty()) order = each;
   }
-  if (!order.empty()) layout.column_major = order == "c";
+  if (!order.empty()) layout.order = order == "c" ? column_major : row_major;
   layout.shadow = {};
   layout.seal();
 }

@@ -58,6 +58,10 @@ struct Pack {
   Pack(T value) : native(value - Native{}) {}
   explicit Pack(const Native& values) : native(values) {}
 
+  /// The first `count` lanes from adjacent elements, and zeros.
+  static Pack load(const T* source, int count = lanes);
+  void store(T* target, int count = lanes) const;
+
   T operator[](int lane) const { return native[lane]; }
 
   friend Pack operator-(const Pack& a) { return Pack(-a.native); }
@@ -102,6 +106,13 @@ Pack<T> lane_by_lane(F f) {
   Pack<T> result{};
   for (int lane = 0; lane < Pack<T>::lanes; ++lane) result.native[lane] = f(lane);
   return result;
+}
+
+/// The element that is `ahead` of this one, which need not exist.
+template <class T>
+[[gnu::always_inline]] inline void prefetch(const T* at, index_t ahead) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(at) + ahead * sizeof(T);
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(*-int-to-ptr)
 }
 
 /// For a processor without masks.
@@ -157,6 +168,16 @@ template <class T, bool Masked = has_lane_masks>
 }
 
 }  // namespace detail
+
+template <std::floating_point T>
+Pack<T> Pack<T>::load(const T* source, int count) {
+  return detail::load_pack(source, count);
+}
+
+template <std::floating_point T>
+void Pack<T>::store(T* target, int count) const {
+  detail::store_pack(target, *this, count);
+}
 
 template <class T>
 Pack<T> where(const detail::PackMask<T>& condition, detail::PackOrNumber<T> a,

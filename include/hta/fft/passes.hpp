@@ -28,16 +28,11 @@ struct Pass {
   bool transforms(int d) const { return (rows && d == axes.fast) || (columns && d == axes.slow); }
 };
 
-/// The axes from the outermost in memory to the innermost.
-inline int axis_in_memory(const Layout& layout, int k) {
-  return layout.column_major ? layout.dims - 1 - k : k;
-}
-
 /// The innermost axis with more than one element, if there is any.
 inline int fast_axis(const Layout& layout) {
   int k = layout.dims - 1;
-  while (k > 0 && layout.shape[axis_in_memory(layout, k)] <= 1) --k;
-  return axis_in_memory(layout, k);
+  while (k > 0 && layout.shape[layout.axis_in_memory(k)] <= 1) --k;
+  return layout.axis_in_memory(k);
 }
 
 /// Starts with the axes that the source's leaves hold whole and ends with the target's, so that a
@@ -49,7 +44,9 @@ inline std::vector<int> order_axes(std::vector<int> axes, const Point& source_le
     const bool source_cut = source_leaves[d] > 1;
     const bool target_cut = target.axes[d].count(target.leaf_level()) > 1;
     const int turn = d == fast && !source_cut ? -2 : (source_cut ? 1 : 0) - (target_cut ? 1 : 0);
-    return turn * max_dims - axis_in_memory(target, d);
+    int depth = 0;
+    while (target.axis_in_memory(depth) != d) ++depth;
+    return turn * max_dims - depth;
   };
   std::sort(axes.begin(), axes.end(), [&](int a, int b) { return key(a) < key(b); });
   return axes;
@@ -60,7 +57,7 @@ inline int partner_axis(const Layout& layout, int fast) {
   int best = -1;
   index_t longest = 0;
   for (int k = layout.dims - 1; k >= 0; --k) {
-    const int d = axis_in_memory(layout, k);
+    const int d = layout.axis_in_memory(k);
     const index_t length = std::min<index_t>(layout.axes[d].tile(0).end, 64);
     if (d == fast || length <= longest) continue;
     best = d;
@@ -144,7 +141,7 @@ inline Point block_size(const Pass& pass, const Layout& tiles, index_t elements)
     }
   }
   for (int k = 0; k < tiles.dims; ++k) {
-    const int d = axis_in_memory(tiles, k);
+    const int d = tiles.axis_in_memory(k);
     if (pass.transforms(d)) continue;
     const index_t unit = d == pass.axes.fast || d == pass.axes.slow ? 16 : 1;
     const index_t parts = ceil_div(volume(size, tiles.dims), elements);
@@ -159,7 +156,7 @@ inline Layout plan_blocks(const Pass& pass, const Layout* source, const Layout& 
                           index_t most_elements) {
   const Layout& home = source != nullptr && is_local(pass, *source) ? *source : target;
   Layout blocks = is_local(pass, home) ? joined_tiles(pass, home) : transposed_tiles(pass, home);
-  blocks.column_major = target.column_major;
+  blocks.order = target.order;
   // Many blocks keep threads busy, but each has a message for every rank that it crosses.
   index_t peers = 1;
   for (int d = 0; d < target.dims; ++d) {

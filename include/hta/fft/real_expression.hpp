@@ -83,7 +83,7 @@ class RealTransform : public Expression {
       std::vector<index_t> rest(axes_.begin(), axes_.end() - 1);
       std::erase_if(rest, [&](index_t d) { return shape_[d] == 1; });
       std::sort(rest.begin(), rest.end());
-      if (wanted != nullptr && wanted->layout().column_major)
+      if (wanted != nullptr && wanted->layout().order == column_major)
         std::reverse(rest.begin(), rest.end());
       const int next = rest.empty() ? -1 : static_cast<int>(rest.back());
       if (next >= 0) rest.pop_back();
@@ -162,7 +162,7 @@ class RealTransform : public Expression {
     Runtime& runtime = runtime_of(source);
     return allocate<value_type>(
         runtime,
-        default_layout(shape_, rank, sizeof(value_type), runtime.ranks(), {{}, false, {}, {}}),
+        default_layout(shape_, rank, sizeof(value_type), runtime.ranks(), {{}, row_major, {}, {}}),
         false);
   }
 

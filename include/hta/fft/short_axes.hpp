@@ -71,7 +71,7 @@ inline Selection destination(const std::vector<Pass>& passes, std::size_t k,
     return target;
   }
   const auto layout = std::make_shared<Layout>(transposed_tiles(passes[k + 1], home));
-  layout->column_major = home.column_major;
+  layout->order = home.order;
   layout->seal();
   return make_array(runtime_of(target), layout, state_of(target).type(), {.zeros = false});
 }

@@ -18,7 +18,7 @@ namespace hta::detail {
 /// `Options` without the number of dimensions.
 struct LayoutOptions {
   const OwnerRule& rule;
-  bool column_major;
+  Order order;
   Point overlap;
   List<Boundary> boundaries;
 };
@@ -70,7 +70,8 @@ inline Point stored_shadow(const Layout& layout) {
     padded[d] += 2 * options.overlap[d];
   }
   check_shape(padded, layout->dims);
-  layout->column_major = options.column_major;
+  check_order(options.order, layout->dims);
+  layout->order = options.order;
   layout->overlap = options.overlap;
   layout->shadow = stored_shadow(*layout);
   layout->boundaries = options.boundaries;
@@ -103,7 +104,7 @@ inline Point stored_shadow(const Layout& layout) {
     axes[d].split(size[d]);
   }
   return make_layout(std::move(axes), ranks,
-                     {rule, options.column_major, options.overlap, options.boundaries});
+                     {rule, options.order, options.overlap, options.boundaries});
 }
 
 /// Whether splitting the view's own tiles afresh gives the array's tiles of the levels below.
@@ -165,7 +166,10 @@ inline Point stored_shadow(const Layout& layout) {
   if (layout.ranks > 1 && tiles <= (1 << 16)) {
     rule.map = [&](const Point& tile, int) { return layout.owner(source_tile(tile)); };
   }
-  LayoutOptions options{rule, mapping.dims > 1 && mapping.view_axis(layout.inner()) == 0, {}, {}};
+  const auto axis_in_view = [&](int k) { return mapping.view_axis(layout.axis_in_memory(k)); };
+  const bool by_columns = mapping.dims > 1 && mapping.view_axis(layout.inner()) == 0;
+  LayoutOptions options{rule, by_columns ? column_major : row_major, {}, {}};
+  if (is_nested(layout.order)) options.order = order_of(mapping.dims, axis_in_view);
   for (int d = 0; d < mapping.dims; ++d) {
     options.overlap[d] = layout.overlap[mapping.axis(d)];
     if (!layout.boundaries.empty())

@@ -46,7 +46,7 @@ struct Footprint {
 
   bool has_halo() const {
     for (const Reach& reach : axes) {
-      if (reach.leaves_core()) return true;
+      if (reach.leaves_core() || reach.kind == Reach::Kind::around) return true;
     }
     return false;
   }

@@ -38,7 +38,7 @@ struct Layout {
   Point grid;         ///< Of ranks; all ones when `owners` is used.
   List<int> owners;   ///< Per tile, if the distribution is a map.
   List<char> exists;  ///< Per tile, if some are absent.
-  bool column_major = false;
+  Order order = row_major;
   Point overlap;  ///< How far a statement may read past a tile.
   Point shadow;   ///< How much of that is stored around each tile; on an axis, all or none.
   List<Boundary> boundaries;  ///< Per axis; `seal` derives `edges` and `ruled`.
@@ -99,13 +99,15 @@ struct Layout {
     }
     for (const int each : owners) placement = mix(placement, each);
     hash = mix(mix(placement, exists.size()),
-               (column_major ? 1 : 0) + (tiles_apart ? 2 : 0) + (ruled ? 4 : 0));
+               4 * static_cast<int>(order) + (tiles_apart ? 1 : 0) + (ruled ? 2 : 0));
     for (int d = 0; d < dims; ++d) hash = mix(mix(hash, overlap[d]), static_cast<int>(edges[d]));
     for (const char each : exists) hash = mix(hash, each);
   }
 
+  /// The k-th axis from the outermost in memory.
+  int axis_in_memory(int k) const { return nth_axis(order, dims, k); }
   /// The axis whose elements are adjacent in memory.
-  int inner() const { return column_major ? 0 : dims - 1; }
+  int inner() const { return axis_in_memory(dims - 1); }
   int leaf_level() const { return axes[0].leaf_level(); }
   index_t number(const Point& tile) const { return linear(tile, tiles, dims); }
   bool present(const Point& tile) const { return exists.empty() || exists[number(tile)] != 0; }

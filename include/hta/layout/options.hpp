@@ -6,14 +6,9 @@
 #include "hta/core/index.hpp"
 #include "hta/layout/boundary.hpp"
 #include "hta/layout/distribution.hpp"
+#include "hta/layout/order.hpp"
 
 namespace hta {
-
-/// The order of the elements of a tile in memory.
-enum class Order { row_major, column_major };
-
-inline constexpr Order row_major = Order::row_major;
-inline constexpr Order column_major = Order::column_major;
 
 namespace detail {
 

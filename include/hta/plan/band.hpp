@@ -54,7 +54,7 @@ class Band {
   bool cuts_rows() const { return cuts_rows_; }
 
   /// The k-th axis from the outermost in memory.
-  int axis(int k) const { return layout_.column_major ? dims_ - 1 - k : k; }
+  int axis(int k) const { return layout_.axis_in_memory(k); }
 
   /// They are numbered in the order of their first use.
   int arrays() const { return static_cast<int>(boxes_.size()); }

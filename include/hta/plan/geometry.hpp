@@ -198,7 +198,7 @@ class Geometry {
         layout.owners.empty() && layout.exists.empty() && (!layout.cyclic || layout.ranks == 1);
     if (layout.dims < 3 || layout.tiles_apart || layout.shadow != Point{} || !is_box) return false;
     const int inner = layout.inner();
-    const index_t rows = layout.axes[inner == 0 ? 1 : inner - 1].tile(0).end;
+    const index_t rows = layout.axes[layout.axis_in_memory(layout.dims - 2)].tile(0).end;
     return layout.tiles[inner] == 1 && rows * layout.shape[inner] * element_ >= 4096;
   }
 
@@ -270,7 +270,7 @@ class Geometry {
     index_t size = 1;
     index_t front = 0;
     for (int k = 0; k < layout.dims; ++k) {
-      const int d = layout.column_major ? k : layout.dims - 1 - k;
+      const int d = layout.axis_in_memory(layout.dims - 1 - k);
       tile.stride[d] = size;
       front += layout.shadow[d] * size;
       size = round_up(size * (tile.box.extent(d) + 2 * layout.shadow[d]), unit);

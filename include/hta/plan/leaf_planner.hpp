@@ -136,8 +136,7 @@ class LeafPlanner {
     bool read_once = true;
     for (std::size_t k = 1; k < operands_.size(); ++k) {
       const Source& source = loop_.sources[k - 1];
-      if (operands_[k].aligned || source.footprint.has_halo() || source.refresh != nullptr)
-        continue;
+      if (operands_[k].aligned || source.footprint.has_halo()) continue;
       (is_write(source.access) ? written : read) +=
           source.view.box().volume() / plan_->ranks() * source.view.array()->element();
       read_once = read_once && source.footprint.keeps_box() && !is_write(source.access);

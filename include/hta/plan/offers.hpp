@@ -37,15 +37,17 @@ class Offers {
   }
 
   /// Visits each such piece with the rank and the number of a leaf of this round that uses it.
+  /// With `shadows`, it leaves out what that rank has in its own.
   [[gnu::noinline]] void for_each(index_t round,
-                                  FunctionRef<void(const Piece&, int, index_t)> visit) const {
+                                  FunctionRef<void(const Piece&, int, index_t)> visit,
+                                  bool shadows = true) const {
     const Mapping& mapping = source_.view.mapping();
     const Layout& layout = source_.view.layout();
     for_each_point(read_counts_, mapping.dims, [&](const Point& k) {
       Piece piece;
       piece.box.dims = mapping.dims;
       Point home;
-      bool has_home = true;
+      bool has_home = shadows;
       Part leaf[max_dims];
       for (int d = 0; d < mapping.dims; ++d) {
         const Read& read = reads_[d][k[d]];

@@ -14,6 +14,12 @@ namespace hta::detail {
 /// Loops run in blocks of this many elements, which compilers vectorise even at -O2.
 inline constexpr index_t block_length = 16;
 
+/// Plans a loop in place of `LeafPlanner`.
+struct OtherPlanner {
+  PlanKey key;  ///< What its plan depends on beside the loop.
+  FunctionRef<void(PlanBuilder&, const LeafLoop&)> plan;
+};
+
 /// A `LeafLoop` as the statements of arrays ask for it; that explains the members they share.
 struct LeafStatement {
   const char* name = "statement";
@@ -39,6 +45,7 @@ struct LeafStatement {
   bool keeps_replicas = true;
   /// The kernel changes only one colour of a checkerboard, so it may read the other in place.
   bool one_colour = false;
+  const OtherPlanner* planner = nullptr;
 };
 
 /// The leaf that a kernel is running on.

@@ -198,10 +198,12 @@ HTA_ENTRY void submit_leaves(LeafStatement& statement, Shared<Kernels> kernel, b
                     .loop = &loop,
                     .streams = statement.in_place};
   if (statement.shared) bindings.buffers.push_back(statement.shared);
-  const PlanKey key = key_of(loop, bindings);
+  PlanKey key = key_of(loop, bindings);
+  if (statement.planner != nullptr) key.add(statement.planner->key);
   if (refresh) refresh_sources(statement.sources, key);
   Owned<LeafPlanner> planner;
   const auto plan_loop = [&](PlanBuilder& builder) {
+    if (statement.planner != nullptr) return statement.planner->plan(builder, loop);
     planner.reset(new LeafPlanner(builder, loop));
     planner->run();
   };

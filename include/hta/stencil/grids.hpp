@@ -21,7 +21,7 @@ namespace detail {
   OwnerRule rule{cells->cyclic, cells->dims, cells->grid};
   if (!cells->owners.empty()) rule.map = [&](const Point& tile, int) { return cells->owner(tile); };
   const auto layout = make_layout(staggered_axes(cells->axes, axes), cells->ranks,
-                                  {rule, cells->column_major, cells->overlap,
+                                  {rule, cells->order, cells->overlap,
                                    boundaries != nullptr ? *boundaries : cells->boundaries});
   layout->exists = cells->exists;
   layout->seal();

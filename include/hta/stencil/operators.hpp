@@ -47,7 +47,7 @@ HTA_ONCE void check_stencil_source(const Selection& view, const Footprint& footp
                                                                        const Point& shape) {
   const Layout& layout = model.layout();
   const OwnerRule rule;
-  const LayoutOptions options{rule, layout.column_major, layout.overlap, layout.boundaries};
+  const LayoutOptions options{rule, layout.order, layout.overlap, layout.boundaries};
   return default_layout(shape, layout.dims, model.array()->element(), layout.ranks, options);
 }
 

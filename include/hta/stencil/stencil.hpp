@@ -8,3 +8,5 @@
 #include "hta/stencil/grids.hpp"
 #include "hta/stencil/neighbor.hpp"
 #include "hta/stencil/operators.hpp"
+#include "hta/stencil/sweep.hpp"
+#include "hta/stencil/tridiagonal.hpp"

@@ -69,7 +69,7 @@ class Trapezoids {
     const LeafStatement& statement = loops_[step.statement].statement;
     const auto k = &operand - step.operands.data();
     const std::size_t number = &step - band_.steps().data();
-    const int outer = statement.target.layout().column_major ? dims_ - 1 : 0;
+    const int outer = statement.target.layout().axis_in_memory(0);
     if (array.first_use == nullptr) array.first_step = number;
     if (array.first_use == nullptr ||
         (array.first_step == number &&

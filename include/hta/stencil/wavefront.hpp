@@ -38,8 +38,8 @@ class Wavefront {
   void begin(const LeafLoop& statement) {
     const Layout& layout = statement.target.layout();
     const int last = layout.dims - 1;
-    sweep_ = extent_on_rank(layout, layout.column_major ? last : 0);
-    across_ = extent_on_rank(layout, std::clamp(layout.column_major ? last - 1 : 1, 0, last));
+    sweep_ = extent_on_rank(layout, layout.axis_in_memory(0));
+    across_ = extent_on_rank(layout, layout.axis_in_memory(std::min(1, last)));
     // Threads that share a front need equal work, or one runs ahead and loses its data.
     const int threads = runtime_.threads();
     const index_t leaves = last == 0 ? 1 : across_.leaves;
