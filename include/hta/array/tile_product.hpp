@@ -56,7 +56,8 @@ struct SmallProduct {
                 std::integer_sequence<int, K...>) const {
     static constexpr decltype(&SmallProduct::block<1, 1>) blocks[]{
         &SmallProduct::block<K / most_packs + 1, K % most_packs + 1>...};
-    (this->*blocks[(height - 1) * most_packs + packs - 1])(i, j, last);
+    const auto chosen = blocks[(height - 1) * most_packs + packs - 1];
+    (this->*chosen)(i, j, last);
   }
 
   /// The last pack of a row has `last` lanes.

@@ -91,18 +91,25 @@ class Boundary {
  public:
   constexpr Boundary() = default;
   constexpr explicit Boundary(const detail::Side& both)
-      : sides_{both, both},
+      : low_(both),
+        high_(both),
         ruled_(both.rule == detail::Side::Rule::wall || both.rule == detail::Side::Rule::slope) {}
-  Boundary(const detail::Side& low, const detail::Side& high) : sides_{low, high}, ruled_(true) {}
+  Boundary(const detail::Side& low, const detail::Side& high)
+      : low_(low), high_(high), ruled_(true) {}
 
  private:
   /// 0 is the low end, and 1 the high one.
-  friend const detail::Side& side_of(const Boundary& self, int end) { return self.sides_[end]; }
-  friend detail::Side& side_of(Boundary& self, int end) { return self.sides_[end]; }
+  friend const detail::Side& side_of(const Boundary& self, int end) {
+    return end == 0 ? self.low_ : self.high_;
+  }
+  friend detail::Side& side_of(Boundary& self, int end) {
+    return end == 0 ? self.low_ : self.high_;
+  }
   /// Whether elements past it are computed, and not just copied or constant.
   friend bool is_ruled(const Boundary& self) { return self.ruled_; }
 
-  detail::Side sides_[2]{};
+  // Under UBSan, GCC 12 cannot destroy an array in a constant expression.
+  detail::Side low_{}, high_{};
   bool ruled_ = false;
 };
 
