@@ -132,13 +132,13 @@ inline constexpr bool has_lane_masks = false;
 /// The first `count` lanes from memory, and zeros.
 template <class T, bool Masked = has_lane_masks>
 [[gnu::always_inline]] inline Pack<T> load_pack(const T* source, int count) {
-  Pack<T> result{};
 #if defined(__AVX512F__)
+  const Pack<T> zeros{};
   const unsigned mask = (1U << count) - 1;
   if constexpr (Masked && sizeof(T) == 8) {
-    return Pack<T>(__builtin_ia32_loadupd512_mask(source, result.native, mask));
+    return Pack<T>(__builtin_ia32_loadupd512_mask(source, zeros.native, mask));
   } else if constexpr (Masked) {
-    return Pack<T>(__builtin_ia32_loadups512_mask(source, result.native, mask));
+    return Pack<T>(__builtin_ia32_loadups512_mask(source, zeros.native, mask));
   }
 #endif
   T some[Pack<T>::lanes];
