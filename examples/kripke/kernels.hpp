@@ -137,19 +137,31 @@ class Differences {
     store(at.faces[2], 2 * psi - in_x);
   }
 
+  /// The innermost loop, over directions or groups, which are contiguous.
+  [[gnu::flatten]] void run_on_packs(const Cursor start, index_t length, auto coefficient) const {
+    const auto pack = [&](index_t k, int count) {
+      const auto load = [&](const double* from) { return Real::load(from + k, count); };
+      update(
+          start, [&](const double* c) { return coefficient(c, load); }, load,
+          [&](double* to, const Real& value) { value.store(to + k, count); });
+    };
+    index_t k = 0;
+    for (; k + Real::lanes <= length; k += Real::lanes) pack(k, Real::lanes);
+    if (k < length) pack(k, static_cast<int>(length - k));
+  }
+
   template <int Level>
   void walk(const Cursor start) const {
     const Loop loop = loops_[Level];
-    for (index_t k = 0; k < loop.count; k += Level == 4 && on_packs_ ? Real::lanes : 1) {
+    if (Level == 4 && on_packs_) {
+      if (loop.streaming == 0)
+        return run_on_packs(start, loop.count, [](const double* c, auto) { return Real(*c); });
+      return run_on_packs(start, loop.count, [](const double* c, auto load) { return load(c); });
+    }
+    for (index_t k = 0; k < loop.count; ++k) {
       const Cursor at = start.after(loop, loop.backwards ? loop.count - 1 - k : k);
       if constexpr (Level < 4) {
         walk<Level + 1>(at);
-      } else if (on_packs_) {
-        const auto count = static_cast<int>(std::min<index_t>(loop.count - k, Real::lanes));
-        const auto load = [&](const double* from) { return Real::load(from, count); };
-        update(
-            at, [&](const double* c) { return loop.streaming == 0 ? Real(*c) : load(c); }, load,
-            [&](double* to, const Real& value) { value.store(to, count); });
       } else {
         const auto load = [](const double* from) { return *from; };
         update(at, load, load, [](double* to, double value) { *to = value; });

@@ -51,6 +51,20 @@ TEST_CASE("a fifth of the policies predict the rest, through noise") {
                     Catch::Contains("no value of the choice \"tile\""));
 }
 
+TEST_CASE("a slow spell of the machine spoils no trial that is repeated") {
+  hta::Context ctx(hta::serial_executor());
+  int calls = 0;
+  const auto cost = [&](const Policy& p) {
+    if (++calls > 8 && p["size"] == 1) throw std::runtime_error("fails when it is repeated");
+    return static_cast<double>(p["size"]) * (calls <= 8 ? 10 : 1);
+  };
+  const auto tuned =
+      hta::tune(ctx, {{"size", {1, 2, 3, 4, 5, 6, 7, 8}}}, cost, {.fraction = 1, .repeats = 3});
+  CHECK((tuned.best == Policy{{"size", 2}} && tuned.infeasible == 1 && calls == 23));
+  for (index_t size = 2; size <= 8; ++size)
+    CHECK(tuned.predict({{"size", size}}) == Approx(size).epsilon(0.05));
+}
+
 TEST_CASE("trials may be excluded, or fail on one rank", "[distributed]") {
   test::everywhere([](hta::Context& ctx) {
     const hta::Choices choices{{"size", {1, 2, 3, 4, 5, 6}}};

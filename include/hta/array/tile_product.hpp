@@ -36,10 +36,13 @@ struct SmallProduct {
 
   void run() const {
     constexpr int lanes = Pack<T>::lanes;
+    if (rows == 0) return;
+    // Bands of rows whose heights differ by at most one.
+    const index_t bands = ceil_div(rows, most_rows), least = rows / bands, taller = rows % bands;
     for (index_t j = 0; j < columns; j += most_packs * lanes) {
       const index_t width = std::min<index_t>(columns - j, most_packs * lanes);
-      for (index_t i = 0; i < rows;) {
-        const index_t height = ceil_div(rows - i, ceil_div(rows - i, most_rows));
+      for (index_t band = 0, i = 0; band < bands; ++band) {
+        const index_t height = band < taller ? least + 1 : least;
         dispatch(height, ceil_div(width, lanes), i, j, static_cast<int>((width - 1) % lanes + 1),
                  std::make_integer_sequence<int, most_rows * most_packs>{});
         i += height;

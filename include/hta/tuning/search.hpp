@@ -39,6 +39,15 @@ class PolicySearch {
     untried_.pop_back();
   }
 
+  /// Of another run of one of `costs()`. The least counts, and one that has failed is dropped.
+  void repeat(std::size_t position, std::optional<double> cost) {
+    if (cost) {
+      costs_[position].value = std::min(costs_[position].value, std::log(*cost));
+    } else {
+      costs_.erase(costs_.begin() + static_cast<std::ptrdiff_t>(position));
+    }
+  }
+
   /// The logarithms of the costs of the trials that did not fail.
   const std::vector<Sample>& costs() const { return costs_; }
 

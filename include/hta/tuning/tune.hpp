@@ -23,7 +23,7 @@ struct TuneOptions {
   int repeats = 1;
   /// Excludes the policies for which it is false.
   std::function<bool(const Policy&)> allowed{};
-  /// Is called after each trial, with the trials done and their total.
+  /// Is called after each run, with the runs done and their total.
   std::function<void(index_t, index_t)> progress{};
 };
 
@@ -130,19 +130,28 @@ inline Tuned tune(Context& context, const Choices& choices,
 
   detail::PolicySearch search(std::move(policies), space.counts(), result.trials);
   std::string failure;
-  for (index_t done = 1; done <= result.trials; ++done) {
+  index_t done = 0;
+  const auto run = [&](const detail::Levels& levels) {
+    const Policy policy = space.policy(levels);
+    const auto found = detail::run_trial(
+        context, [&] { return cost(policy); }, failure);
+    if (options.progress) options.progress(++done, result.trials * options.repeats);
+    return found;
+  };
+  for (index_t trial = 0; trial < result.trials; ++trial) {
     // Rank 0 decides, since other processors may round the model differently.
     const double mine = context.rank() == 0 ? static_cast<double>(search.propose()) : 0;
     const auto next = static_cast<std::size_t>(detail::numbers_of_ranks(context, mine)[0]);
-    const Policy policy = space.policy(search.untried(next));
-    std::optional<double> least = std::numeric_limits<double>::infinity();
-    for (int run = 0; run < options.repeats && least; ++run) {
-      const auto found = detail::run_trial(
-          context, [&] { return cost(policy); }, failure);
-      least = found ? std::optional(std::min(*found, *least)) : std::nullopt;
+    search.record(next, run(search.untried(next)));
+  }
+  // A trial's runs are far apart, so that one slow spell of the machine does not spoil them all.
+  for (int round = 1; round < options.repeats; ++round) {
+    done += result.trials - std::ssize(search.costs());
+    for (std::size_t k = 0; k < search.costs().size();) {
+      const auto found = run(search.costs()[k].levels);
+      search.repeat(k, found);
+      if (found) ++k;
     }
-    search.record(next, least);
-    if (options.progress) options.progress(done, result.trials);
   }
   if (search.costs().empty())
     detail::fail("all ", result.trials, " trials of tune() failed; the last: ", failure);
