@@ -155,11 +155,12 @@ class FusedBlock final : public Fusion {
   }
 
   /// Few layers of a three-dimensional strip fit the second level, so it takes a little of the
-  /// third.
+  /// third. So does a flat strip where the second level is small.
   index_t cache_for(int dims) const {
     if (const std::size_t given = runtime_.limits().cache_bytes) return static_cast<index_t>(given);
     const index_t own = private_cache();
-    return dims < 3 ? own : std::clamp(cache_per_thread() / 4, own, 2 * own);
+    if (dims < 3) return own < 1 << 20 ? cache_per_thread() / 2 : own;
+    return std::clamp(cache_per_thread() / 4, own, 2 * own);
   }
 
   void submit_all(List<DeferredLoop>& loops) {
