@@ -125,7 +125,7 @@ int main(int argc, char** argv) {
       kripke::require_memory(program, problem, policy);
       const hta::Choices choices = kripke::choices_for(problem);
       const hta::Tuned tuned =
-          tuning.tune(ctx, choices, seconds, {.repeats = 3}, settings.description(program));
+          tuning.tune(ctx, choices, seconds, {.repeats = 6}, settings.description(program));
       if (assess) kripke::assess(program, choices, tuned, seconds);
       policy = policy_from(tuned.best);
     } else if (tuning.loads()) {
