@@ -87,6 +87,22 @@ TEST_CASE("a receiver without memory for a message fails what needs it", "[distr
   }
 }
 
+TEST_CASE("a copy that one rank could not receive does not fail its gather", "[distributed]") {
+  on_ranks(3, [](hta::Context& ctx) {
+    Vector x = vector_on(ctx, 1, 100'000, 1);
+    Vector y = vector_on(ctx, 1, 100'000, 0);
+    count_up(x);
+    ctx.wait();
+    std::size_t& limit = runtime_of(ctx).limits().memory_bytes;
+    if (ctx.rank() == 0) limit = 1'200'000;
+    y = x;
+    EXPECT_TASK_ERROR("rank 0 cannot receive", y.get({0}));
+    limit = SIZE_MAX;
+    EXPECT(hta::gather(x) == counted(100'000));
+    EXPECT_TASK_ERROR("rank 0 cannot receive", ctx.wait());
+  });
+}
+
 TEST_CASE("a statement that one rank cannot submit throws on all", "[distributed]") {
   for (const int ranks : {1, 2, 3, 6}) {
     on_ranks(ranks, [](hta::Context& ctx) {

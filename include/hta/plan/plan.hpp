@@ -160,6 +160,7 @@ struct Plan {
   List<Origin> origins;      ///< By transfer.
   List<Write> writes;
   bool keeps_replicas = true;
+  bool uses_replicas = true;
   bool reflects = false;  ///< Some place is `reflected`.
   bool partial = false;   ///< Its planner has more jobs for this rank, so it cannot be kept.
   int turns = 0;
@@ -186,7 +187,7 @@ struct Plan {
   /// Keeps the lists' memory.
   HTA_ONCE void clear() {
     for_each_list(*this, [](auto& list) { list.clear(); });
-    keeps_replicas = true;
+    keeps_replicas = uses_replicas = true;
     reflects = false;
     partial = false;
     turns = 0;

@@ -56,7 +56,8 @@ HTA_ENTRY void gather_values(const Selection& view, std::byte* out) {
                     kernel_table([to](Frame& frame) { frame.copy(0, to); })};
   bindings.add(view);
   await_result(bindings, [&](PlanBuilder& plan) {
-    plan.plan().keeps_replicas = false;
+    // A replica that one rank had no memory to receive would fail the call on that rank alone.
+    plan.plan().keeps_replicas = plan.plan().uses_replicas = false;
     plan.fetch(view, view.box(), everyone);
     // This buffer carries only the poison of any rank's absent tiles.
     BufferId absent = plan.buffer();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <initializer_list>
 #include <memory>
 #include <span>
@@ -66,6 +67,9 @@ HTA_ENTRY BufferRef compute_value(Runtime& runtime, std::initializer_list<const 
     for (int k = 1; k < std::ssize(bindings.buffers); ++k) plan.read(plan.bound(k));
   };
   submit(bindings, planner, &PlanKey("value").add(bindings.buffers.size()));
+  Buffer& result = *bindings.buffers[0];
+  for (std::size_t k = 1; k < bindings.buffers.size(); ++k)
+    result.first_delivery = std::min(result.first_delivery, bindings.buffers[k]->delivered_from());
   return bindings.buffers[0];
 }
 

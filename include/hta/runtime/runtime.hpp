@@ -233,15 +233,15 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
     free_statements_.push_back(&statement);
   }
 
-  /// Waits for the value of `record`, and throws if it has none.
-  HTA_ONCE void await(const Record& record) {
-    if (record.being_written()) {
-      work_until([&] { return !record.being_written(); });
+  /// Waits for the value, and throws if there is none.
+  HTA_ONCE void await(const Buffer& value) {
+    if (value.being_written()) {
+      work_until([&] { return !value.being_written(); });
       // Other ranks may be waiting for this one to pass the value on.
       while (network() != nullptr && graph().pending_tasks() > 0 && step(send_priority - 1))
         continue;
     }
-    if (record.poison) throw_poison(record);
+    if (value.poison) throw_poison(value);
   }
 
   /// Collective: finishes all work of all ranks.
@@ -291,17 +291,17 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
     throw insist([&] { return TaskError(poison->message); });
   }
 
-  [[noreturn, gnu::cold]] HTA_ONCE void throw_poison(const Record& record) {
-    const Failure& failure = *record.poison;
+  [[noreturn, gnu::cold]] HTA_ONCE void throw_poison(const Buffer& value) {
+    const Failure& failure = *value.poison;
     const Alarm alarm = alarms().earliest();
     if (alarm.cause == Alarm::Cause::out_of_memory && alarm.statement <= failure.statement)
       interrupt();
     // A lack of memory while the value was being delivered may have hit only some ranks.
-    if (network() != nullptr && in_call() && failure.statement == record.written_at &&
-        record.written_at > settled_at_ && failure.message.starts_with("out of memory")) {
+    if (network() != nullptr && in_call() && failure.statement >= value.delivered_from() &&
+        failure.statement > settled_at_ && failure.message.starts_with("out of memory")) {
       abandon_call();
     }
-    throw_failure(record.poison);
+    throw_failure(value.poison);
   }
 
   /// Throws for the alarm. A rank without memory waits in an agreement, which this one joins, so

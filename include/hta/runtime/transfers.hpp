@@ -80,7 +80,8 @@ class PackedTransfers final : public Transfers {
       const Transfer& transfer = plan.transfers[k];
       const auto& array = static_cast<const ArrayState&>(*arrays[transfer.slot]);
       Message& message = messages_[route(transfer.outgoing, transfer.peer)];
-      if (const Replica* known = replicas.find(array.id(), transfer)) {
+      const Replica* known = plan.uses_replicas ? replicas.find(array.id(), transfer) : nullptr;
+      if (known != nullptr) {
         if (!transfer.outgoing) find_in(*known, transfer, array, statement.carried[k]);
         continue;
       }

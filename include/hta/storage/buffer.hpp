@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <memory>
 
@@ -19,6 +21,10 @@ struct Buffer : Record {
   std::size_t expected = 0;
   /// For a message of several boxes: one record for each, so that they fail separately.
   List<Record> parts;
+  /// For a value computed from others: the first statement that delivered one of them.
+  std::uint64_t first_delivery = UINT64_MAX;
+
+  std::uint64_t delivered_from() const { return std::min(first_delivery, written_at); }
 
   std::byte* data() const { return memory.data() + offset; }
 
