@@ -12,6 +12,7 @@
 #include "hta/array/kernels.hpp"
 #include "hta/array/movement.hpp"
 #include "hta/array/operators.hpp"
+#include "hta/array/placement.hpp"
 #include "hta/array/print.hpp"
 #include "hta/array/reductions.hpp"
 #include "hta/array/tile_product.hpp"

@@ -9,6 +9,7 @@
 #include "hta/array/kernel_operands.hpp"
 #include "hta/array/tile.hpp"
 #include "hta/runtime/arguments.hpp"
+#include "hta/runtime/placement.hpp"
 #include "hta/storage/shadows.hpp"
 
 // Statements that run the user's own code.
@@ -65,6 +66,27 @@ void execute_on(const Selection* place, F& kernel, Typed<T, N>&... operands) {
           kernel_table([f = std::move(kernel), ... makers = TileMaker<T, N>(operands, runtime)](
                            Frame& frame) { call_with_tiles(f, frame, 0, makers...); });
       execute_once(arguments, place, bindings);
+    });
+  }
+}
+
+struct AnywhereTag {};
+
+template <class F, class... T, int... N>
+void map_leaves(decltype(&run_leaves) run, F& kernel, Typed<T, N>&... operands) {
+  static_assert(one_kind_of_array<N...>(),
+                "hta: hmap takes operands that have one number of dimensions");
+  if constexpr (check_kernel<F, Given<T, N>...>()) {
+    Argument* const arguments[]{&operands...};
+    Runtime& runtime = runtime_of(arguments);
+    as_call(runtime, "hmap", [&] {
+      auto body = [f = std::move(kernel), ... makers = TileMaker<T, N>(operands, runtime)](
+                      const Leaf& leaf) { call_with_tiles(f, leaf.frame, 1, makers...); };
+      LeafStatement statement = leafwise("hmap", arguments);
+      statement.signature = type_hash<F>;
+      statement.absent = Absent::skip;
+      statement.wait = !runs_ahead<F>;
+      run(std::move(statement), share_kernels(new BodyKernel(std::move(body))));
     });
   }
 }
@@ -148,22 +170,18 @@ void generate(A&& target, F f, const Operands&... operands) {
 /// absent tiles are skipped.
 template <class F, class... T, int... N>
 void hmap(F kernel, detail::Typed<T, N>... operands) {
-  static_assert(detail::one_kind_of_array<N...>(),
-                "hta: hmap takes operands that have one number of dimensions");
-  if constexpr (detail::check_kernel<F, detail::Given<T, N>...>()) {
-    detail::Argument* const arguments[]{&operands...};
-    detail::Runtime& runtime = detail::runtime_of(arguments);
-    detail::as_call(runtime, "hmap", [&] {
-      auto body = [kernel = std::move(kernel), ... makers = detail::TileMaker<T, N>(
-                                                   operands, runtime)](const detail::Leaf& leaf) {
-        detail::call_with_tiles(kernel, leaf.frame, 1, makers...);
-      };
-      detail::LeafStatement statement = detail::leafwise("hmap", arguments);
-      statement.absent = detail::Absent::skip;
-      statement.wait = !detail::runs_ahead<F>;
-      for_each_leaf(std::move(statement), std::move(body));
-    });
-  }
+  detail::map_leaves(&detail::run_leaves, kernel, operands...);
+}
+
+/// Lets `hmap` run a leaf on any rank.
+inline constexpr detail::AnywhereTag anywhere{};
+
+/// The same, but an idle rank may take groups of leaves from a busy one. So `kernel` must depend
+/// only on its operands and on state that is equal on all ranks. It returns when this rank's
+/// leaves have run, and those of the few ranks that it may help.
+template <class F, class... T, int... N>
+void hmap(detail::AnywhereTag, F kernel, detail::Typed<T, N>... operands) {
+  detail::map_leaves(&detail::run_anywhere, kernel, operands...);
 }
 
 /// Calls `kernel` once, on the owner of the first output, with each operand as one tile.

@@ -32,6 +32,8 @@ struct Limits {
   std::size_t cache_bytes = 0;
   /// For tests: every task counts as light, however long it takes.
   bool all_light = false;
+  /// For tests: `anywhere` lends leaves, and `rebalance` moves tiles, however little is gained.
+  bool restless = false;
 };
 
 }  // namespace hta::detail

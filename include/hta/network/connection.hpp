@@ -39,7 +39,7 @@ class Connection final : public Network {
   void poll() override { matcher_.poll(); }
   bool has_sent() const override { return matcher_.has_sent(); }
   bool congested() const override { return matcher_.congested(); }
-  std::uint64_t messages_sent() const override { return messages_sent_; }
+  std::uint64_t messages_sent() const override { return messages_sent_ + matcher_.notes_sent(); }
   std::uint64_t bytes_sent() const override { return matcher_.bytes_sent() + bytes_pretended_; }
 
   void stalled(double seconds) override {
@@ -135,6 +135,9 @@ class Connection final : public Network {
   }
   void forget(std::uint64_t array) override { replicas_.forget(array); }
 
+  void send_note(Note note) override { matcher_.send_note(std::move(note)); }
+  bool take_note(Note& note) override { return matcher_.take_note(note); }
+
   [[gnu::cold]] void announce(const Alarm& alarm) override { matcher_.announce(alarm); }
 
   [[gnu::cold]] Verdict agree(int level, std::uint64_t abandoned) override {
@@ -145,7 +148,8 @@ class Connection final : public Network {
     const Vote vote = hold_vote(process_, matcher_, level, abandoned);
     const Poison poison = vote.verdict();
     replicas_.drop(static_cast<bool>(poison));
-    return {poison, static_cast<int>(vote.lowest), static_cast<int>(vote.highest), vote.abandoned};
+    return {poison, static_cast<int>(vote.lowest), static_cast<int>(vote.highest), vote.abandoned,
+            vote.dissenter == Vote::nobody && vote.leaver == Vote::nobody};
   }
 
   /// A leaver keeps voting, and answering probes, until all leave and no message is under way.

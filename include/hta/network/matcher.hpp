@@ -47,6 +47,7 @@ class Matcher final : public Transport::Inbox, public Scheduler::Poller {
   bool congested() const { return congested_.load(std::memory_order_relaxed) > 0; }
   bool has_sent() const { return transport_.has_sent(); }
   std::uint64_t bytes_sent() const { return bytes_sent_.load(); }
+  std::uint64_t notes_sent() const { return notes_sent_.load(); }
   void planned(std::uint64_t statement) { planned_.store(statement, std::memory_order_release); }
 
   /// At submission: a task will call `send` with this key.
@@ -104,6 +105,31 @@ class Matcher final : public Transport::Inbox, public Scheduler::Poller {
     } while (patient());
     const std::lock_guard guard(mutex_);
     return awaited_buffer_.exchange(nullptr, std::memory_order_relaxed) == nullptr;
+  }
+
+  [[gnu::noinline]] void send_note(Note note) {
+    if (!note.has_payload()) note.message = control({});
+    const std::size_t bytes = note.message.size() - sizeof(Header);
+    ++notes_sent_;
+    bytes_sent_.fetch_add(bytes, std::memory_order_relaxed);
+    observe(true, key_of(note), bytes);
+    const std::lock_guard guard(mutex_);
+    new (note.message.data())
+        Header{Header::Kind::note, note.index, epoch_, note.statement, note.hash, 0, bytes};
+    transmit(note.peer, peer_at(note.peer), std::move(note.message));
+  }
+
+  [[gnu::noinline]] bool take_note(Note& note) {
+    const std::lock_guard guard(mutex_);
+    bool found = false;
+    const std::uint64_t statement = note.statement;
+    notes_.remove_if([&](Note& each) {
+      if (each.statement != statement || each.hash != note.hash) return each.statement <= statement;
+      if (found) return false;
+      note = std::move(each);
+      return found = true;
+    });
+    return found;
   }
 
   /// The oldest thing that this rank is waiting for, in words.
@@ -234,6 +260,10 @@ class Matcher final : public Transport::Inbox, public Scheduler::Poller {
       send_status(from, peer, header.epoch);
     } else if (header.kind == Header::Kind::status) {
       peer.status = std::move(message);
+    } else if (header.kind == Header::Kind::note) {
+      insist([&] { reserve_one(notes_); });
+      notes_.push_back({header.statement, header.hash, from, header.index, std::move(message)});
+      observe(false, key_of(notes_.back()), header.payload);
     }
     // A status speaks for all that its sender sent before it.
     if (peer.status.size() > 0 && header_of(peer.status).serial <= peer.received) {
@@ -251,6 +281,9 @@ class Matcher final : public Transport::Inbox, public Scheduler::Poller {
   static std::uint64_t charge(const Allocation& message) {
     return header_of(message).payload + 4096;
   }
+
+  /// For observers. It is no planned message's.
+  static MessageKey key_of(const Note& note) { return {0, note.statement, note.peer, ~note.index}; }
 
   Peer& peer_at(int rank) {
     if (rank != last_rank_) last_peer_ = insist([&] { return &peers_[rank]; });
@@ -425,6 +458,7 @@ class Matcher final : public Transport::Inbox, public Scheduler::Poller {
   std::uint64_t credit_;
   std::atomic<std::uint64_t> planned_{0};
   std::atomic<std::uint64_t> bytes_sent_{0};
+  std::atomic<std::uint64_t> notes_sent_{0};
   std::atomic<int> congested_{0};
 
   SpinLock mutex_;  ///< Guards the rest.
@@ -436,6 +470,7 @@ class Matcher final : public Transport::Inbox, public Scheduler::Poller {
   Matches matches_;
   Matches unsent_;
   Matches votes_;
+  List<Note> notes_;
   SparseTable<Peer> peers_;
   int last_rank_ = -1;
   Peer* last_peer_ = nullptr;

@@ -49,6 +49,7 @@ struct alignas(Pool::alignment) Header {
     status,  ///< What the sender will still send of its statements up to `statement`.
     vote,    ///< A step of an agreement.
     alarm,   ///< Only its `alarm`.
+    note,    ///< See `Note`.
   };
 
   Kind kind = Kind::data;

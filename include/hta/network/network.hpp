@@ -24,9 +24,25 @@ struct Verdict {
   int highest = 0;
   /// The first statement that a rank gave up for lack of memory.
   std::uint64_t abandoned = never;
+  /// False if a rank has left or diverged.
+  bool in_step = true;
 };
 
 inline constexpr int plain_wait = 1 << 30;
+
+/// A message that no plan foresees. Its `statement` and `hash` say which call it belongs to.
+struct Note {
+  std::uint64_t statement = 0;
+  std::uint64_t hash = 0;
+  int peer = 0;
+  std::uint32_t index = 0;  ///< No two of one call, from one rank to another, have the same.
+  /// `Transport::head_bytes` that are the network's, then the payload. That is missing if the
+  /// receiver had no memory for it.
+  Allocation message{};
+
+  std::byte* payload() const { return message.data() + Transport::head_bytes; }
+  bool has_payload() const { return message.size() > Transport::head_bytes; }
+};
 
 /// What a process needs only when there are other ranks. It is abstract so that a
 /// program which never names a transport does not compile any of it.
@@ -53,6 +69,12 @@ class Network {
   /// Drops the replicas of an array that meet a box, or only the memory of all its replicas.
   virtual void invalidate(std::uint64_t array, const AnyBox& written) = 0;
   virtual void forget(std::uint64_t array) = 0;
+
+  /// From any thread. It does not throw.
+  virtual void send_note(Note note) = 0;
+  /// Fills in `note` from the oldest that has its statement and hash, if one has come. Notes of
+  /// earlier statements are dropped.
+  virtual bool take_note(Note& note) = 0;
 
   /// Raises an alarm on all ranks.
   virtual void announce(const Alarm& alarm) = 0;

@@ -29,6 +29,16 @@ struct Position {
   std::uint64_t upsets = 0;
 };
 
+/// What the program thread sees to between its tasks, after each look for messages.
+class Chore {
+ public:
+  /// It neither waits nor throws.
+  virtual void attend() = 0;
+
+ protected:
+  ~Chore() = default;
+};
+
 /// One rank's memory, tasks and network, and the loop in which its program thread drives them.
 class Process {
  public:
@@ -67,6 +77,9 @@ class Process {
   /// Null on a single rank, and once closed.
   Network* network() const { return network_.get(); }
   void set_network(Network* owned) { network_.reset(owned); }
+
+  Chore* chore() const { return chore_; }
+  void set_chore(Chore* chore) { chore_ = chore; }
 
   /// The program thread runs tasks and moves messages until `done()`.
   HTA_ONCE void work_until(FunctionRef<bool()> done) {
@@ -162,6 +175,7 @@ class Process {
   HTA_ONCE void poll() {
     observers().for_each([](Observer& each) { each.before_poll(); });
     network_->poll();
+    if (chore_ != nullptr) chore_->attend();
   }
 
   Limits limits_;
@@ -179,6 +193,7 @@ class Process {
   std::atomic<std::uint64_t> heartbeat_{0};
   std::atomic<bool> waiting_{false};
   Owned<Network> network_;
+  Chore* chore_ = nullptr;
 };
 
 }  // namespace hta::detail

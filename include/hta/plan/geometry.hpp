@@ -100,6 +100,16 @@ class Geometry {
     return result;
   }
 
+  /// How many tiles this rank can own. Arrays of one placement number them alike.
+  std::size_t places() const { return places_.size(); }
+  index_t place_of_tile(std::size_t k) const { return tiles_[k].place; }
+
+  /// The number of the tile that a record other than the last belongs to.
+  std::size_t tile_of(index_t record) const {
+    const auto is_before = [&](const Held& each) { return each.first_record <= record; };
+    return std::partition_point(tiles_.begin(), tiles_.end(), is_before) - 1 - tiles_.begin();
+  }
+
   /// The last record stands for all absent tiles. Writing a non-zero to one poisons it.
   index_t records() const { return records_ + 1; }
   std::uint32_t absent_record() const { return static_cast<std::uint32_t>(records_); }
@@ -139,10 +149,7 @@ class Geometry {
     const Layout& layout = *layout_;
     AnyBox box{layout.dims};
     if (record >= records_) return box;
-    const Held* after = std::partition_point(tiles_.begin(), tiles_.end(), [&](const Held& each) {
-      return each.first_record <= record;
-    });
-    const LocalTile tile = this->tile(after - 1 - tiles_.begin());
+    const LocalTile tile = this->tile(tile_of(record));
     index_t rest = record - tile.first_record;
     for (int d = layout.dims - 1; d >= 0; rest /= tile.records[d--]) {
       const index_t at = rest % tile.records[d];

@@ -57,12 +57,13 @@ class Selection {
     std::shared_ptr<Geometry> array;
     Mapping mapping;
     bool described = false;
+    std::uint64_t array_hash = 0;  ///< When it was described; `redistribute` changes it.
     PlanKey form{};
     std::uint64_t mapping_hash = 0;
   };
 
   const Body& described() const {
-    if (!body_->described) describe(*body_);
+    if (!body_->described || body_->array_hash != array()->hash()) describe(*body_);
     return *body_;
   }
 
@@ -79,7 +80,8 @@ class Selection {
       }
     }
     body.mapping_hash = key.hash();
-    body.form = key.add(body.array->hash());
+    body.array_hash = body.array->hash();
+    body.form = key.add(body.array_hash);
     body.described = true;
   }
 

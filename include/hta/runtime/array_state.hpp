@@ -3,12 +3,14 @@
 #include <cstdint>
 #include <memory>
 #include <new>
+#include <span>
 #include <utility>
 
 #include "hta/core/linkage.hpp"
 #include "hta/plan/selection.hpp"
 #include "hta/runtime/runtime.hpp"
 #include "hta/storage/store.hpp"
+#include "hta/storage/tile_times.hpp"
 
 namespace hta::detail {
 
@@ -60,6 +62,16 @@ class ArrayState final : public Store {
     adopt(std::move(layout));
   }
 
+  /// Null until a task on it is timed. Only several ranks have a use for that.
+  Shared<TileTimes>& times() { return times_; }
+
+  /// Exchanges layouts and memory with an array that differs in its owners. No task is pending.
+  [[gnu::cold]] HTA_ONCE void swap_places(ArrayState& other) noexcept {
+    std::swap<Geometry>(*this, other);
+    swap_contents(other);
+    times_ = nullptr;
+  }
+
   /// Waits until no task uses this rank's tiles.
   [[gnu::cold]] HTA_ONCE void quiesce() const {
     runtime_->user().enter();
@@ -75,7 +87,7 @@ class ArrayState final : public Store {
     if (external()) return;
     if (!backing.zeros) block()->undefined_at = statement;
     try {
-      allocate(runtime_->pool(), backing.zeros, runtime_->dry());
+      allocate(runtime_->pool(), backing, runtime_->dry());
       if (backing.charged) runtime_->allocated(bytes());
     } catch (const std::bad_alloc&) {
       fail_for_good(runtime_->failures().raise(statement, [&] {
@@ -88,6 +100,7 @@ class ArrayState final : public Store {
   std::shared_ptr<Runtime> runtime_;
   std::uint64_t id_ = 0;
   std::uint64_t version_ = 0;
+  Shared<TileTimes> times_;
 };
 
 /// Outside the planners' own tests, every geometry is that of an `ArrayState`.
@@ -95,6 +108,27 @@ inline ArrayState& state_of(const Selection& view) {
   return static_cast<ArrayState&>(*view.array());
 }
 inline Runtime& runtime_of(const Selection& view) { return state_of(view).runtime(); }
+
+/// Gives those of `arrays` that have the placement of `lead` one table of times, and returns that.
+HTA_ONCE Shared<TileTimes> share_times(std::span<Geometry* const> arrays, ArrayState& lead) {
+  const auto for_each_alike = [&](auto visit) {
+    for (Geometry* each : arrays) {
+      if (each->layout().placement == lead.layout().placement)
+        visit(static_cast<ArrayState*>(each)->times());
+    }
+  };
+  Shared<TileTimes> oldest;
+  for_each_alike([&](const Shared<TileTimes>& times) {
+    if (times && (!oldest || times->is_older_than(*oldest))) oldest = times;
+  });
+  if (!oldest) oldest = Shared(new TileTimes(lead.places(), lead.runtime().next_serial()));
+  for_each_alike([&](Shared<TileTimes>& times) {
+    if (times.get() == oldest.get()) return;
+    if (times) times->heir = oldest;
+    times = oldest;
+  });
+  return oldest;
+}
 
 /// Tells views apart, alike on all ranks.
 inline std::uint64_t signature_of(const Selection& view) {

@@ -6,7 +6,7 @@
 
 #include "hta/plan/builder.hpp"
 #include "hta/runtime/bindings.hpp"
-#include "hta/runtime/frame.hpp"
+#include "hta/runtime/leaf_statement.hpp"
 
 namespace hta::detail {
 
@@ -54,33 +54,52 @@ class Preserver final : public WriteGuard {
     if (&array == &array_ && !old_) old_ = old;
   }
 
-  /// Collective. One statement of local jobs: a rank that left the body early has preserved less
-  /// than the others, or in another way.
-  void restore() {
-    Bindings bindings{array_.runtime(), "restore", 0, kernels(), copies_};
-    bindings.add(whole_);
-    if (old_) bindings.add(old_);
-    submit(bindings, [&](PlanBuilder& plan) {
-      plan.writes(whole_);
-      // Leaf by leaf, so that poison in one does not spread.
-      for (index_t record = 0; old_ && record < array_.records(); ++record) {
-        const AnyBox leaf = array_.leaf_of(record);
-        if (!leaf.empty())
-          plan.job(plan.rank(), from_old)
-              .use(whole_, leaf, Access::overwrite)
-              .use(old_, leaf, Access::read);
-      }
-      plan.job(plan.rank(), Job::nothing).local_job().use_absent_tiles(array_, Access::overwrite);
-      for (int k = 0; k < std::ssize(saved_); ++k) {
-        plan.job(plan.rank(), from_copy)
-            .read(plan.bound(k))
-            .use(whole_, array_.leaf_of(saved_[k]), Access::overwrite);
-      }
-    });
+  /// The copies of leaves would be on the wrong ranks, so they become a whole array.
+  Selection before_move(const ArrayState& array) override {
+    if (&array != &array_ || moved_) return {};
+    Selection original = make_twin(array_, {.zeros = false});
+    write_original(original, old_ ? old_ : whole_);
+    return original;
   }
+
+  void moved(const Selection& kept) noexcept override {
+    old_ = kept;
+    moved_ = true;
+    saved_.clear();
+    copies_.clear();
+  }
+
+  /// Collective.
+  void restore() { moved_ ? copy_values(whole_, old_) : write_original(whole_, old_); }
 
  private:
   enum Kernel { to_copy, from_copy, from_old };
+
+  /// From `rest`, if there is one, and the saved leaves. It is one statement of local jobs: a rank
+  /// that left the body early has preserved less than the others, or in another way.
+  void write_original(const Selection& to, const Selection& rest) {
+    Bindings bindings{array_.runtime(), "restore", 0, kernels(), copies_};
+    bindings.add(to);
+    if (rest) bindings.add(rest);
+    submit(bindings, [&](PlanBuilder& plan) {
+      plan.writes(to);
+      // Leaf by leaf, so that poison in one does not spread.
+      for (index_t record = 0; rest && record < array_.records(); ++record) {
+        const AnyBox leaf = array_.leaf_of(record);
+        if (leaf.empty()) continue;
+        plan.job(plan.rank(), from_old)
+            .use(to, leaf, Access::overwrite)
+            .use(rest, leaf, Access::read);
+      }
+      JobWriter& absent = plan.job(plan.rank(), Job::nothing).local_job();
+      absent.use_absent_tiles(*to.array(), Access::overwrite);
+      for (int k = 0; k < std::ssize(saved_); ++k) {
+        plan.job(plan.rank(), from_copy)
+            .read(plan.bound(k))
+            .use(to, array_.leaf_of(saved_[k]), Access::overwrite);
+      }
+    });
+  }
 
   static Strided dense(const OperandView& leaf, std::byte* data) {
     return {data, dense_strides(leaf.shape(), leaf.dims, leaf.inner)};
@@ -126,6 +145,7 @@ class Preserver final : public WriteGuard {
   List<std::uint32_t> saved_;
   List<BufferRef> copies_;  ///< For each of `saved_`.
   Selection old_;
+  bool moved_ = false;  ///< `old_` has all the values, on the owners of that time.
 };
 
 }  // namespace hta::detail

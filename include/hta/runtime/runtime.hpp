@@ -66,6 +66,11 @@ class WriteGuard {
   /// `array` has taken new memory, and `old` has the former.
   virtual void replaced(const ArrayState& array, const Selection& old) = 0;
 
+  /// Collective, before `array` changes its owners. It may return an array that it needs for that,
+  /// which `moved` is given if the owners do change.
+  virtual Selection before_move(const ArrayState& array) = 0;
+  virtual void moved(const Selection& kept) noexcept = 0;
+
  protected:
   ~WriteGuard() = default;
 };
@@ -92,6 +97,9 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
   UserLock& user() { return user_; }
   PlanCache& plans() { return plans_; }
   Paces& paces() { return paces_; }
+
+  /// Larger each time. It is this rank's own.
+  std::uint64_t next_serial() { return ++serials_; }
 
   /// Arrays may end on any thread.
   std::atomic<std::size_t>& array_bookkeeping() { return array_bookkeeping_; }
@@ -251,6 +259,16 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
     return settle(level, never);
   }
 
+  /// Collective: it returns on all ranks or throws on all, so they can then change what they share.
+  /// A task's failure is left for the next `wait`.
+  [[gnu::cold]] HTA_ONCE void meet() {
+    const Verdict verdict = agree(plain_wait);
+    if (!verdict.poison) return;
+    if (!verdict.in_step || verdict.abandoned != never || verdict.lowest != plain_wait)
+      throw_failure(verdict.poison);
+    failures().report(verdict.poison);
+  }
+
   /// Collective.
   [[gnu::cold]] HTA_ONCE void wait() {
     const Poison poison = agree(plain_wait).poison;
@@ -380,6 +398,7 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
   std::atomic<std::size_t> array_bookkeeping_{0};
   bool heap_is_loose_ = false;
   unsigned statements_ended_ = 0;
+  std::uint64_t serials_ = 0;
   List<Attachment> attachments_;
   std::shared_ptr<Runtime> self_;
 };

@@ -8,6 +8,7 @@
 #include "hta/plan/plan.hpp"
 #include "hta/storage/buffer.hpp"
 #include "hta/storage/store.hpp"
+#include "hta/storage/tile_times.hpp"
 #include "hta/tasks/task.hpp"
 
 namespace hta::detail {
@@ -25,6 +26,9 @@ class Kernels : public Counted {
 
   /// From several threads at once. They are destroyed on the program's.
   virtual void run(int kernel, Frame& frame) const = 0;
+
+  /// For a statement whose leaves may be lent: what is added to the priority of one.
+  virtual int urgency(index_t /*leaf*/) const { return 0; }
 
   /// Equal for objects of one class: the address of its table of virtual functions.
   std::uintptr_t kind() const {
@@ -66,8 +70,13 @@ class Statement final : public Batch {
   List<BufferRef> buffers;  ///< The plan's, while it is being submitted.
   std::uint64_t epoch = 0;  ///< These two go with each of its messages.
   std::uint64_t hash = 0;
+  /// If not null, it is told the time of each kernel, multiplied by `weight`.
+  Shared<TileTimes> times;
+  int weight = 1;
 
  private:
+  void run_job(Task& task) const;
+
   Runtime& runtime_;
 };
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
+#include <chrono>
 #include <cstdint>
 #include <cstring>
 #include <limits>
@@ -49,6 +51,7 @@ class Submission {
     runtime_.graph().charge(statement_, plan_.charge);
     // Before any task, since other threads then read whether the statement is timed.
     if (!plan_.jobs.empty()) find_pace();
+    if (runtime_.ranks() > 1 && !plan_.records.empty() && bindings_.kernels) time_tiles();
     if (runtime_.transfers() != nullptr)
       runtime_.transfers()->start(statement_, bindings_.arrays.data());
     for (const Write& write : plan_.writes) {
@@ -104,6 +107,8 @@ class Submission {
   void find_pace() {
     constexpr std::size_t most_bytes = std::size_t{1} << 20;
     if (plan_.job_bytes > most_bytes || runtime_.dry()) return;
+    // A leaf that may be lent has to wait in the queue.
+    if (runtime_.chore() != nullptr && bindings_.loop != nullptr) return;
     const std::uintptr_t kind = bindings_.kernels ? bindings_.kernels->kind() : 0;
     pace_ = &runtime_.paces()[mix(
         kind, 2 * std::bit_width(plan_.job_bytes) + (bindings_.loop != nullptr ? 1 : 0))];
@@ -115,14 +120,46 @@ class Submission {
     light_nanoseconds_ = 600 + for_all / static_cast<float>(plan_.jobs.size());
   }
 
+  bool is_light() const {
+    return pace_ != nullptr && pace_->nanoseconds(guess_) <= light_nanoseconds_;
+  }
+
+  /// The time goes to the array whose owners decide where the jobs run. Of light statements, it
+  /// takes the sample that their pace does.
+  void time_tiles() {
+    const bool light = is_light();
+    if (light && statement_.timed == nullptr) return;
+    statement_.weight = light ? pace_->period() : 1;
+    const RecordUse* written = std::ranges::find_if(plan_.records, is_write, &RecordUse::access);
+    if (bindings_.loop == nullptr && written == plan_.records.end()) return;
+    lead_ = bindings_.loop != nullptr ? 0 : written->slot;
+    statement_.times = share_times(bindings_.arrays, bindings_.array(lead_));
+  }
+
+  int place_of(const Job& job) const {
+    const Geometry& array = bindings_.array(lead_);
+    std::uint32_t low = array.absent_record();
+    std::uint32_t high = 0;
+    for (std::uint32_t k = job.records.first; k < job.records.end(); ++k) {
+      const RecordUse& use = plan_.records[k];
+      if (use.slot != lead_ || use.record == array.absent_record()) continue;
+      const bool leads = bindings_.loop != nullptr ? low > high : is_write(use.access);
+      low = leads ? std::min(low, use.record) : low;
+      high = leads ? std::max(high, use.record) : high;
+    }
+    const bool in_one = low == high ? low < array.absent_record()
+                                    : low < high && array.tile_of(low) == array.tile_of(high);
+    return static_cast<int>(in_one ? array.place_of_tile(array.tile_of(low)) : array.places());
+  }
+
   void add_task(const Job& job, int number, Fusion* fusion) {
     const int priority =
         job.priority < copy_priority ? job.priority + runtime_.priority() : job.priority;
-    const bool light = (pace_ != nullptr && pace_->nanoseconds(guess_) <= light_nanoseconds_) ||
-                       runtime_.limits().all_light;
+    const bool light = is_light() || runtime_.limits().all_light;
     Task& task = runtime_.graph().create(
         statement_, job.kernel >= 0 ? Task::Kind::kernel : Task::Kind::copy, priority, light);
     task.job = number;
+    if (statement_.times) task.place = place_of(job);
     list_uses(job, task);
     if (light && runtime_.may_run_now(task)) {
       // Should the kernel have become slow, the other threads get the rest of its statement.
@@ -167,6 +204,8 @@ class Submission {
     if (job.turn >= 0 && plan_.turns > 1) {
       task.lane = static_cast<int>(index_t{job.turn} * runtime_.threads() / plan_.turns);
     }
+    if (job.turn >= 0 && runtime_.chore() != nullptr)
+      task.priority += bindings_.kernels->urgency(job.turn);
     if (fusion != nullptr && job.turn >= 0) {
       const Operand& leaf = plan_.operands[job.operands.first];
       Point middle;
@@ -193,6 +232,7 @@ class Submission {
   Pace* pace_ = nullptr;
   float guess_ = std::numeric_limits<float>::infinity();
   float light_nanoseconds_ = 0;
+  int lead_ = 0;  ///< The slot whose tiles are timed.
   bool complete_ = false;
 };
 
@@ -238,6 +278,13 @@ HTA_ENTRY std::shared_ptr<Plan> make_plan(const Bindings& bindings, Planner plan
 
 HTA_ENTRY void Statement::run(Task& task) const {
   if (task.kind == Task::Kind::send) return runtime_.transfers()->run(*this, task);
+  if (!times || task.kind != Task::Kind::kernel) return run_job(task);
+  const auto start = Observer::Clock::now();
+  run_job(task);
+  times->add(task.place, weight * std::chrono::nanoseconds(Observer::Clock::now() - start).count());
+}
+
+HTA_ENTRY void Statement::run_job(Task& task) const {
   const Job& job = plan->jobs[task.job];
   Frame frame(*this, job, task, runtime_.pool());
   for (std::uint32_t k = 0; k < job.buffers.count; ++k) {
@@ -273,6 +320,7 @@ HTA_ENTRY void Statement::prefetch() const {
 /// Destroying the kernels may call back into the runtime.
 HTA_ENTRY void Statement::release() {
   code = nullptr;
+  times = nullptr;
   blocks.clear();
   layouts.clear();
   if (buffers.capacity() > 16) buffers = {};

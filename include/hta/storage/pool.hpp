@@ -85,6 +85,8 @@ class Pool final : public Headroom {
   Allocation allocate_array(std::size_t bytes, bool zeros) {
     return take(bytes, zeros, array_headroom);
   }
+  /// For an array that is filled little by little. It counts for nothing until `set_held`.
+  Allocation reserve_array(std::size_t bytes) { return take(bytes, false, array_headroom, false); }
   /// For what the runtime needs in order to report a failure.
   Allocation allocate_vital(std::size_t bytes) {
     return take_quickly(bytes, bytes <= vital_bytes ? 0 : headroom);
@@ -103,6 +105,18 @@ class Pool final : public Headroom {
       }
     }
     unchecked_.store(0, std::memory_order_relaxed);
+  }
+
+  /// Only so many bytes of an array's memory are in use.
+  [[gnu::cold]] HTA_ONCE void set_held(Allocation& taken, std::size_t bytes) {
+    const std::lock_guard guard(lock_);
+    used_ -= taken.size_;
+    count(taken, bytes);
+  }
+
+  /// Whether a block of this size has whole pages to itself.
+  static bool is_mapped(std::size_t bytes) {
+    return bytes > 0 && capacity(class_of(bytes)) >= mapped_from;
   }
 
   /// For a dry run: counts as memory in use, but has no data.
@@ -200,20 +214,21 @@ class Pool final : public Headroom {
     return taken;
   }
 
-  HTA_ONCE Allocation take(std::size_t bytes, bool zeros, std::size_t room) {
+  HTA_ONCE Allocation take(std::size_t bytes, bool zeros, std::size_t room, bool counts = true) {
     Allocation taken;
     if (bytes == 0) return taken;
+    const std::size_t held = counts ? bytes : 0;
     if (bytes > capacity(classes - 1)) throw std::bad_alloc();
     int size_class = class_of(bytes);
     std::size_t keep = 0;
     std::size_t turn = 0;
     {
       const std::lock_guard guard(lock_);
-      if (room > 0 && used_ + bytes > limits_.memory_bytes) throw std::bad_alloc();
+      if (room > 0 && used_ + held > limits_.memory_bytes) throw std::bad_alloc();
       size_class = taken.size_class_ = stocked_class(size_class);
       if (free_[size_class] != nullptr) {
         taken.data_ = reinterpret_cast<std::byte*>(pop(size_class));
-        count(taken, bytes);
+        count(taken, held);
       } else {
         keep = peak_ - std::min(peak_, used_ + bytes) + limits_.spare_bytes;
         turn = turn_++;
@@ -225,7 +240,7 @@ class Pool final : public Headroom {
       taken.data_ = obtain(capacity(size_class), turn);
       taken.zeroed_ = capacity(size_class) >= mapped_from;
       const std::lock_guard guard(lock_);
-      count(taken, bytes);
+      count(taken, held);
     }
     if (zeros && !std::exchange(taken.zeroed_, true)) std::memset(taken.data_, 0, bytes);
     return taken;

@@ -59,6 +59,8 @@ struct Backing {
   List<std::byte> constants{};
   /// Whether the next statement's tasks count the memory against the window.
   bool charged = true;
+  /// Another array's tiles will move into it. See `Handover`.
+  bool gradual = false;
   /// The caller's memory: this rank's tiles as one array with these strides.
   bool external = false;
   std::byte* memory = nullptr;
@@ -105,16 +107,23 @@ class Store : public Geometry {
     }
   }
 
- protected:
-  /// Throws `std::bad_alloc`. A dry run only counts the memory.
-  [[gnu::cold]] HTA_ONCE void allocate(Pool& pool, bool zeros, bool dry) {
-    block_->memory = dry ? pool.pretend(bytes()) : pool.allocate_array(bytes(), zeros);
-    block_->data = block_->memory.data();
+  /// Writes the shadows past fixed boundaries, in new memory.
+  [[gnu::cold]] HTA_ONCE void prepare_shadows() const {
     // Fresh pages are better first touched by the tasks that write them.
     const bool filled =
         block_->memory.zeroed() && std::all_of(block_->constants.begin(), block_->constants.end(),
                                                [](std::byte b) { return b == std::byte{}; });
     if (!filled && block_->data != nullptr && layout().shadow != Point{}) fill_fixed_shadows();
+  }
+
+ protected:
+  /// Throws `std::bad_alloc`. A dry run only counts the memory.
+  [[gnu::cold]] HTA_ONCE void allocate(Pool& pool, const Backing& backing, bool dry) {
+    block_->memory = dry               ? pool.pretend(backing.gradual ? 0 : bytes())
+                     : backing.gradual ? pool.reserve_array(bytes())
+                                       : pool.allocate_array(bytes(), backing.zeros);
+    block_->data = block_->memory.data();
+    if (!backing.gradual) prepare_shadows();
   }
 
   /// In place of memory.

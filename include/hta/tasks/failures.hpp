@@ -24,6 +24,19 @@ namespace hta::detail {
   return insist([&] { return Poison(new Failure{{}, statement, message().substr(0, 32768)}); });
 }
 
+/// Of the exception that is being handled. It lives as long as that does.
+[[gnu::cold]] HTA_ONCE const char* current_cause() {
+  try {
+    throw;
+  } catch (const std::bad_alloc&) {
+    return "out of memory";
+  } catch (const std::exception& error) {
+    return error.what();
+  } catch (...) {
+    return "an exception that is no std::exception";
+  }
+}
+
 /// Turns exceptions into poison, moves poison along dependences, and remembers the failure that
 /// the next `wait` reports. Until something fails, tasks pay one load for all this.
 class Failures {
@@ -49,15 +62,7 @@ class Failures {
 
   /// Call from a handler.
   [[gnu::cold]] HTA_ONCE Poison raise_current(const char* name, std::uint64_t statement) {
-    const char* cause = "an exception that is no std::exception";
-    try {
-      throw;
-    } catch (const std::bad_alloc&) {
-      cause = "out of memory";
-    } catch (const std::exception& error) {
-      cause = error.what();
-    } catch (...) {
-    }
+    const char* cause = current_cause();
     return raise(statement, [&] { return text(cause, " (in ", name, " on rank ", rank_, ")"); });
   }
 

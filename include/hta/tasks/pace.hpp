@@ -25,6 +25,9 @@ class Pace {
   /// keeps a statement out of the sample. From the program thread.
   bool due() { return !known() || (phase_ += 0x9e3779b9U) < 1U << 28U; }
 
+  /// How many statements a timed one stands for.
+  int period() const { return known() ? 16 : 1; }
+
   /// From any thread. Of two calls at once, one may be lost.
   void add(float nanoseconds) {
     const int samples = std::min(samples_.load(std::memory_order_relaxed) + 1, memory);

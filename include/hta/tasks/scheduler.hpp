@@ -116,6 +116,9 @@ class Scheduler {
     if (parked_.load() > 0) wake();
   }
 
+  /// The task that the program thread would run next, if any. It goes back through `ready`.
+  Task* withdraw() { return queue_.pop(0); }
+
   /// Runs one task with a priority above `floor`, if there is one.
   HTA_ONCE bool run_one(int lane, int floor = ReadyQueue::nothing, bool idled = false) {
     Task* task = queue_.pop(lane, floor);

@@ -117,8 +117,10 @@ struct alignas(64) Task {
   int lane = any_lane;  ///< The thread whose queue it joins.
   Kind kind = Kind::kernel;
   bool light = false;  ///< It takes less time than queueing it does.
-  /// For its batch: its job, or for a send its first transfer and what its message is.
+  /// For its batch: its job and the place of its tile, or for a send its first transfer and what
+  /// its message is.
   int job = 0;
+  int place = 0;
   int peer = 0;
   std::uint32_t message = 0;
 

@@ -1,0 +1,3 @@
+if(TARGET hta_example_common)
+  hta_add_benchmark(bench-placement SOURCES main.cpp LIBRARIES hta_example_common)
+endif()

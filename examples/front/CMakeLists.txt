@@ -1,0 +1,1 @@
+hta_add_program(hta-front SOURCES main.cpp)
