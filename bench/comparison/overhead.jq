@@ -67,8 +67,16 @@ def costs($title; $rows):
        (speedup(seconds($rows[0][1]); seconds($name)) | if . then 100 * (. - 1) else . end | fixed(0)),
        mebibytes($name)]);
 
+def placement:
+  (seconds("placement/front/serial") | median) as $serial | (samples("placement/front/fixed")[0].ranks) as $ranks
+  | table(["Work", "Placement", "Seconds", "Speed-up", "Times perfect balance"]; 2;
+      (["12 to 1", "skewed"], ["Even", "even"], ["`hta-front`", "front"]) as [$title, $work]
+      | ("fixed", "rebalance", "anywhere") as $how | seconds("placement/\($work)/\($how)") as $times
+      | [$title, $how, ($times | spread), (speedup($times; seconds("placement/\($work)/fixed")) | fixed(2)),
+         (if $work == "front" then over($times | median; over($serial; $ranks)) else null end | fixed(2))]);
+
 def overhead_tables:
-  {tasks: tasks, statements: statements, steps: steps, bookkeeping: bookkeeping, growth: growth,
+  {placement: placement, tasks: tasks, statements: statements, steps: steps, bookkeeping: bookkeeping, growth: growth,
    long_loop: long_loop, barriers: barriers,
    trace: costs("`hta-mg --class B`"; [["As it is", "trace/off"], ["`--trace FILE`", "trace/on"]]),
    faults: costs("`hta-heat --steps 300`"; [["As it is", "faults/none"], ["`--contain 10`", "faults/contain"],

@@ -9,7 +9,7 @@
 
 #include "arrays.hpp"
 
-// The snippets of docs/runtime.md and docs/architecture.md.
+// The snippets of docs/runtime.md, docs/placement.md and docs/architecture.md.
 
 namespace manual {
 
@@ -27,6 +27,21 @@ inline void budgets(hta::Context& ctx) {
   A = hta::transpose(A) + 1.0;
   CHECK(hta::sum(A).get() == 3600);
   ctx.set_memory_budgets({});
+}
+
+inline void placement(hta::Context& ctx) {
+  Matrix A(ctx, hta::Tiling<2>::by_count({60, 60}, {6, 6}), {.overlap = 1});
+  Matrix B = hta::like(A);
+  B = 1.0;
+  hta::redistribute(hta::cyclic(), A, B);
+  const hta::RebalanceOutcome outcome = hta::rebalance(A, B);
+  const auto cost = [](hta::Index<2> tile) { return tile[0] == 0 ? 12.0 : 1.0; };
+  hta::rebalance(cost, A, B);
+  const auto kernel = [](hta::Tile<double, 2> a, hta::Tile<const double, 2> b) {
+    a(0, 0) += b(-1, 0);
+  };
+  hta::hmap(hta::anywhere, kernel, hta::inout(A), hta::in(B, hta::shadows));
+  CHECK(outcome.imbalance_before >= 1 && hta::sum(A).get() == 30);
 }
 
 inline void dry_run() {

@@ -14,7 +14,9 @@ namespace random_test {
 template <int N>
 void break_view(const hta::View<double, N>& view, bool by_leaf) {
   const auto kernel = [](hta::Tile<double, N>) { throw std::runtime_error("injected"); };
-  by_leaf ? hta::hmap(kernel, hta::inout(view)) : hta::execute(kernel, hta::inout(view));
+  if (!by_leaf) return hta::execute(kernel, hta::inout(view));
+  view.size() % 2 == 0 ? hta::hmap(kernel, hta::inout(view))
+                       : hta::hmap(hta::anywhere, kernel, hta::inout(view));
 }
 
 /// The failure must reach a sum through a copy on other ranks. It stays unreported, under the

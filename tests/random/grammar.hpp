@@ -8,6 +8,7 @@
 #include "algorithms.hpp"
 #include "faults.hpp"
 #include "grids.hpp"
+#include "placement.hpp"
 #include "program.hpp"
 #include "reductions.hpp"
 #include "remote_outputs.hpp"
@@ -67,10 +68,11 @@ void fused_block(Program<N>& program) {
 
 template <int N>
 void add_statement(Program<N>& program) {
-  static const Statements<N> stencils{neighbors<N>, convolve<N>, change_grid<N>, sweep<N>,
-                                      tridiagonal<N>};
+  static const Statements<N> stencils{neighbors<N>, convolve<N>,    change_grid<N>,
+                                      sweep<N>,     tridiagonal<N>, map_anywhere<N>};
   static const Statements<N> waiting{one_element<N>,       synchronise<N>, find_largest<N>,
-                                     reduce_along_axis<N>, fused_block<N>, retry_in_domain<N>};
+                                     reduce_along_axis<N>, fused_block<N>, retry_in_domain<N>,
+                                     move_tiles<N>,        move_tiles<N>};
   const index_t kind = program.script.between(program.may_wait ? 0 : 1, 5);
   if (kind == 0) return add_one_of(program, waiting);
   if constexpr (N == 2) {

@@ -76,6 +76,28 @@ class Layouts {
     return result;
   }
 
+  /// Draws as many choices on any number of ranks, so that a seed always means one program.
+  void choose_distribution(hta::Options<N>& options, int ranks) {
+    const index_t kind = (script_.between(0, 5) + script_.owner_shift) % 6;
+    const index_t salt = script_.between(0, 1000);
+    Point grid = model::unit_shape;
+    grid[salt % N] = 1 + salt / 7 % ranks;
+    grid[salt / 3 % N] *= ranks / grid[salt % N];
+    if (kind == 1) {
+      options.distribution = hta::cyclic();
+      line_ += ", cyclic()";
+    } else if (kind == 2 || kind == 3) {
+      const hta::Index<N> counts = to_index<N>(grid);
+      options.distribution = kind == 2 ? hta::cyclic(counts) : hta::block(counts);
+      line_ += text(kind == 2 ? ", cyclic(" : ", block(", counts, ')');
+    } else if (kind == 4) {
+      options.distribution = hta::mapped([=](hta::Index<N> tile) {
+        return static_cast<int>(pattern(to_point(tile), salt) + 20) % ranks;
+      });
+      line_ += text(", mapped((pattern ", salt, " + 20) % ranks)");
+    }
+  }
+
  private:
   Point tile_size() {
     return script_.point(N, 1 + typical_extent<N> / 7, typical_extent<N>, model::unit_shape);
@@ -105,28 +127,6 @@ class Layouts {
     }
     line_ += "})";
     return hta::Tiling<N>::by_cuts(to_index<N>(plain_.values.shape), cuts);
-  }
-
-  /// Draws as many choices on any number of ranks, so that a seed always means one program.
-  void choose_distribution(hta::Options<N>& options, int ranks) {
-    const index_t kind = (script_.between(0, 5) + script_.owner_shift) % 6;
-    const index_t salt = script_.between(0, 1000);
-    Point grid = model::unit_shape;
-    grid[salt % N] = 1 + salt / 7 % ranks;
-    grid[salt / 3 % N] *= ranks / grid[salt % N];
-    if (kind == 1) {
-      options.distribution = hta::cyclic();
-      line_ += ", cyclic()";
-    } else if (kind == 2 || kind == 3) {
-      const hta::Index<N> counts = to_index<N>(grid);
-      options.distribution = kind == 2 ? hta::cyclic(counts) : hta::block(counts);
-      line_ += text(kind == 2 ? ", cyclic(" : ", block(", counts, ')');
-    } else if (kind == 4) {
-      options.distribution = hta::mapped([=](hta::Index<N> tile) {
-        return static_cast<int>(pattern(to_point(tile), salt) + 20) % ranks;
-      });
-      line_ += text(", mapped((pattern ", salt, " + 20) % ranks)");
-    }
   }
 
   void choose_shadows(hta::Options<N>& options) {

@@ -1,6 +1,6 @@
 // Random programs, compared with plain loops.
 //
-//   test-random threads FIRST COUNT   each seed on the serial executor, on TBB, and on 1 to 7
+//   test-random threads FIRST COUNT   each seed on the serial executor, on TBB, and on 1 to 16
 //                                     shuffled in-process ranks
 //   test-random mpi FIRST COUNT       under mpirun
 //   test-random starve FIRST COUNT    each seed many times on 1 to 4 in-process ranks, with another
@@ -83,6 +83,7 @@ hta::detail::Limits limits(std::uint64_t seed) {
   // `fuse` then holds statements back, and tiles the longer vectors in time.
   result.cache_bytes = seed % 3 == 0 ? 0 : 128;
   result.all_light = hta::detail::mix(seed, 0) % 2 == 0;
+  result.restless = true;
   return result;
 }
 
@@ -164,7 +165,8 @@ int run(bool on_mpi, std::uint64_t first, std::uint64_t count) {
     if (!on_mpi) {
       hta::Context serial(hta::serial_executor());
       run_seed(serial, "serial", seed, echo);
-      hta::detail::run_ranks(static_cast<int>(1 + seed % 7), seed, limits(seed),
+      const std::uint64_t ranks = seed % 20 == 0 ? 8 + seed / 20 % 9 : 1 + seed % 7;
+      hta::detail::run_ranks(static_cast<int>(ranks), seed, limits(seed),
                              [&](hta::Context& rank) { run_seed(rank, "run_ranks", seed, echo); });
     }
     run_seed(on_mpi && seed % 2 == 1 ? *strict : ctx, on_mpi ? "mpi" : "tbb", seed, echo);

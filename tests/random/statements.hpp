@@ -136,11 +136,12 @@ template <int N>
 void map_leaves(Program<N>& p) {
   const auto t = p.operands.any();
   const model::Values old = t.model.read();
-  p.script.note(text("hmap(x -> 1 - x, inout(", t.name, "));"));
+  const bool anywhere = p.script.one_in(2);
+  p.script.note(text(anywhere ? "hmap(anywhere, " : "hmap(", "x -> 1 - x, inout(", t.name, "));"));
   const auto kernel = [](hta::Tile<double, N> tile) {
     for_each_element(tile, [&](const Point& i) { element(tile, i) = 1 - element(tile, i); });
   };
-  hta::hmap(kernel, hta::inout(*t));
+  anywhere ? hta::hmap(hta::anywhere, kernel, hta::inout(*t)) : hta::hmap(kernel, hta::inout(*t));
   p.assigned(t, [&](const Point& i) { return 1 - old[i]; });
 }
 

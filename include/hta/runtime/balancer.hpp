@@ -11,6 +11,7 @@
 #include "hta/core/linkage.hpp"
 #include "hta/runtime/curve_cut.hpp"
 #include "hta/runtime/placement.hpp"
+#include "hta/runtime/speeds.hpp"
 
 namespace hta::detail {
 
@@ -31,16 +32,15 @@ class Balancer {
     const RebalanceOutcome unchanged{0, before, before};
     if (before < 1 + tolerance || !is_lasting()) return unchanged;
 
-    List<double> speeds;
-    for (const Load& load : loads_) speeds.push_back(load.speed);
-    const CurveCut cut(arrays_, tiles_, speeds);
+    const CurveCut cut(arrays_, tiles_, shares());
     RebalanceOutcome outcome{0, before, 0};
     double longest = 0;
     double sum = 0;
     index_t most_arriving = 0;
     for (const CurveCut::Run& run : cut.runs()) {
-      longest = std::max(longest, run.work / speeds[run.rank]);
-      sum += run.work / speeds[run.rank];
+      const double time = run.work / loads_[run.rank].speed();
+      longest = std::max(longest, time);
+      sum += time;
       outcome.tiles_moved += run.tiles_arriving;
       most_arriving = std::max(most_arriving, run.bytes_arriving);
     }
@@ -65,26 +65,25 @@ class Balancer {
   /// What one rank tells all others.
   struct Load {
     double time = 0;
-    double speed = 1;  ///< Of all its threads together.
-    double lost = 0;   ///< The seconds that the others have waited for it in recent calls.
+    double threads = 1;
+    SpeedEvidence evidence;
+    double lost = 0;    ///< The seconds that the others have waited for it in recent calls.
+    double excess = 0;  ///< By what part of the mean it was over that in the last call.
+    double jitter = 0;  ///< The most excess that has lately gone away by itself.
     index_t bytes = 0;
     index_t doubt = 0;      ///< How often in a row a move has undone the one before it.
     index_t was_given = 0;  ///< 1 if it had time to spare before the last move.
     index_t is_wrong = 0;   ///< 1 if it could not get the user's costs.
+
+    double speed() const { return evidence.speed * threads; }
   };
 
   struct History {
     Load load;
-    double thread_speed = 1;
     /// This rank's tiles after the last move, with their work before it.
     List<TileWork> kept;
     List<TileWork> arrived;
   };
-
-  static bool is_before(const TileWork& a, const TileWork& b) {
-    return std::lexicographical_compare(&a.tile[0], &a.tile[0] + max_dims, &b.tile[0],
-                                        &b.tile[0] + max_dims);
-  }
 
   const Load& slowest() const { return *std::ranges::max_element(loads_, {}, &Load::time); }
 
@@ -133,22 +132,21 @@ class Balancer {
       if (!history_) history_ = std::static_pointer_cast<History>(times->history);
       add_times(*array.array(), *times);
     }
-    std::ranges::sort(tiles_, is_before);
+    std::ranges::sort(tiles_, in_row_major_order);
     List<TileWork> sums;
     for (const TileWork& each : tiles_) {
       if (sums.empty() || sums.back().tile != each.tile) sums.push_back({each.tile});
       sums.back().work += each.work;
     }
     tiles_ = std::move(sums);
-    learn_speed();
-    // The ranks of `run_ranks` share their cores, whatever their threads.
-    const int threads = runtime_.limits().shuffle != 0 ? 1 : runtime_.threads();
     own_ = history_->load;
-    own_.speed = history_->thread_speed * threads;
-    for (TileWork& each : tiles_) {
-      own_.time += each.work / threads;
-      each.work *= history_->thread_speed;
-    }
+    own_.evidence.kept_change = common_change(std::exchange(history_->kept, {}), tiles_);
+    own_.evidence.arrived_change = common_change(std::exchange(history_->arrived, {}), tiles_);
+    // The ranks of `run_ranks` share their cores, whatever their threads.
+    own_.threads = runtime_.limits().shuffle != 0 ? 1 : runtime_.threads();
+    own_.time = 0;
+    own_.bytes = 0;
+    for (const TileWork& each : tiles_) own_.time += each.work / own_.threads;
   }
 
   [[gnu::cold]] void add_times(const Geometry& array, TileTimes& times) {
@@ -158,30 +156,6 @@ class Balancer {
       tiles_.push_back(
           {array.tile(k).index, 1e-9 * (own + spread / static_cast<double>(array.tile_count()))});
     }
-  }
-
-  /// If the tiles that came in the last move have become cheaper than those that stayed, this rank
-  /// is that much faster than it was taken to be. A speed that is not confirmed fades.
-  [[gnu::cold]] void learn_speed() const {
-    const double kept = common_change(std::exchange(history_->kept, {}));
-    const double arrived = common_change(std::exchange(history_->arrived, {}));
-    double& speed = history_->thread_speed;
-    speed = kept > 0 && arrived > 0 ? std::clamp(speed * kept / arrived, 1.0 / 16, 16.0)
-                                    : std::pow(speed, 0.75);
-  }
-
-  /// The median of the tiles' present times over their former work; 0 unless most agree.
-  [[gnu::cold]] double common_change(const List<TileWork>& former) const {
-    List<double> changes;
-    for (const TileWork& each : former) {
-      const TileWork* now = std::lower_bound(tiles_.begin(), tiles_.end(), each, is_before);
-      if (now != tiles_.end() && now->tile == each.tile && each.work > 0)
-        changes.push_back(now->work / each.work);
-    }
-    std::ranges::sort(changes);
-    const std::size_t count = changes.size();
-    if (count == 0 || changes[count - 1 - count / 4] > 1.5 * changes[count / 4]) return 0;
-    return changes[count / 2];
   }
 
   /// False if there was no work.
@@ -195,17 +169,53 @@ class Balancer {
       if (loads_[rank].is_wrong != 0) fail("in rebalance(), ", all_gather(runtime_, wrong_)[rank]);
       mean_ += loads_[rank].time / runtime_.ranks();
     }
+    if (mean_ == 0) return false;
+    for (Load& load : loads_) {
+      const double excess = std::max(load.time / mean_ - 1, 0.0);
+      load.jitter = std::max(0.9 * load.jitter, std::exchange(load.excess, excess) - excess);
+      jitter_ = std::max(jitter_, load.jitter);
+    }
     for (Load& load : loads_)
-      load.lost = std::max(load.lost + load.time - (1 + tolerance) * mean_, 0.0);
-    if (history_) history_->load.lost = loads_[runtime_.rank()].lost;
-    return mean_ > 0;
+      load.lost = std::max(load.lost + load.time - (1 + tolerance + jitter_ / 4) * mean_, 0.0);
+    if (history_) learn_speeds();
+    return true;
+  }
+
+  [[gnu::cold]] void learn_speeds() {
+    List<SpeedEvidence> evidence;
+    for (const Load& load : loads_) evidence.push_back(load.evidence);
+    const List<double> speeds = corrected_speeds(evidence);
+    for (std::size_t rank = 0; rank < speeds.size(); ++rank)
+      loads_[rank].evidence.speed = speeds[rank];
+    for (TileWork& each : tiles_) each.work *= speeds[runtime_.rank()];
+    history_->load = loads_[runtime_.rank()];
   }
 
   bool is_sure() const { return cost_ != nullptr || runtime_.limits().restless; }
 
   bool is_lasting() const {
     const auto doubt = static_cast<double>(1 << slowest().doubt);
-    return is_sure() || slowest().lost > (noise * mean_ + noise_seconds) * doubt;
+    return is_sure() ||
+           slowest().lost > (noise * mean_ + noise_seconds) * doubt + 2 * jitter_ * mean_;
+  }
+
+  index_t next_doubt() const {
+    return std::clamp<index_t>(slowest().doubt + (slowest().was_given != 0 ? 1 : -1), 0, 3);
+  }
+
+  /// The work for each rank. A move that undoes the last goes only a part of the way.
+  List<double> shares() const {
+    double work = 0;
+    double speed = 0;
+    for (const Load& load : loads_) {
+      work += load.time * load.speed();
+      speed += load.speed();
+    }
+    const double part = 1 / static_cast<double>(1 + std::min(next_doubt(), slowest().doubt));
+    List<double> result;
+    for (const Load& load : loads_)
+      result.push_back(load.speed() * (load.time + part * (work / speed - load.time)));
+    return result;
   }
 
   /// The imbalance is expected to go on for twice as long as it has lasted.
@@ -227,14 +237,21 @@ class Balancer {
 
   [[gnu::cold]] void remember(const CurveCut& cut, History& next) const {
     const int me = runtime_.rank();
-    next.thread_speed = history_->thread_speed;
-    next.load.doubt = std::clamp<index_t>(slowest().doubt + (slowest().was_given ? 1 : -1), 0, 3);
+    next.load.evidence.speed = history_->load.evidence.speed;
+    next.load.jitter = history_->load.jitter;
+    next.load.doubt = next_doubt();
     next.load.was_given = own_.time < mean_ ? 1 : 0;
     next.arrived = deal(runtime_, tiles_, [&](const TileWork& each) {
       const int owner = cut.owner_at(each.position);
       if (owner == me) next.kept.push_back(each);
       return owner == me ? -1 : owner;
     });
+    const Layout& former = arrays_[0].layout();
+    List<index_t> counts(runtime_.ranks());
+    for (const TileWork& each : next.arrived) ++counts[former.owner(each.tile)];
+    const index_t sender = std::ranges::max_element(counts) - counts.begin();
+    next.arrived.remove_if([&](const TileWork& each) { return former.owner(each.tile) != sender; });
+    next.load.evidence.sender = sender;
   }
 
   Group arrays_;
@@ -246,6 +263,7 @@ class Balancer {
   Load own_;
   List<Load> loads_;
   double mean_ = 0;
+  double jitter_ = 0;
 };
 
 [[gnu::cold]] HTA_ENTRY RebalanceOutcome balance_tiles(Group arrays, const TileCost* cost) {

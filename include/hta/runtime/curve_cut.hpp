@@ -54,7 +54,7 @@ struct TileWork {
   return joined_lists<TileWork>(all_to_all(runtime, std::move(items)));
 }
 
-/// Cuts the curve through the tiles into one run for each rank, in proportion to the ranks' speeds.
+/// Cuts the curve through the tiles into one run for each rank, with work in the given proportions.
 ///
 /// A rank sees only the tiles of one stretch of the curve. All ranks then share a few numbers for
 /// each stretch and each run.
@@ -70,15 +70,13 @@ class CurveCut {
   };
 
   /// Collective. `mine` has each of this rank's tiles at least once, and gets their positions.
-  [[gnu::cold]] CurveCut(Group arrays, List<TileWork>& mine, const List<double>& speeds)
+  [[gnu::cold]] CurveCut(Group arrays, List<TileWork>& mine, const List<double>& shares)
       : arrays_(arrays),
         runtime_(runtime_of(arrays[0])),
         grid_(arrays[0].layout().tiles),
         dims_(arrays[0].layout().dims) {
     take_stretch(mine);
-    List<int> in_turn(speeds.size());
-    for (int rank = 0; rank < std::ssize(speeds); ++rank) in_turn[rank] = rank;
-    measure_runs(least_moving(runs_of(in_turn, List<double>(speeds.size(), 1.0))), speeds);
+    measure_runs(least_moving(runs_of(present_order(mine), shares)), shares);
   }
 
   /// Those that are not empty, along the curve.
@@ -130,18 +128,28 @@ class CurveCut {
     }
   }
 
+  /// The ranks, by where the middle one of their tiles lies on the curve.
+  [[gnu::cold]] List<int> present_order(const List<TileWork>& mine) const {
+    const List<index_t> middles = gather_lists(
+        runtime_, List<index_t>{mine.empty() ? open_end : mine[mine.size() / 2].position});
+    List<int> ranks;
+    for (int rank = 0; rank < runtime_.ranks(); ++rank) ranks.push_back(rank);
+    std::ranges::sort(ranks, {}, [&](int rank) { return std::pair(middles[rank], rank); });
+    return ranks;
+  }
+
   /// The run of each tile of the stretch, if run k goes to `ranks[k]`. A tile is in the run that
   /// has the middle of its work.
-  [[gnu::cold]] List<int> runs_of(const List<int>& ranks, const List<double>& speeds) const {
+  [[gnu::cold]] List<int> runs_of(const List<int>& ranks, const List<double>& shares) const {
     double all = 0;
-    for (const double speed : speeds) all += speed;
+    for (const double share : shares) all += share;
     List<int> runs;
     int run = 0;
-    double end = speeds[ranks[0]];
+    double end = shares[ranks[0]];
     double before = before_;
     for (const TileWork& each : stretch_) {
       while (run + 1 < std::ssize(ranks) && (before + each.work / 2) * all > end * total_)
-        end += speeds[ranks[++run]];
+        end += shares[ranks[++run]];
       runs.push_back(run);
       before += each.work;
     }
@@ -192,8 +200,8 @@ class CurveCut {
     return sums;
   }
 
-  [[gnu::cold]] void measure_runs(const List<int>& ranks, const List<double>& speeds) {
-    const List<int> runs = runs_of(ranks, speeds);
+  [[gnu::cold]] void measure_runs(const List<int>& ranks, const List<double>& shares) {
+    const List<int> runs = runs_of(ranks, shares);
     List<Run> mine;
     for (std::size_t k = 0; k < runs.size(); ++k) {
       Run tile{stretch_[k].position, ranks[runs[k]], stretch_[k].work};
