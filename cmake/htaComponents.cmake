@@ -1,13 +1,14 @@
-# Defines the targets hta::hta, hta::mpi, hta::linalg, hta::hdf5, hta::tuning and hta::compiled, for the
-# source tree and for the installed package alike. Dependencies are looked up on the machine that uses
-# the headers.
+# Defines the targets hta::hta, hta::mpi, hta::linalg, hta::hdf5, hta::compress, hta::tuning and
+# hta::compiled, for the source tree and for the installed package alike. Dependencies are looked up on
+# the machine that uses the headers.
 
-set(hta_components hta mpi linalg hdf5 tuning compiled)
+set(hta_components hta mpi linalg hdf5 compress tuning compiled)
 set(hta_hta_missing "hta::hta needs oneTBB: install libtbb-dev")
 set(hta_mpi_missing "hta::mpi needs MPI: install libopenmpi-dev")
 set(hta_linalg_missing
     "hta::linalg needs OpenBLAS and LAPACKE: install libopenblas-pthread-dev and liblapacke-dev")
 set(hta_hdf5_missing "hta::hdf5 needs HDF5: install libhdf5-dev")
+set(hta_compress_missing "hta::compress needs zstd and zfp: install libzstd-dev and libzfp-dev")
 set(hta_tuning_missing "hta::tuning needs nlohmann-json: install nlohmann-json3-dev")
 set(hta_compiled_missing "${hta_hta_missing}")
 
@@ -60,6 +61,15 @@ function(hta_define_component component include_directory)
        AND HTA_LAPACKE_INCLUDE_DIR)
       set(libraries hta::hta "${HTA_LAPACKE_LIBRARY}" "${HTA_OPENBLAS_LIBRARY}")
       list(APPEND include_directory "${HTA_CBLAS_INCLUDE_DIR}" "${HTA_LAPACKE_INCLUDE_DIR}")
+    endif()
+  elseif(component STREQUAL "compress")
+    find_library(HTA_ZSTD_LIBRARY zstd)
+    find_library(HTA_ZFP_LIBRARY zfp)
+    find_path(HTA_ZSTD_INCLUDE_DIR zstd.h)
+    find_path(HTA_ZFP_INCLUDE_DIR zfp.h)
+    if(HTA_ZSTD_LIBRARY AND HTA_ZFP_LIBRARY AND HTA_ZSTD_INCLUDE_DIR AND HTA_ZFP_INCLUDE_DIR)
+      set(libraries hta::hta "${HTA_ZSTD_LIBRARY}" "${HTA_ZFP_LIBRARY}")
+      list(APPEND include_directory "${HTA_ZSTD_INCLUDE_DIR}" "${HTA_ZFP_INCLUDE_DIR}")
     endif()
   elseif(component STREQUAL "tuning")
     find_path(HTA_JSON_INCLUDE_DIR nlohmann/json.hpp)

@@ -3,7 +3,8 @@
 
 # What the programs and the presets need.
 build_packages=(g++ cmake ninja-build pkg-config libtbb-dev libopenmpi-dev openmpi-bin
-  libopenblas-pthread-dev liblapacke-dev libhdf5-dev libcli11-dev nlohmann-json3-dev catch2)
+  libopenblas-pthread-dev liblapacke-dev libhdf5-dev libzstd-dev libzfp-dev libcli11-dev
+  nlohmann-json3-dev catch2)
 
 # Ninja's default of two jobs more than there are cores only costs memory here.
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}

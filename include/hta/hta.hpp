@@ -15,6 +15,7 @@
 #include "hta/array/placement.hpp"
 #include "hta/array/print.hpp"
 #include "hta/array/reductions.hpp"
+#include "hta/array/stored_bytes.hpp"
 #include "hta/array/tile_product.hpp"
 #include "hta/array/user_map.hpp"
 #include "hta/array/vectorised.hpp"

@@ -59,6 +59,8 @@ void retry(ProgramState& p, const Operand<N>& t, const std::function<void()>& st
   };
   const auto check = [&] { return attempts > 1 || kind != 3 || !culprit; };
   hta::contain(p.ctx, {.retries = 1}, body, check, hta::inout(*t));
+  // A lack of memory that an injected fault hid from `wait` may have poisoned it before the domain.
+  if (attempts != 2) hta::sum(*t).get();
   p.script.check(attempts == 2, "the domain did not run twice");
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "../support/codecs.hpp"
 #include "model.hpp"
 #include "script.hpp"
 
@@ -73,6 +74,7 @@ class Layouts {
     }
     if (need == Need::overlap || script_.one_in(2)) choose_shadows(result);
     if (need != Need::all_tiles && script_.one_in(6)) drop_tiles(result);
+    choose_codec(result);
     return result;
   }
 
@@ -148,6 +150,13 @@ class Layouts {
       line_ += text(' ', names[low], low == high ? "" : text('|', names[high]));
     }
     line_ += text(" of ", value);
+  }
+
+  void choose_codec(hta::Options<N>& options) {
+    const index_t kind = script_.between(0, 5);
+    if (kind > 1) return;
+    options.codec = kind == 0 ? hta::constant_leaves() : std::make_shared<test::WithoutZeros>();
+    line_ += kind == 0 ? ", constant_leaves()" : ", a lossless codec";
   }
 
   void drop_tiles(hta::Options<N>& options) {

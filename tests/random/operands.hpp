@@ -2,6 +2,7 @@
 
 // Random arrays and views, each paired with its model and its spelling.
 
+#include <algorithm>
 #include <hta/hta.hpp>
 #include <memory>
 #include <string>
@@ -76,8 +77,13 @@ class Operands {
     const index_t salt = script_.between(0, 1000) + script_.value_shift;
     script_.note(text("generate(", name, ", pattern ", salt, ");"));
     Operand<N> all = whole(*entries_.back());
-    hta::generate(*all, [salt](hta::Index<N> i) { return pattern(to_point(i), salt); });
-    all.model.write(model::tabulate(shape, [&](const Point& i) { return pattern(i, salt); }));
+    // Most arrays with a codec get stretches of one value, often zero.
+    const auto value = [salt, blocky = options.codec && salt % 3 != 0](Point i) {
+      for (index_t& x : i) x /= blocky ? 1 + typical_extent<N> / 2 : 1;
+      return blocky ? std::max(pattern(i, salt), 0.0) : pattern(i, salt);
+    };
+    hta::generate(*all, [value](hta::Index<N> i) { return value(to_point(i)); });
+    all.model.write(model::tabulate(shape, value));
     return all;
   }
 

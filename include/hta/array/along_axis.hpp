@@ -35,8 +35,8 @@ namespace detail {
   for (int level = 0; level < layout.leaf_level(); ++level) counts.split(1);
   result->exists.clear();
   result->boundaries.clear();
-  result->overlap = result->shadow = {};
-  result->seal();
+  result->overlap = {};
+  result->set_storage(false);
   return result;
 }
 

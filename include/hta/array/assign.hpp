@@ -33,6 +33,7 @@ void store_all(const Selection& target, Operands&& operands, Bind bind, bool poi
   LeafStatement statement =
       statement_over("assignment", target, Access::overwrite, std::move(operands), pointwise);
   statement.divisible = way.divisible;
+  statement.by_value = true;
   for_each_leaf(std::move(statement),
                 [bind, way](const Leaf& leaf) { store_leaf<T, N>(leaf, bind, way); });
 }
@@ -111,6 +112,18 @@ Selection allocate_like(const Selection& anchor, bool sparse) {
   return allocate<T>(runtime_of(anchor),
                      layout_of_view(anchor.array()->shared_layout(), anchor.mapping(), sparse),
                      false);
+}
+
+/// The same with all its tiles and no codec.
+template <class T>
+Selection allocate_dense(const Selection& anchor) {
+  auto layout = layout_of_view(anchor.array()->shared_layout(), anchor.mapping(), false);
+  if (layout->composite) {
+    const auto dense = share(new Layout(*layout));
+    dense->set_storage(false);
+    layout = dense;
+  }
+  return allocate<T>(runtime_of(anchor), layout, false);
 }
 
 template <class T, class E>

@@ -27,7 +27,10 @@ Selection evaluate_as(const E& expression);
 
 template <int N>
 [[gnu::cold]] LayoutOptions layout_options(const Options<N>& options) {
-  LayoutOptions result{owner_rule(options.distribution), options.order, {}, {}};
+  LayoutOptions result{
+      owner_rule(options.distribution), options.order, {}, {}, options.codec != nullptr};
+  if (dynamic_cast<const NoCompression*>(options.codec.get()) == nullptr)
+    result.compressor = options.codec;
   for (int d = 0; d < N; ++d) {
     result.overlap[d] = options.overlap[d];
     result.boundaries.push_back(options.boundary[d]);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -16,7 +17,8 @@
 //
 //   leaf(leaf, walk, rows)   its `Partial` for one leaf, in an order fixed by the leaf's shape
 //   add(partial, repeat)     takes in a leaf that stands for `repeat` like it
-//   add(other)               takes in another rank's, unless it derives from `ExactSums`
+//   repeats_exactly(partial, count)   whether that, for one element, gives what a leaf of them
+//   would add(other)               takes in another rank's, unless it derives from `ExactSums`
 //   result()
 
 namespace hta::detail {
@@ -127,6 +129,13 @@ struct ReducerBytes {
   }
 };
 
+/// Whether every sum of up to `count` terms `x` is exact, and far from the ends of the range.
+inline bool adds_exactly(double x, index_t count) {
+  const int spare = std::countr_zero(std::bit_cast<std::uint64_t>(x) | std::uint64_t{1} << 52U);
+  return x == 0 ||
+         (std::abs(x) > 0x1p-700 && std::abs(x) < 0x1p700 && count <= index_t{1} << spare);
+}
+
 /// Leaves are summed in double precision, and their sums added exactly.
 template <Binary64OrLess T>
 class FloatingSum : public ExactSums<is_complex<T> ? 2 : 1> {
@@ -137,6 +146,10 @@ class FloatingSum : public ExactSums<is_complex<T> ? 2 : 1> {
   template <int Dims, class Rows>
   static Partial leaf(const Leaf&, const Walk<Dims>& walk, Rows& rows) {
     return sum_of_leaf<Partial>(walk, rows, [](const T& x) { return static_cast<Partial>(x); });
+  }
+
+  static bool repeats_exactly(const Partial& partial, index_t count) {
+    return adds_exactly(std::real(partial), count) && adds_exactly(std::imag(partial), count);
   }
 
   void add(const Partial& partial, index_t repeat) {
@@ -171,6 +184,7 @@ class IntegerSum {
     return sum_of_leaf<Partial>(walk, rows, [](T x) { return static_cast<Partial>(SumOf<T>{x}); });
   }
 
+  static bool repeats_exactly(Partial /*partial*/, index_t /*count*/) { return true; }
   void add(Partial partial, index_t repeat) { sum_ += partial * static_cast<Partial>(repeat); }
   void add(const IntegerSum& other) { sum_ += other.sum_; }
   SumOf<T> result() const { return static_cast<SumOf<T>>(sum_); }
@@ -198,6 +212,11 @@ class Norm : public ExactSums<3> {
     const int range = plain < 1 ? small : large;
     const auto scaled = [scale = scales[range]](const T& x) { return square(x, scale); };
     return {sum_of_leaf<double>(walk, rows, scaled), range};
+  }
+
+  static bool repeats_exactly(const Partial& partial, index_t count) {
+    return partial.squares == 0 ||
+           (partial.range == middle && adds_exactly(partial.squares, count));
   }
 
   void add(const Partial& partial, index_t repeat) {
@@ -259,6 +278,8 @@ class Extreme {
     });
     return best.best_;
   }
+
+  static bool repeats_exactly(const Partial& /*partial*/, index_t /*count*/) { return true; }
 
   void add(const Partial& other, index_t /*repeat*/) {
     if (!other.found || (best_.found && beats<Largest>(best_.value, other.value))) return;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <type_traits>
 #include <utility>
 
@@ -17,6 +18,28 @@
 namespace hta {
 namespace detail {
 
+/// Some of the leaves of a statement that have been computed, by a hash. Any thread may call it.
+class KnownLeaves {
+ public:
+  /// Negative if there is none.
+  HTA_ONCE index_t find(std::uint64_t hash) {
+    const std::lock_guard guard(lock_);
+    for (const auto& [key, leaf] : leaves_) {
+      if (key == hash) return leaf;
+    }
+    return -1;
+  }
+
+  HTA_ONCE void add(std::uint64_t hash, index_t leaf) {
+    const std::lock_guard guard(lock_);
+    if (leaves_.size() < 256) leaves_.push_back({hash, leaf});
+  }
+
+ private:
+  SpinLock lock_;
+  List<std::pair<std::uint64_t, index_t>> leaves_;
+};
+
 /// Runs one of the reducers over a lowered expression.
 template <class Reducer, int N, class Bind>
 class ExactReduction final : public Reduction {
@@ -29,6 +52,26 @@ class ExactReduction final : public Reduction {
     const Walk<N> walk(leaf, way_);
     auto rows = bind_(walk.binding(leaf));
     leaves_[leaf.index] = {Reducer::leaf(leaf, walk, rows), leaf.repeat};
+  }
+
+  /// One element stands for all where that is exact. Otherwise leaves of one value and shape share
+  /// the rounding errors of the first.
+  [[gnu::cold]] bool run_constant(const Leaf& leaf) const override {
+    const ConstantSample sample(leaf.frame, by_value(), true);
+    if (!sample) return false;
+    Frame part = sample.frame();
+    run_leaf({leaf, part});
+    Entry& entry = leaves_[leaf.index];
+    const index_t count = volume(leaf.shape(), N);
+    if (Reducer::repeats_exactly(entry.partial, count)) {
+      entry.repeat = count;
+    } else if (const index_t first = known_.find(sample.hash()); first >= 0) {
+      entry = leaves_[first];
+    } else {
+      run_leaf(leaf);
+      known_.add(sample.hash(), leaf.index);
+    }
+    return true;
   }
 
   std::size_t collected_bytes() const override { return ReducerBytes<Reducer>::least_bytes(); }
@@ -69,6 +112,7 @@ class ExactReduction final : public Reduction {
   Bind bind_;
   Traversal way_;
   mutable List<Entry> leaves_;
+  mutable KnownLeaves known_;
 };
 
 /// Lowers `value` into a statement over the leaves of its first array; returns `bind`.
@@ -93,6 +137,7 @@ auto reduce_exactly(const char* name, const E& value) {
     LeafStatement statement;
     Traversal way;
     auto bind = lower_for_reading(name, value, Reducer::by_rows, statement, way);
+    statement.by_value = true;
     return start_reduction<decltype(Reducer().result())>(
         std::move(statement),
         new ExactReduction<Reducer, E::rank, decltype(bind)>(std::move(bind), way));

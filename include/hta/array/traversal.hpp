@@ -31,7 +31,7 @@ inline bool is_stepped(const Selection& view, int d) {
   index_t spacing = 1;
   for (int k = 0; axis_by_speed(layout, k) != view.mapping().axis(d); ++k) {
     const int faster = axis_by_speed(layout, k);
-    spacing *= layout.shape[faster] + 2 * layout.shadow[faster];
+    spacing *= layout.shape[faster] + 2 * layout.padding()[faster];
     if (spacing > block_length) return false;
   }
   return spacing * view.mapping().step(d) > 1;
@@ -40,7 +40,7 @@ inline bool is_stepped(const Selection& view, int d) {
 /// Whether other elements lie between the rows along axis `d`.
 inline bool has_gaps(const Selection& view, int d) {
   const int axis = view.mapping().axis(d);
-  return view.layout().shadow[axis] > 0 || view.mapping().shape[d] != view.layout().shape[axis];
+  return view.layout().padding()[axis] > 0 || view.mapping().shape[d] != view.layout().shape[axis];
 }
 
 /// For a statement that `stores` to the leaves of `target`, or else reduces over them.

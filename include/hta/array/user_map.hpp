@@ -116,6 +116,7 @@ class Targets {
     LeafStatement result = statement_over(views_.size() > 1 ? "tie" : "assignment", views_[0],
                                           Access::overwrite, std::move(operands), false);
     result.divisible = way.divisible;
+    result.by_value = true;
     return result;
   }
 

@@ -42,6 +42,7 @@ namespace detail {
   if (!layout.owners.empty() || !layout.exists.empty()) {
     fail("wrap() needs a block or cyclic distribution, and no absent tiles");
   }
+  if (layout.composite) fail("wrap() cannot take a .codec, since the caller's memory is dense");
   const int dims = layout.dims;
   const Point shape = local_shape(layout, runtime.rank());
   const index_t lead = backing.strides[dims - 1] - backing.strides[0];

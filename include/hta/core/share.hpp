@@ -39,6 +39,12 @@ class Shared {
     if (object_ != nullptr) object_->owners.fetch_add(1, std::memory_order_relaxed);
   }
 
+  /// Of an object that has an owner already.
+  static Shared another(T* object) {
+    object->owners.fetch_add(1, std::memory_order_relaxed);
+    return Shared(object);
+  }
+
   constexpr Shared& operator=(Shared other) noexcept {
     std::swap(object_, other.object_);
     return *this;

@@ -57,7 +57,7 @@ inline bool can_work_in(const Selection& target, const List<Source>& sources) {
   for (const Source& source : sources) {
     if (source.view.array() == target.array() && !source.view.same_as(target)) return false;
   }
-  return target.is_whole() && target.layout().exists.empty();
+  return target.is_whole() && target.layout().exists.empty() && !target.layout().composite;
 }
 
 [[gnu::cold]] inline void check_axes(const char* name, const std::vector<index_t>& axes,
@@ -122,7 +122,7 @@ class Transform : public Expression {
     runtime_of(model).require_open();
     for (const Source& source : input.sources) require_same_context(model, source.view);
     const bool direct = wanted != nullptr && can_work_in(*wanted, input.sources);
-    Selection target = direct ? *wanted : allocate_like<value_type>(model, false);
+    Selection target = direct ? *wanted : allocate_dense<value_type>(model);
     if (target.mapping().empty()) return target;
 
     std::vector<int> short_axes;

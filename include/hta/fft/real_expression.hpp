@@ -133,7 +133,7 @@ class RealTransform : public Expression {
     if (target.mapping().empty()) return target;
     const bool shares = next >= 0 && real.can_share_pass(next, shape_, target.layout());
     if (next >= 0 && !shares) {
-      const Selection into = copied ? source : allocate_like<Complex>(source, false);
+      const Selection into = copied ? source : allocate_dense<Complex>(source);
       complex(std::exchange(source, into), into, {next});
     }
     real.transform(source, target, shares ? next : -1);
@@ -158,7 +158,7 @@ class RealTransform : public Expression {
   Selection place_for(const Selection* wanted, const Selection& source) const {
     if (wanted != nullptr && can_work_in(*wanted, {Source{source}})) return *wanted;
     if (wanted != nullptr || !halves)
-      return allocate_like<value_type>(wanted != nullptr ? *wanted : source, false);
+      return allocate_dense<value_type>(wanted != nullptr ? *wanted : source);
     Runtime& runtime = runtime_of(source);
     return allocate<value_type>(
         runtime,

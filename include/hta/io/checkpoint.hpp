@@ -162,12 +162,14 @@ class Checkpoint {
   Value read(const File& file, const Dataset& dataset, const Value& model) const {
     const std::string title = text(path_, ": \"", dataset.name, '"');
     Value value{model.is_array() ? staging_array(model.view) : Selection{}, model.bytes};
+    std::optional<std::uint64_t> in_file;
     if (value.is_array()) {
       const FileArray elements(file, dataset.offset, value.view.box(), dataset.type.size);
       const auto repair = [&](std::vector<char>& bytes) {
         if (dataset.type.kind == 'b') repair_bools(bytes);
       };
       read_leaves(value.view, elements, repair, title);
+      if (value.view.layout().compressor) in_file = checksum_in_file(value.view, elements, repair);
       run_on_every_rank(*context_, [&] { elements.check(); });
     } else {
       value.bytes = on_every_rank(*context_, [&] {
@@ -176,7 +178,7 @@ class Checkpoint {
         return value.bytes;
       });
     }
-    const std::uint64_t found = value.checksum();
+    const std::uint64_t found = in_file ? *in_file : value.checksum();
     if (found != dataset.checksum.value_or(found)) {
       fail(title, " is damaged: its values do not match its attribute hta_checksum");
     }

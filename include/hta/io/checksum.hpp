@@ -36,12 +36,14 @@ inline std::uint64_t checksum_of_run(const void* data, index_t first, index_t co
   return element % 2 == 0 ? in_words(std::uint16_t{}) : in_words(std::uint8_t{});
 }
 
-/// Collective and blocking. Throws a `TaskError` if a failure has reached the view.
-[[gnu::noinline]] inline std::uint64_t checksum(const Selection& view) {
+/// Collective and blocking. `rows` gives a leaf's elements, adjacent along the last axis. Throws a
+/// `TaskError` if a failure has reached the view.
+[[gnu::noinline]] inline std::uint64_t checksum(const Selection& view,
+                                                FunctionRef<Strided(const Leaf&)> rows) {
   const index_t element = view.array()->element();
-  const auto of_leaf = [element, shape = view.mapping().shape](const Leaf& leaf) {
+  const auto of_leaf = [rows, element, shape = view.mapping().shape](const Leaf& leaf) {
     const int last = leaf.dims() - 1;
-    const Strided tile = leaf.source(0, Fit::tile, last);
+    const Strided tile = rows(leaf);
     const Point extents = leaf.shape();
     std::uint64_t total = 0;
     for_each_point(extents, last, [&](Point row) {
@@ -53,6 +55,23 @@ inline std::uint64_t checksum_of_run(const void* data, index_t first, index_t co
   };
   return reduce_by_tree(reading_leaves("checksum", view), std::uint64_t{0}, std::plus<>(), of_leaf)
       .get();
+}
+
+inline std::uint64_t checksum(const Selection& view) {
+  return checksum(view,
+                  [](const Leaf& leaf) { return leaf.source(0, Fit::tile, leaf.dims() - 1); });
+}
+
+/// Of the elements that `view` was read from, since its codec may have rounded them.
+[[gnu::cold]] inline std::uint64_t checksum_in_file(const Selection& view,
+                                                    const FileArray& elements,
+                                                    FileArray::Repair repair) {
+  return checksum(view, [&](const Leaf& leaf) {
+    const Strided tile{leaf.frame.scratch(leaf.box().volume() * view.array()->element()),
+                       dense_strides(leaf.shape(), leaf.dims(), leaf.dims() - 1)};
+    elements.read(leaf.box(), tile, repair);
+    return tile;
+  });
 }
 
 }  // namespace hta::detail

@@ -40,7 +40,7 @@ inline LeafStatement reading_leaves(const char* name, const Selection& view) {
   Runtime& runtime = runtime_of(view);
   const ElementType& type = state_of(view).type();
   const OwnerRule blocks{};
-  const LayoutOptions plain{blocks, row_major, {}, {}};
+  const LayoutOptions plain{blocks, row_major, {}, {}, view.layout().composite};
   const Mapping& mapping = view.mapping();
   const auto layout =
       needs_wider_leaves(view)

@@ -28,7 +28,7 @@ namespace detail {
 }
 
 template <class T>
-void add_own_entries(MatrixMarketReader& reader, const Geometry& array, std::byte* memory) {
+void add_own_entries(MatrixMarketReader& reader, const Geometry& array, ElementFinder find) {
   const Layout& layout = array.layout();
   reader.for_each<T>([&](index_t row, index_t column, const T& value) {
     // A vector lies along either axis of the file, and the other index is 0.
@@ -36,7 +36,9 @@ void add_own_entries(MatrixMarketReader& reader, const Geometry& array, std::byt
         layout.dims == 1 ? to_point(Index<1>{row + column}) : to_point(Index<2>{row, column});
     const Point tile = layout.tile_at(at);
     if (const std::optional<LocalTile> own = array.find(tile)) {
-      reader.add(*reinterpret_cast<T*>(memory + array.offset(*own, at)), value);
+      // A zero would make a constant leaf dense.
+      if (value != T{} || !layout.composite)
+        reader.add(*reinterpret_cast<T*>(find(*own, at)), value);
     } else if (value != T{} && !layout.present(tile)) {
       reader.reject("the entry lies in an absent tile");
     }
@@ -60,9 +62,9 @@ void read_entries(MatrixMarketReader& reader, HTA<T, N>& array) {
   const Selection& whole = selection_of(array);
   runtime_of(whole).require_unfused("reading a file");
   std::exception_ptr failure;
-  fill_own_tiles("read_matrix_market", whole, Access::update, true, [&](std::byte* memory) {
+  update_own_elements("read_matrix_market", whole, [&](ElementFinder find) {
     try {
-      add_own_entries<T>(reader, *whole.array(), memory);
+      add_own_entries<T>(reader, *whole.array(), find);
     } catch (...) {
       failure = std::current_exception();
     }

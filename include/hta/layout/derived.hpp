@@ -21,15 +21,9 @@ struct LayoutOptions {
   Order order;
   Point overlap;
   List<Boundary> boundaries;
+  bool composite = false;
+  std::shared_ptr<const Codec> compressor{};
 };
-
-/// Shadows beside rows of a few elements would take much of the memory, and keep the rows apart.
-/// What is read there is assembled instead.
-inline Point stored_shadow(const Layout& layout) {
-  Point shadow = layout.overlap;
-  if (layout.dims > 1 && layout.shape[layout.inner()] < 8) shadow[layout.inner()] = 0;
-  return shadow;
-}
 
 /// Replaces the functions that give values along the faces of `axis` by their tables. A table that
 /// was made for another array is dropped.
@@ -73,10 +67,9 @@ inline Point stored_shadow(const Layout& layout) {
   check_order(options.order, layout->dims);
   layout->order = options.order;
   layout->overlap = options.overlap;
-  layout->shadow = stored_shadow(*layout);
   layout->boundaries = options.boundaries;
   for (int d = 0; d < std::ssize(options.boundaries); ++d) tabulate_profiles(*layout, d);
-  layout->seal();
+  layout->set_storage(options.composite, options.compressor);
   return layout;
 }
 
@@ -104,7 +97,8 @@ inline Point stored_shadow(const Layout& layout) {
     axes[d].split(size[d]);
   }
   return make_layout(std::move(axes), ranks,
-                     {rule, options.order, options.overlap, options.boundaries});
+                     {rule, options.order, options.overlap, options.boundaries, options.composite,
+                      options.compressor});
 }
 
 /// Whether splitting the view's own tiles afresh gives the array's tiles of the levels below.
@@ -140,16 +134,16 @@ inline Point stored_shadow(const Layout& layout) {
 }
 
 /// A layout for an array of the view's shape, with its leaves, owners and options. Absent tiles
-/// stay absent only if `sparse`.
+/// stay absent, and leaves compressed, only if `sparse`. Otherwise it holds any values exactly.
 [[gnu::cold]] HTA_ONCE std::shared_ptr<const Layout> layout_of_view(
     const std::shared_ptr<const Layout>& shared, const Mapping& mapping, bool sparse) {
   const Layout& layout = *shared;
   if (mapping.is_whole(layout.shape)) {
-    if ((sparse || layout.exists.empty()) && layout.shadow == stored_shadow(layout)) return shared;
+    const bool wrapped = layout.padding() != layout.usual_shadow();
+    if (!wrapped && (sparse || (layout.exists.empty() && !layout.compressor))) return shared;
     auto copy = share(new Layout(layout));
     if (!sparse) copy->exists.clear();
-    copy->shadow = stored_shadow(layout);
-    copy->seal();
+    copy->set_storage(layout.composite, sparse ? layout.compressor : nullptr);
     return copy;
   }
   const bool split = keeps_splits(layout, mapping);
@@ -168,7 +162,12 @@ inline Point stored_shadow(const Layout& layout) {
   }
   const auto axis_in_view = [&](int k) { return mapping.view_axis(layout.axis_in_memory(k)); };
   const bool by_columns = mapping.dims > 1 && mapping.view_axis(layout.inner()) == 0;
-  LayoutOptions options{rule, by_columns ? column_major : row_major, {}, {}};
+  LayoutOptions options{rule,
+                        by_columns ? column_major : row_major,
+                        {},
+                        {},
+                        layout.composite,
+                        sparse ? layout.compressor : nullptr};
   if (is_nested(layout.order)) options.order = order_of(mapping.dims, axis_in_view);
   for (int d = 0; d < mapping.dims; ++d) {
     options.overlap[d] = layout.overlap[mapping.axis(d)];

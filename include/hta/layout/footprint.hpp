@@ -66,8 +66,8 @@ struct Interval {
   index_t end = 0;
 };
 
-/// A segment of an array's indices that lies in one top-level tile. Its `at` counts from the
-/// first position read, halo included.
+/// A segment of an array's indices that lies in one top-level tile, and in a composite array in one
+/// leaf. Its `at` counts from the first position read, halo included.
 struct Span : Segment {
   static constexpr index_t outside = -1;  ///< The `tile` past a fixed boundary.
 
@@ -91,7 +91,8 @@ HTA_ONCE void cut_into_spans(const Layout& layout, int axis, Segment segment, Li
     } else {
       const bool reflected = layout.edges[axis] == Edge::mirror && image % 2 != 0;
       if (reflected) span = {{span.at, span.count, extent - 1 - span.first, -span.step}};
-      const Part tile = layout.axes[axis].locate(0, span.first);
+      const Part tile =
+          layout.axes[axis].locate(layout.composite ? layout.leaf_level() : 0, span.first);
       room = reflected ? span.first - tile.begin + 1 : tile.end - span.first;
       span.tile = tile.tile;
       span.image = image;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <utility>
 
 #include "hta/core/any_box.hpp"
@@ -46,6 +47,9 @@ struct Layout {
   /// Every edge that is not periodic is read as a mirror, and `BoundaryRules` corrects the values.
   bool ruled = false;
   bool tiles_apart = false;  ///< A rank's tiles lie one after another, and are never joined.
+  /// Each leaf is stored apart, and may be constant. There are no shadows, but see `padding`.
+  bool composite = false;
+  std::shared_ptr<const Codec> compressor;  ///< Null if the other leaves are all dense.
   /// Equal for layouts that put the same leaves on the same ranks.
   std::uint64_t placement = 0;
   /// The placement and all the rest.
@@ -100,8 +104,29 @@ struct Layout {
     for (const int each : owners) placement = mix(placement, each);
     hash = mix(mix(placement, exists.size()),
                4 * static_cast<int>(order) + (tiles_apart ? 1 : 0) + (ruled ? 2 : 0));
+    if (composite) hash = mix(hash, compressor ? 2 : 1);
     for (int d = 0; d < dims; ++d) hash = mix(mix(hash, overlap[d]), static_cast<int>(edges[d]));
     for (const char each : exists) hash = mix(hash, each);
+  }
+
+  /// The shadows that it would have without a codec, if it is not wrapped. Those beside rows of a
+  /// few elements would take much of the memory, and keep the rows apart; what is read there is
+  /// assembled instead.
+  Point usual_shadow() const {
+    Point usual = overlap;
+    if (dims > 1 && shape[inner()] < 8) usual[inner()] = 0;
+    return usual;
+  }
+
+  /// What lies around a tile's elements, or would without a codec.
+  Point padding() const { return composite ? usual_shadow() : shadow; }
+
+  /// Also sets `shadow`.
+  [[gnu::cold]] HTA_ONCE void set_storage(bool by_leaves, std::shared_ptr<const Codec> codec = {}) {
+    composite = by_leaves;
+    compressor = std::move(codec);
+    shadow = composite ? Point{} : usual_shadow();
+    seal();
   }
 
   /// The k-th axis from the outermost in memory.

@@ -2,9 +2,11 @@
 
 #include <concepts>
 #include <functional>
+#include <memory>
 
 #include "hta/core/index.hpp"
 #include "hta/layout/boundary.hpp"
+#include "hta/layout/codec.hpp"
 #include "hta/layout/distribution.hpp"
 #include "hta/layout/order.hpp"
 
@@ -50,6 +52,8 @@ struct Options {
   detail::PerAxis<Boundary, N> boundary{};
   /// Which top-level tiles exist. The others read as zero and take no memory.
   std::function<bool(Index<N>)> present{};
+  /// Each leaf is stored apart, in the cheapest form that this finds whenever it is written.
+  std::shared_ptr<const Codec> codec{};
 };
 
 }  // namespace hta

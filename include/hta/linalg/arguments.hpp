@@ -113,8 +113,9 @@ Axis axis_of(const Tiles& tiles) {
 
 /// A row-major layout on the library's choice of grid.
 [[gnu::cold]] inline std::shared_ptr<Layout> plain_layout(Axes axes, const Runtime& runtime,
-                                                          bool cyclic) {
-  return make_layout(std::move(axes), runtime.ranks(), {{.cyclic = cyclic}, row_major, {}, {}});
+                                                          bool cyclic, bool composite = false) {
+  return make_layout(std::move(axes), runtime.ranks(),
+                     {{.cyclic = cyclic}, row_major, {}, {}, composite});
 }
 
 /// Zeros, cut like the rows of `matrix`.

@@ -14,6 +14,11 @@ struct SliverHandle {
   int buffer = -1;
   BlockHandle source;
 
+  /// Its buffer is then empty.
+  bool is_zero(const Frame& frame) const {
+    return buffer >= 0 ? frame.buffer(buffer).size == 0 : source.is_zero(frame);
+  }
+
   template <class T, int Height>
   const T* open(Frame& frame) const {
     if (buffer >= 0) return frame.buffer(buffer).as<const T>();
@@ -57,7 +62,9 @@ struct FactorBlock {
 
 template <class T, int Height>
 void pack_block(Frame& frame) {
-  const auto block = frame.take<BlockHandle>().open<const T>(frame);
+  const auto& handle = frame.take<BlockHandle>();
+  if (handle.is_zero(frame)) return;
+  const auto block = handle.open<const T>(frame);
   std::byte* packed = frame.allocate(frame.buffer(0), block.rows * block.columns * sizeof(T));
   pack_slivers<Height>(block, reinterpret_cast<T*>(packed));
 }

@@ -51,8 +51,9 @@ class ProductFactors {
     Axes axes;
     if (!row_) axes.push_back(axis_of(rows));
     if (right_.view().mapping().dims == 2) axes.push_back(axis_of(columns));
-    const auto result = plain_layout(std::move(axes), left_.runtime(),
-                                     (row_ ? right_ : left_).view().layout().cyclic);
+    const auto result = plain_layout(
+        std::move(axes), left_.runtime(), (row_ ? right_ : left_).view().layout().cyclic,
+        left_.view().layout().composite && right_.view().layout().composite);
     if (!sparse) return result;
     const Strips depths = common_strips({left_.leaves(1), right_.leaves(0)});
     result->keep_only([&](const Point& tile) {

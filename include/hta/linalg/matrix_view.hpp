@@ -13,6 +13,7 @@
 #include "hta/runtime/array_state.hpp"
 #include "hta/runtime/frame.hpp"
 #include "hta/runtime/runtime.hpp"
+#include "hta/runtime/stored_operands.hpp"
 #include "hta/storage/store.hpp"
 
 namespace hta::detail {
@@ -25,9 +26,24 @@ struct BlockHandle {
   int axes[2]{};
   bool conjugated = false;
 
+  /// Whether it lies in a composite leaf that is zero, of either sign.
+  bool is_zero(const Frame& frame) const {
+    const std::byte* value = constant_leaf(frame, operand);
+    return value != nullptr && frame.block_of(frame.planned(operand)).type.all_zero(value, 1);
+  }
+
+  /// The same, with no bit set.
+  bool is_blank(const Frame& frame) const {
+    const std::byte* value = constant_leaf(frame, operand);
+    return value != nullptr && std::all_of(value, value + frame.planned(operand).element,
+                                           [](std::byte b) { return b == std::byte{}; });
+  }
+
   template <class T>
   MatrixRef<T> open(Frame& frame) const {
-    const Strided memory = frame.tile(operand, Fit::any);
+    // The kernels cannot take the strides of a constant leaf.
+    const bool repeats = constant_leaf(frame, operand) != nullptr;
+    const Strided memory = frame.tile(operand, repeats ? Fit::tile : Fit::any);
     const auto size = [&](int d) {
       return axes[d] < 0 ? 1 : frame.operand(operand).axes[axes[d]].size;
     };

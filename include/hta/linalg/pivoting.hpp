@@ -25,6 +25,7 @@ MatrixRef<T> find_row(const RowBlocks<T>& blocks, index_t row) {
 
 template <class T>
 void apply_swaps(const RowBlocks<T>& blocks, const Buffer& swaps) {
+  if (blocks.empty()) return;
   std::vector<std::pair<MatrixRef<T>, MatrixRef<T>>> pairs;
   pairs.reserve(swaps.size / sizeof(index_t));
   bool contiguous = true;
@@ -47,21 +48,25 @@ void apply_swaps(const RowBlocks<T>& blocks, const Buffer& swaps) {
   }
 }
 
-/// Factors rows that lie in several blocks as one panel. `pivots` may be null.
+/// Factors rows that lie in several blocks as one panel. Any rows between them are zero. `pivots`
+/// may be null.
 template <class T>
 void factor_blocks(Frame& frame, const RowBlocks<T>& blocks, index_t* pivots,
                    index_t first_column) {
-  const index_t rows = blocks.back().first + blocks.back().rows.rows;
+  std::vector<index_t> starts{0};
+  for (const RowBlock<T>& block : blocks) starts.push_back(starts.back() + block.rows.rows);
   const index_t columns = blocks.back().rows.columns;
-  const index_t stride = PanelLu<T>::padded(rows);
+  const index_t stride = PanelLu<T>::padded(starts.back());
   T* memory = reinterpret_cast<T*>(frame.scratch(stride * columns * sizeof(T)));
-  const MatrixRef<T> panel{memory, rows, columns, 1, stride};
-  for (const auto& [first, block] : blocks) {
-    copy_matrix(block, panel.row_range(first, first + block.rows));
-  }
+  const MatrixRef<T> panel{memory, starts.back(), columns, 1, stride};
+  for (std::size_t k = 0; k < blocks.size(); ++k)
+    copy_matrix(blocks[k].rows, panel.row_range(starts[k], starts[k + 1]));
   PanelLu<T>::factor(panel, pivots, first_column);
-  for (const auto& [first, block] : blocks) {
-    copy_matrix(panel.row_range(first, first + block.rows), block);
+  for (std::size_t k = 0; k < blocks.size(); ++k)
+    copy_matrix(panel.row_range(starts[k], starts[k + 1]), blocks[k].rows);
+  for (index_t j = 0; pivots != nullptr && j < columns; ++j) {
+    const auto k = std::ranges::upper_bound(starts, pivots[j]) - starts.begin() - 1;
+    pivots[j] += blocks[k].first - starts[k];
   }
 }
 
@@ -161,7 +166,8 @@ void swap_and_solve(const MatrixView& X, const Swaps& swaps, const MatrixView& b
       "row swaps and solve", {&X, &block}, swaps, [size = block.extent(0)](Frame& frame) {
         const RowBlocks<T> blocks = open_borrowed_rows<T>(frame);
         apply_swaps(blocks, frame.buffer(0));
-        frame.take<BlockSolver>()(frame, blocks.front().rows.row_range(0, size));
+        if (!blocks.empty())
+          frame.take<BlockSolver>()(frame, blocks.front().rows.row_range(0, size));
       });
   submit(bindings, [&](PlanBuilder& plan) {
     const BufferId bound = plan.bound(0);

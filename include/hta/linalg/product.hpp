@@ -46,6 +46,11 @@ class PanelStep {
     return blas_kernels(
         pack_block<T, Gemm::height>, pack_block<T, Gemm::width>, [alpha](Frame& frame) {
           const auto& job = frame.take<Multiplication>();
+          if (job.tall.is_zero(frame) || job.wide.is_zero(frame)) {
+            T zero{};
+            if (job.overwrite) frame.fill(job.target.operand, reinterpret_cast<std::byte*>(&zero));
+            return;
+          }
           const auto block = job.target.open<T>(frame);
           const auto c = job.flip ? block.transposed() : block;
           const T* x = job.tall.open<T, Gemm::height>(frame);
@@ -108,12 +113,11 @@ class PanelStep {
 
 template <class T>
 void clear_matrix(const MatrixView& c) {
-  for_each_leaf(
-      {.name = "matmul", .target = c.view(), .absent = Absent::skip}, [](const Leaf& leaf) {
-        T zero{};
-        copy_strided(leaf.target(Fit::any, -1, false), {reinterpret_cast<std::byte*>(&zero)},
-                     leaf.shape(), leaf.dims(), sizeof(T));
-      });
+  for_each_leaf({.name = "matmul", .target = c.view(), .absent = Absent::skip},
+                [](const Leaf& leaf) {
+                  T zero{};
+                  leaf.frame.fill(0, reinterpret_cast<std::byte*>(&zero));
+                });
 }
 
 /// C += alpha A B, one statement for each strip of the summed axis, so that temporary memory is a

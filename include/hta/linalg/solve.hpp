@@ -14,10 +14,11 @@ constexpr index_t factorisation_tile(index_t n) { return n <= 1536 ? 96 : n <= 3
 
 /// An uninitialised array for n rows of a system, dealt out cyclically.
 template <class T>
-HTA<T, 2> system_array(Runtime& runtime, index_t n, index_t columns) {
+HTA<T, 2> system_array(Runtime& runtime, index_t n, index_t columns, bool composite = false) {
   const index_t tile = factorisation_tile(n);
   Axes axes{axis_by_size(n, tile), axis_by_size(columns, tile)};
-  return HTA<T, 2>(allocate<T>(runtime, plain_layout(std::move(axes), runtime, true), false));
+  return HTA<T, 2>(
+      allocate<T>(runtime, plain_layout(std::move(axes), runtime, true, composite), false));
 }
 
 }  // namespace detail
@@ -30,7 +31,10 @@ auto solve(const Matrix& A, const Sides& B) {
   detail::require_right_sides("solve", A.shape(), B.shape());
   return detail::as_call(detail::runtime_in(B), "solve()", [&] {
     HTA<T, Sides::rank> X(detail::dense_copy<T>(detail::readable(B)));
-    auto LU = detail::system_array<T>(runtime_of(selection_of(X)), A.shape()[0], A.shape()[0]);
+    bool composite = false;
+    if constexpr (detail::Array<Matrix>) composite = selection_of(A).layout().composite;
+    const index_t n = A.shape()[0];
+    auto LU = detail::system_array<T>(runtime_of(selection_of(X)), n, n, composite);
     LU = A;
     const auto scaling = equilibrate(LU);
     scale_rows(X, scaling.rows);

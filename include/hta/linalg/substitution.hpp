@@ -16,6 +16,7 @@ struct BlockSolver {
         shape(triangle),
         first_column(block.array_index(1, 0)) {}
 
+  /// With empty `sides`, it only checks the diagonal.
   template <class T>
   void operator()(Frame& frame, MatrixRef<T> sides) const {
     const auto triangle = handle.open<const T>(frame);
@@ -23,7 +24,7 @@ struct BlockSolver {
       if (triangle(j, j) != T(0)) continue;
       fail("the triangular matrix is singular: its diagonal is zero in column ", first_column + j);
     }
-    trsm(triangle, shape, sides);
+    if (!sides.empty()) trsm(triangle, shape, sides);
   }
 };
 
@@ -54,7 +55,8 @@ void solve_block(const MatrixView& block, Triangle shape, const MatrixView& x) {
   Bindings bindings =
       step_bindings("triangular solve", {&x, &block}, blas_kernels([](Frame& frame) {
                       const auto& solve = frame.take<BlockSolver>();
-                      solve(frame, frame.take<BlockHandle>().open<T>(frame));
+                      const auto& sides = frame.take<BlockHandle>();
+                      solve(frame, sides.is_zero(frame) ? MatrixRef<T>{} : sides.open<T>(frame));
                     }));
   submit(bindings, [&](PlanBuilder& plan) { plan_block_solve(plan, block, shape, x); });
 }

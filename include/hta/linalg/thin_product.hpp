@@ -82,18 +82,22 @@ class ThinStep {
   static Bindings bindings(const Summa& summa, T alpha, ThinKernel<T> kernel) {
     const auto multiply_block = [kernel](Frame& frame) {
       const auto& job = frame.take<Term>();
+      // A term or a sum that is still zero has an empty buffer.
+      if (job.a.is_zero(frame) || job.x.is_zero(frame)) return;
       const auto block = job.a.open<const T>(frame);
       const index_t size = block.rows * job.width;
       Buffer& out = frame.buffer(0);
-      T* term = reinterpret_cast<T*>(job.adds ? frame.scratch(size * sizeof(T))
-                                              : frame.allocate(out, size * sizeof(T)));
+      const bool adds = job.adds && out.size > 0;
+      T* term = reinterpret_cast<T*>(adds ? frame.scratch(size * sizeof(T))
+                                          : frame.allocate(out, size * sizeof(T)));
       kernel(block,
              MatrixRef<const T>::by_columns(job.x.open<T, 1>(frame), block.columns, job.width),
              MatrixRef<T>::by_columns(term, block.rows, job.width));
       T* sum = out.as<T>();
-      for (index_t k = 0; job.adds && k < size; ++k) sum[k] += term[k];
+      for (index_t k = 0; adds && k < size; ++k) sum[k] += term[k];
     };
     const auto add_block = [alpha](Frame& frame) {
+      if (frame.buffer(0).size == 0) return;
       const auto block = frame.take<BlockHandle>().open<T>(frame);
       const T* term = frame.buffer(0).as<T>();
       for (index_t j = 0; j < block.columns; ++j) {

@@ -26,7 +26,8 @@ struct ReplicaKey {
   }
 };
 
-/// A box that has been sent. It is dense, `offset` bytes into the buffer whose part `part` it is.
+/// A box that has been sent. It, or its head, is `offset` bytes into the buffer whose part `part`
+/// it is.
 struct Replica {
   BufferRef buffer;
   std::size_t part = 0;

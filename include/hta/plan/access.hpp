@@ -21,6 +21,8 @@ struct RecordUse {
   std::uint32_t record;
   std::uint16_t slot;
   Access access;
+  /// A later job compresses the leaf, so that it is rounded once however many jobs write it.
+  bool leaves_open = false;
 };
 
 /// Copies that others wait for run before ordinary jobs, and sends before those.

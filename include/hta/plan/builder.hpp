@@ -161,6 +161,7 @@ class PlanBuilder {
   HTA_ONCE void finish() {
     end_job();
     flow_.finish(plan());
+    writer_.close_leaves();
     if (!plan().transfers.empty()) writer_.sort_transfers();
     writer_.weigh();
   }

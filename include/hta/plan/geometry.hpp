@@ -67,6 +67,7 @@ class Geometry {
   std::uint64_t hash() const { return hash_; }
 
   std::size_t tile_count() const { return tiles_.size(); }
+  /// Of its block, which a composite array does not have.
   index_t bytes() const { return bytes_; }
 
   /// Whether its tiles lie as parts of one padded array, so that a box across them is in one piece.
@@ -144,6 +145,14 @@ class Geometry {
     uses.push_back(use);
   }
 
+  /// The record of the leaf that holds an element of `tile`.
+  HTA_ONCE std::uint32_t record_of(const LocalTile& tile, const Point& element) const {
+    index_t record = 0;
+    for (int d = 0; d < layout_->dims; ++d)
+      record = record * tile.records[d] + record_at(tile, d, element[d]).ordinal;
+    return static_cast<std::uint32_t>(tile.first_record + record);
+  }
+
   /// The leaf that a record stands for; an empty box if it stands for shadows or absent tiles.
   [[gnu::cold]] HTA_ONCE AnyBox leaf_of(index_t record) const {
     const Layout& layout = *layout_;
@@ -203,7 +212,9 @@ class Geometry {
     const Layout& layout = *layout_;
     const bool is_box =
         layout.owners.empty() && layout.exists.empty() && (!layout.cyclic || layout.ranks == 1);
-    if (layout.dims < 3 || layout.tiles_apart || layout.shadow != Point{} || !is_box) return false;
+    if (layout.dims < 3 || layout.tiles_apart || layout.composite || layout.shadow != Point{} ||
+        !is_box)
+      return false;
     const int inner = layout.inner();
     const index_t rows = layout.axes[layout.axis_in_memory(layout.dims - 2)].tile(0).end;
     return layout.tiles[inner] == 1 && rows * layout.shape[inner] * element_ >= 4096;
@@ -252,7 +263,7 @@ class Geometry {
     const index_t place = place_of(index, steps);
     LocalTile tile;
     describe(steps, tile);
-    if (strides == nullptr) bytes_ = lay_out(tile, bytes_);
+    if (strides == nullptr && !layout_->composite) bytes_ = lay_out(tile, bytes_);
     for (int d = 0; strides != nullptr && d < tile.box.dims; ++d) {
       tile.stride[d] = (*strides)[d];
       tile.offset += cuts_[first_cut_[d] + steps[d]].before * tile.stride[d] * element_;

@@ -9,6 +9,7 @@
 
 #include "hta/core/linkage.hpp"
 #include "hta/core/strided.hpp"
+#include "hta/layout/leaf_shape.hpp"
 #include "hta/plan/cut.hpp"
 #include "hta/plan/plan.hpp"
 
@@ -116,6 +117,7 @@ class JobWriter {
   /// Starts an operand whose axes are its array's. `add_piece` fills it.
   HTA_ONCE Operand& add_operand(const Geometry& array, int dims) {
     array_ = &array;
+    is_box_ = false;
     return plan_->operands.push_back(
         Operand{.pieces = {size(plan_->places)},
                 .first_extent = size(plan_->extents),
@@ -130,8 +132,10 @@ class JobWriter {
     const Mapping& mapping = cut.selection->mapping();
     Operand& operand = add_operand(*cut.selection->array(), mapping.dims);
     operand.inner = static_cast<std::uint8_t>(mapping.view_axis(operand.inner));
+    is_box_ = true;
     for (int d = 0; d < mapping.dims; ++d) {
       const AxisCut& axis = *cut.axes[d];
+      is_box_ = is_box_ && mapping.contiguous(d);
       operand.array_axis[d] = static_cast<std::uint8_t>(mapping.axis(d));
       const index_t stride = tile != nullptr ? tile->stride[mapping.axis(d)] * axis.home.step : 1;
       plan_->extents.push_back({axis.size, stride, axis.origin});
@@ -142,7 +146,8 @@ class JobWriter {
   /// Adds the operand, and returns false if it still needs its pieces.
   HTA_ONCE bool add_direct(const Cut& cut, Access access) {
     Piece home;
-    const bool in_place = access != Access::none && access != Access::add;
+    const bool in_place =
+        access != Access::none && access != Access::add && !cut.selection->layout().composite;
     const std::optional<LocalTile> tile = in_place ? cut.local(home) : std::nullopt;
     if (!tile && in_place && cut.selection->array()->joined() &&
         add_across_tiles(cut, home, access))
@@ -159,6 +164,7 @@ class JobWriter {
                           Access access) {
     const Mapping& mapping = view.mapping();
     if (access == Access::none || access == Access::add || !mapping.is_box()) return false;
+    if (view.layout().composite) return false;
     AnyBox box{mapping.dims};
     Point index;
     for (int d = 0; d < box.dims; ++d) {
@@ -188,9 +194,9 @@ class JobWriter {
     } else if (const std::optional<LocalTile> tile = array_->find(piece.tile)) {
       Point first;
       for (int d = 0; d < operand.dims; ++d) first[operand.array_axis[d]] = piece.spans[d]->first;
-      add_place({Place::In::array, 0, array_->offset(*tile, first)});
       if (access != Access::none) collect(*tile, piece.box, demoted(access, piece));
-      stride = tile->stride;
+      if (!layout.composite) add_place({Place::In::array, 0, array_->offset(*tile, first)});
+      stride = layout.composite ? add_leaf_place(piece, first) : tile->stride;
     } else {
       add_place({Place::In::transfer,
                  add_transfer(*array_, piece.tile, piece.box, layout.owner(piece.tile), false)});
@@ -251,6 +257,16 @@ class JobWriter {
     for (const Transfer& transfer : plan_->transfers) add_origin(transfer);
   }
 
+  /// Sets the plan's `composite`. A compressed leaf that several jobs write gets one more, the
+  /// last.
+  HTA_ONCE void close_leaves() {
+    for (std::size_t slot = 0; slot < arrays_.size(); ++slot) {
+      const Layout& layout = arrays_[slot]->layout();
+      plan_->composite = plan_->composite || layout.composite;
+      if (layout.compressor) close_leaves(static_cast<std::uint16_t>(slot));
+    }
+  }
+
   /// Sets the plan's `job_bytes`.
   HTA_ONCE void weigh() const {
     std::size_t total = 0;
@@ -269,6 +285,50 @@ class JobWriter {
   template <class List>
   static std::uint32_t size(const List& list) {
     return static_cast<std::uint32_t>(list.size());
+  }
+
+  /// For the piece whose record has just been listed. Returns the strides.
+  HTA_ONCE Point add_leaf_place(const Piece& piece, const Point& first) {
+    const InLeaf found(array_->layout(), first, array_->element());
+    const RecordUse& use = plan_->records.back();
+    add_place({.in = Place::In::leaf,
+               .index = static_cast<int>(use.record),
+               .offset = found.offset,
+               .access = use.access});
+    Operand& operand = plan_->operands.back();
+    const Point room = LeafShape::halo_room(array_->layout());
+    bool hosts = is_box_ && use.access == Access::read && operand.pieces.count < INT16_MAX;
+    for (int d = 0; hosts && d < operand.dims; ++d) {
+      const int axis = operand.array_axis[d];
+      const index_t begin = piece.spans[d]->first - piece.spans[d]->at;
+      const index_t end = begin + plan_->extents[operand.first_extent + d].size;
+      hosts = piece.spans[d]->image == 0 && begin >= found.leaf.begin[axis] - room[axis] &&
+              end <= found.leaf.end[axis] + room[axis];
+    }
+    if (hosts) operand.host = static_cast<std::int16_t>(operand.pieces.count - 1);
+    return found.shape.stride;
+  }
+
+  [[gnu::cold]] HTA_ONCE void close_leaves(std::uint16_t slot) {
+    const auto writes = [&](const RecordUse& use) {
+      return use.slot == slot && is_write(use.access) &&
+             use.record != arrays_[slot]->absent_record();
+    };
+    List<std::uint32_t> written;
+    for (const RecordUse& use : plan_->records) {
+      if (writes(use)) written.push_back(use.record);
+    }
+    std::sort(written.begin(), written.end());
+    for (RecordUse& use : plan_->records) {
+      const auto [first, end] = std::equal_range(written.begin(), written.end(), use.record);
+      if (writes(use)) use.leaves_open = end - first > 1;
+    }
+    for (std::size_t k = 1; k < written.size(); ++k) {
+      if (written[k] != written[k - 1] || (k > 1 && written[k] == written[k - 2])) continue;
+      begin(Job::nothing, copy_priority);
+      plan_->records.push_back({written[k], slot, Access::update});
+      end();
+    }
   }
 
   /// For an array whose tiles are joined. Adds nothing unless this rank has all of the cut.
@@ -316,6 +376,11 @@ class JobWriter {
     if (!tile) return;
     origin.offset = array.offset(*tile, transfer.box.begin);
     origin.stride = tile->stride;
+    if (array.layout().composite) {
+      const InLeaf found(array.layout(), transfer.box.begin, array.element());
+      origin.offset = found.offset;
+      origin.stride = found.shape.stride;
+    }
     origin.records.first = size(plan_->records);
     array.collect(*tile, transfer.box, {0, static_cast<std::uint16_t>(transfer.slot), Access::read},
                   plan_->records);
@@ -345,6 +410,7 @@ class JobWriter {
   std::span<Geometry* const> arrays_;
   Job job_;
   const Geometry* array_ = nullptr;  ///< Of the last operand.
+  bool is_box_ = false;  ///< Its elements are a box of that array, and of what lies around it.
 };
 
 }  // namespace hta::detail

@@ -103,8 +103,8 @@ class LeafPlanner {
   [[gnu::noinline]] void add_operand(const Selection& view, const Footprint& footprint,
                                      Access access) {
     OperandCuts operand{&view, access, footprint.halo_axes, is_aligned(view, footprint), {}, {}};
-    const bool may_be_pieces =
-        !operand.aligned || access == Access::add || !view.layout().exists.empty();
+    const bool may_be_pieces = !operand.aligned || access == Access::add ||
+                               !view.layout().exists.empty() || view.layout().composite;
     for (int d = 0; d < view.mapping().dims; ++d) {
       const SourceAxis axis(view.layout(), view.mapping(), d, footprint[d]);
       const int along = footprint[d].kind == Reach::Kind::whole ? -1 : footprint.followed(d);
@@ -137,6 +137,8 @@ class LeafPlanner {
     for (std::size_t k = 1; k < operands_.size(); ++k) {
       const Source& source = loop_.sources[k - 1];
       if (operands_[k].aligned || source.footprint.has_halo()) continue;
+      // Each round would compress its leaves again, and the rounds depend on the ranks.
+      if (is_write(source.access) && source.view.layout().compressor) return;
       (is_write(source.access) ? written : read) +=
           source.view.box().volume() / plan_->ranks() * source.view.array()->element();
       read_once = read_once && source.footprint.keeps_box() && !is_write(source.access);

@@ -48,6 +48,9 @@ class MovePlanner {
     }
   }
 
+  /// This rank has or gets them. Those of a composite array are leaves.
+  const List<AnyBox>& chunks(int round) const { return chunks_[round]; }
+
   /// Visits the stretches of this rank's memory of either array that a round uses, in bytes.
   [[gnu::cold]] void for_each_stretch(const Geometry& array, int round,
                                       FunctionRef<void(index_t, index_t)> visit) const {
@@ -85,14 +88,18 @@ class MovePlanner {
     const index_t usual = ceil_div(layout_.whole().volume(), volume(layout_.tiles, layout_.dims));
     const index_t run = layout_.number(tile.index) / std::max<index_t>(chunk_ / usual, 1);
     std::uint32_t phase = static_cast<std::uint32_t>(run) * 0x9e3779b9U;
+    const auto add = [&](const AnyBox& chunk) {
+      chunks_[phase * chunks_.size() >> 32U].push_back(chunk);
+      phase += 0x6a09e667U;
+    };
+    if (layout_.composite) return for_each_leaf_of(tile.box, add);
     for_each_point(counts, layout_.dims, [&](const Point& k) {
       AnyBox chunk = tile.box;
       for (int d = 0; d < chunk.dims; ++d) {
         chunk.begin[d] += k[d] * size[d];
         chunk.end[d] = std::min(chunk.end[d], chunk.begin[d] + size[d]);
       }
-      chunks_[phase * chunks_.size() >> 32U].push_back(chunk);
-      phase += 0x6a09e667U;
+      add(chunk);
     });
   }
 

@@ -36,6 +36,7 @@ struct Extent {
 struct Place {
   enum class In : std::uint8_t {
     array,     ///< `offset` bytes into this rank's memory of the operand's array.
+    leaf,      ///< `offset` bytes into the composite leaf of record `index`, when that is dense.
     buffer,    ///< `offset` bytes into the job's buffer number `index`.
     transfer,  ///< The box of transfer number `index`. The extents' strides are steps in that box.
     constant,  ///< An absent tile, or with `index` >= 0 what lies past that axis's fixed boundary.
@@ -48,6 +49,7 @@ struct Place {
   /// It is the mirror image of elements past a ruled boundary. Its extents are followed by as many
   /// more, with the array's own indices and steps out there.
   bool reflected = false;
+  Access access = Access::read;  ///< To a composite leaf as a whole.
 };
 
 /// A box of a view that a job uses. Without pieces, it lies `offset` bytes into its array's memory.
@@ -62,6 +64,8 @@ struct Operand {
   std::uint8_t dims = 0;
   std::uint8_t inner = 0;  ///< The axis along which the array's elements are adjacent.
   std::uint8_t array_axis[max_dims]{0, 1, 2, 3, 4, 5};
+  /// A piece in a composite leaf whose room for a halo could hold all the others; or -1.
+  std::int16_t host = -1;
 };
 
 struct BufferUse {
@@ -108,7 +112,8 @@ struct Job {
   std::uint32_t arguments = 0;  ///< Where its bytes of the plan's `arguments` start.
 };
 
-/// A box of one top-level tile that travels before the jobs run, unless the reader still has it.
+/// A box of one top-level tile, or of one composite leaf, that travels before the jobs run, unless
+/// the reader still has it.
 struct Transfer {
   int slot = 0;
   int peer = 0;
@@ -122,7 +127,8 @@ struct Origin {
   Point tile;
   index_t bytes = 0;
   Point packed_stride{};  ///< In a message.
-  /// Only for one that goes out: its place in this rank's memory, and its records in the plan.
+  /// Only for one that goes out: its place in this rank's memory or in its leaf, and its records in
+  /// the plan.
   index_t offset = 0;
   Point stride{};
   Entries records{};
@@ -161,8 +167,9 @@ struct Plan {
   List<Write> writes;
   bool keeps_replicas = true;
   bool uses_replicas = true;
-  bool reflects = false;  ///< Some place is `reflected`.
-  bool partial = false;   ///< Its planner has more jobs for this rank, so it cannot be kept.
+  bool reflects = false;   ///< Some place is `reflected`.
+  bool composite = false;  ///< Some array is.
+  bool partial = false;    ///< Its planner has more jobs for this rank, so it cannot be kept.
   int turns = 0;
   std::size_t charge = 0;     ///< The bytes of buffers that count against the window.
   std::size_t job_bytes = 0;  ///< What a job reads and writes, on average.
@@ -189,7 +196,7 @@ struct Plan {
     for_each_list(*this, [](auto& list) { list.clear(); });
     keeps_replicas = uses_replicas = true;
     reflects = false;
-    partial = false;
+    partial = composite = false;
     turns = 0;
     charge = 0;
     job_bytes = 0;

@@ -88,6 +88,10 @@ class ArrayState final : public Store {
     if (!backing.zeros) block()->undefined_at = statement;
     try {
       allocate(runtime_->pool(), backing, runtime_->dry());
+      if (layout().composite) {
+        block()->leaves.reset(
+            new LeafStore(*this, type(), runtime_->pool(), runtime_->decoded_leaves()));
+      }
       if (backing.charged) runtime_->allocated(bytes());
     } catch (const std::bad_alloc&) {
       fail_for_good(runtime_->failures().raise(statement, [&] {
@@ -144,8 +148,9 @@ inline void require_same_context(const Selection& a, const Selection& b) {
                                             const ElementType& type, Backing backing = {}) {
   runtime.require_open();
   runtime.catch_up();
+  const bool tracked = backing.tracked;
   auto array = share(new ArrayState(runtime, std::move(layout), type, std::move(backing)));
-  runtime.track(array);
+  if (tracked) runtime.track(array);
   return whole_of(std::move(array));
 }
 

@@ -41,4 +41,11 @@ std::vector<std::string> all_to_all(Runtime& runtime, std::vector<Addressed> ite
 void fill_own_tiles(const char* name, const Selection& view, Access access, bool on_every_rank,
                     FunctionRef<void(std::byte*)> fill);
 
+/// Where an element of one of this rank's tiles is, to read and write.
+using ElementFinder = FunctionRef<std::byte*(const LocalTile&, const Point&)>;
+
+/// The same on every rank, for updating elements in any order, also those of a composite array.
+void update_own_elements(const char* name, const Selection& view,
+                         FunctionRef<void(ElementFinder)> update);
+
 }  // namespace hta::detail

@@ -16,6 +16,7 @@
 #include "hta/storage/store.hpp"
 #include "hta/tasks/task.hpp"
 
+#include "hta/runtime/open_leaves.hpp"
 #include "hta/runtime/statement.hpp"
 
 namespace hta::detail {
@@ -53,13 +54,16 @@ class Frame {
  public:
   using PieceVisitor = FunctionRef<void(const Point& at, const Point& shape, const Strided& data)>;
 
-  Frame(const Statement& statement, const Job& job, const Task& task, Pool& pool)
+  /// A plan that is `composite` needs `leaves`.
+  Frame(const Statement& statement, const Job& job, const Task& task, Pool& pool,
+        OpenLeaves* leaves = nullptr)
       : statement_(statement),
         plan_(*statement.plan),
         operands_(plan_.operands.data() + job.operands.first),
         arguments_(plan_.arguments.data() + job.arguments),
         buffers_(task.uses.data() + job.records.count),
         pool_(pool),
+        leaves_(leaves),
         planned_operands_(static_cast<int>(job.operands.count)) {}
 
   /// For running a kernel on a part of the job: its operands are `views`, each in one piece.
@@ -75,6 +79,8 @@ class Frame {
 
   /// None for a part of a job.
   int planned_operands() const { return planned_operands_; }
+  /// Null unless the job may have pieces of composite arrays.
+  OpenLeaves* leaves() const { return leaves_; }
   Prefetcher* prefetcher() const { return prefetcher_; }
 
   OperandView operand(int k) const {
@@ -128,8 +134,10 @@ class Frame {
     const OperandView view = operand(k);
     if (inner < 0) inner = view.inner;
     if (view.pieces <= 1) {
-      const Strided whole = view.pieces == 0 ? direct(view) : piece_memory(k, 0);
+      const Strided whole = view.pieces == 0 ? direct(view) : piece_to_use(k, 0);
       if (fits(view, whole.stride, fit, inner)) return whole;
+    } else if (operands_[k].host >= 0) {
+      if (const Strided whole = around_host(k, fit, inner); whole.data != nullptr) return whole;
     }
     return assemble(k, fit, inner);
   }
@@ -141,6 +149,10 @@ class Frame {
     if (inner < 0) inner = view.inner;
     if (view.pieces == 0 && fits(view, direct(view).stride, fit, inner)) {
       return direct(view);
+    }
+    if (view.pieces == 1 && place(k, 0).in == Place::In::leaf &&
+        fits(view, piece_strides(k, 0), fit, inner)) {
+      return piece_to_use(k, 0);
     }
     const Point shape = view.shape();
     const Strided copy{scratch(volume(shape, view.dims) * view.element),
@@ -174,14 +186,15 @@ class Frame {
     return true;
   }
 
-  /// Where piece `p` of operand `k` starts.
+  /// Where piece `p` of operand `k` starts. That of a composite array is only for reading.
   HTA_ONCE Strided piece_memory(int k, std::uint32_t p) const {
     const Operand& planned = operands_[k];
     const Place& where = place(k, p);
     const Extent* axes = plan_.extents.data() + where.first_extent;
-    Strided result;
-    for (int d = 0; d < planned.dims; ++d) result.stride[d] = axes[d].stride;
-    if (where.in == Place::In::array) {
+    Strided result{nullptr, piece_strides(k, p)};
+    if (where.in == Place::In::leaf) {
+      result = leaves_->read(planned, where, result.stride);
+    } else if (where.in == Place::In::array) {
       if (block_of(planned).data == nullptr) throw std::bad_alloc();
       result.data = block_of(planned).data + where.offset;
     } else if (where.in == Place::In::buffer) {
@@ -190,9 +203,11 @@ class Frame {
       result.data = block_of(planned).constant(where.index);
     } else {
       const Statement::Carried& box = statement_.carried[where.index];
-      result.data = box.buffer->data() + box.offset;
+      const Strided held = box.head < 0 ? Strided{box.buffer->data() + box.offset, box.stride}
+                                        : leaves_->read(planned, where, {});
+      result.data = held.data;
       for (int d = 0; d < planned.dims; ++d) {
-        result.stride[d] *= box.stride[planned.array_axis[d]];
+        result.stride[d] *= held.stride[planned.array_axis[d]];
         // A reflected piece starts at the far end of its box.
         if (result.stride[d] < 0)
           result.data -= (axes[d].size - 1) * result.stride[d] * planned.element;
@@ -206,7 +221,9 @@ class Frame {
     const AnyBox box = piece_box(k, p);
     const ElementType& type = block_of(operands_[k]).type;
     if (place(k, p).in == Place::In::constant) return require_zeros(k, box, from);
-    const Strided to = piece_memory(k, p);
+    const bool is_value = !adds && from.stride == Point{};
+    if (is_value && place(k, p).in == Place::In::leaf && store_value(k, p, from.data)) return;
+    const Strided to = piece_to_use(k, p);
     if (!adds) return copy_strided(to, from, box.shape(), box.dims, type.size);
     const Adder add = block_of(operands_[k]).add.load(std::memory_order_relaxed);
     Point rows = box.shape();
@@ -218,6 +235,35 @@ class Frame {
   }
 
   void copy(int k, const Strided& to) const { copy_part(k, to, operand(k).shape()); }
+
+  /// Sets all of operand `k` to one value.
+  void fill(int k, std::byte* value) { write_back(k, {value}); }
+
+  const Operand& planned(int k) const { return operands_[k]; }
+  const Place& place(int k, std::uint32_t p) const {
+    return plan_.places[operands_[k].pieces.first + p];
+  }
+
+  /// As they are if its memory is dense; for a piece in a message, the steps in that box.
+  Point piece_strides(int k, std::uint32_t p) const {
+    Point stride;
+    for (int d = 0; d < operands_[k].dims; ++d)
+      stride[d] = plan_.extents[place(k, p).first_extent + d].stride;
+    return stride;
+  }
+
+  /// Within its operand.
+  HTA_ONCE AnyBox piece_box(int k, std::uint32_t p) const {
+    const Extent* axes = plan_.extents.data() + place(k, p).first_extent;
+    AnyBox box{operands_[k].dims};
+    for (int d = 0; d < box.dims; ++d) {
+      box.begin[d] = axes[d].origin;
+      box.end[d] = axes[d].origin + axes[d].size;
+    }
+    return box;
+  }
+
+  Block& block_of(const Operand& planned) const { return *statement_.blocks[planned.slot]; }
 
  private:
   struct OutputCopy {
@@ -232,9 +278,42 @@ class Frame {
     return first;
   }
 
-  Block& block_of(const Operand& planned) const { return *statement_.blocks[planned.slot]; }
-  const Place& place(int k, std::uint32_t p) const {
-    return plan_.places[operands_[k].pieces.first + p];
+  /// It opens a composite leaf that the job writes.
+  Strided piece_to_use(int k, std::uint32_t p) const {
+    const Place& where = place(k, p);
+    if (where.in != Place::In::leaf || !is_write(where.access)) return piece_memory(k, p);
+    return {leaves_->write(operands_[k], where), piece_strides(k, p)};
+  }
+
+  /// False unless that leaves the piece's leaf constant.
+  HTA_ONCE bool store_value(int k, std::uint32_t p, const std::byte* value) const {
+    const Operand& planned = operands_[k];
+    const int record = place(k, p).index;
+    LeafStore& store = leaves_->leaves(planned);
+    const Stored old = store.stored(record);
+    if (piece_box(k, p).volume() < volume(store.shape(record).extents, planned.dims))
+      return old.form == Form::constant && std::memcmp(old.data, value, planned.element) == 0;
+    store.set_constant(record, value);
+    return true;
+  }
+
+  /// Copies the operand's other pieces into the room around its `host`. Null if it cannot.
+  HTA_ONCE Strided around_host(int k, Fit fit, int inner) const {
+    const Operand& planned = operands_[k];
+    const auto host = static_cast<std::uint32_t>(planned.host);
+    if (!fits(operand(k), piece_strides(k, host), fit, inner) ||
+        !leaves_->lease(planned, place(k, host))) {
+      return {};
+    }
+    Strided whole = piece_memory(k, host);
+    whole.data -= whole.at(piece_box(k, host).begin, planned.dims, planned.element) - whole.data;
+    for (std::uint32_t p = 0; p < planned.pieces.count; ++p) {
+      const AnyBox box = piece_box(k, p);
+      if (p == host) continue;
+      copy_strided({whole.at(box.begin, box.dims, planned.element), whole.stride},
+                   piece_memory(k, p), box.shape(), box.dims, planned.element);
+    }
+    return whole;
   }
 
   /// A copy of a piece that is `reflected`, with the boundaries' rules applied.
@@ -256,18 +335,7 @@ class Frame {
     return copy;
   }
 
-  /// Within its operand.
-  HTA_ONCE AnyBox piece_box(int k, std::uint32_t p) const {
-    const Extent* axes = plan_.extents.data() + place(k, p).first_extent;
-    AnyBox box{operands_[k].dims};
-    for (int d = 0; d < box.dims; ++d) {
-      box.begin[d] = axes[d].origin;
-      box.end[d] = axes[d].origin + axes[d].size;
-    }
-    return box;
-  }
-
-  [[gnu::cold]] HTA_ONCE void write_back(int k, const Strided& from) {
+  HTA_ONCE void write_back(int k, const Strided& from) {
     const OperandView view = operand(k);
     if (view.pieces == 0) copy_strided(direct(view), from, view.shape(), view.dims, view.element);
     for (std::uint32_t p = 0; p < view.pieces; ++p) {
@@ -351,6 +419,7 @@ class Frame {
   const std::byte* arguments_;
   const Use* buffers_;
   Pool& pool_;
+  OpenLeaves* leaves_ = nullptr;
   int planned_operands_ = 0;
   const OperandView* views_ = nullptr;
   Prefetcher* prefetcher_ = nullptr;

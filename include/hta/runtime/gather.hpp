@@ -163,4 +163,29 @@ HTA_ENTRY void gather_values(const Selection& view, std::byte* out) {
   });
 }
 
+[[gnu::cold]] HTA_ENTRY void update_own_elements(const char* name, const Selection& view,
+                                                 FunctionRef<void(ElementFinder)> update) {
+  const ArrayState& array = state_of(view);
+  if (!array.layout().composite) {
+    return fill_own_tiles(name, view, Access::update, true, [&](std::byte* memory) {
+      update(
+          [&](const LocalTile& tile, const Point& at) { return memory + array.offset(tile, at); });
+    });
+  }
+  const auto find = [&](const LocalTile& tile, const Point& at) {
+    return array.block()->leaves->open(array.record_of(tile, at), true) +
+           InLeaf(array.layout(), at, array.element()).offset;
+  };
+  Bindings bindings{array.runtime(), name, signature_of(view),
+                    kernel_table([&](Frame& /*frame*/) { update(find); })};
+  bindings.wait = Bindings::Wait::kernels;
+  bindings.add(view);
+  submit(bindings, [&](PlanBuilder& plan) {
+    plan.writes(view);
+    JobWriter& job = plan.job(plan.rank(), 0).local_job();
+    for (std::uint32_t record = 0; record < array.absent_record(); ++record)
+      job.use_record(array, record, Access::update);
+  });
+}
+
 }  // namespace hta::detail

@@ -8,6 +8,7 @@
 #include "hta/plan/leaf_loop.hpp"
 #include "hta/runtime/bindings.hpp"
 #include "hta/runtime/frame.hpp"
+#include "hta/runtime/stored_operands.hpp"
 
 namespace hta::detail {
 
@@ -40,6 +41,8 @@ struct LeafStatement {
   /// The kernel gives the same bits on any box of the target as on its leaves, if along the inner
   /// axis the box starts a whole number of blocks into a leaf, and crosses only between blocks.
   bool divisible = false;
+  /// What the kernel computes follows from the sources' values, and not from where the leaf lies.
+  bool by_value = false;
   /// Returns only when this rank's kernels have run.
   bool wait = false;
   bool keeps_replicas = true;
@@ -83,8 +86,30 @@ class LeafKernel : public Kernels {
   virtual void run_leaf(const Leaf& leaf) const = 0;
 
   void run(int /*kernel*/, Frame& frame) const override {
-    run_leaf({frame.take<LeafPosition>(), frame});
+    const Leaf leaf{frame.take<LeafPosition>(), frame};
+    if (by_value_.empty() || leaf.repeat > 1 || !run_constant(leaf)) run_leaf(leaf);
   }
+
+  /// Lets a sample stand for each leaf whose sources are constant. These are the operands'.
+  void sample_constants(List<Access> accesses) { by_value_ = std::move(accesses); }
+
+ protected:
+  const List<Access>& by_value() const { return by_value_; }
+
+  /// False if the leaf must be run in full.
+  virtual bool run_constant(const Leaf& leaf) const { return store_sample(leaf); }
+
+ private:
+  HTA_ONCE bool store_sample(const Leaf& leaf) const {
+    const ConstantSample sample(leaf.frame, by_value_, false);
+    if (!sample) return false;
+    Frame part = sample.frame();
+    run_leaf({leaf, part});
+    part.finish();
+    return sample.spread();
+  }
+
+  List<Access> by_value_;
 };
 
 template <class Body>

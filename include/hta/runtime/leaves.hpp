@@ -18,9 +18,7 @@ namespace hta::detail {
 
 class CopyKernel final : public LeafKernel {
  public:
-  void run_leaf(const Leaf& leaf) const override {
-    leaf.frame.copy(1, leaf.target(Fit::any, -1, false));
-  }
+  void run_leaf(const Leaf& leaf) const override { copy_operand(leaf.frame, 0, 1); }
 };
 
 inline LeafStatement copy_statement(const Selection& target, const Selection& source) {
@@ -68,6 +66,8 @@ inline bool reads_other_colour(const Selection& written, const Source& source) {
   const Mapping& from = source.view.mapping();
   const Layout& layout = source.view.layout();
   if (!to.is_box() || !from.is_box() || !source.footprint.keeps_box()) return false;
+  // Compressing a leaf again may change the other colour too.
+  if (layout.compressor) return false;
   index_t distance = 0;
   index_t halo = 0;
   for (int d = 0; d < to.dims; ++d) {
@@ -83,7 +83,14 @@ inline bool reads_other_colour(const Selection& written, const Source& source) {
 /// The same view of a twin of its array that holds, as of now, what is read of it. It moves no data
 /// between ranks.
 [[gnu::cold]] inline Selection snapshot(const Selection& view, const Footprint& footprint) {
-  const AnyBox bounds = footprint.has_halo() ? view.layout().whole() : view.mapping().bounds();
+  AnyBox bounds = footprint.has_halo() ? view.layout().whole() : view.mapping().bounds();
+  if (view.layout().compressor && !bounds.empty()) {
+    // Whole leaves are copied as they are stored.
+    for (int d = 0; d < bounds.dims; ++d) {
+      bounds.begin[d] = view.layout().axes[d].leaf_at(bounds.begin[d]).begin;
+      bounds.end[d] = view.layout().axes[d].leaf_at(bounds.end[d] - 1).end;
+    }
+  }
   Selection twin = make_twin(state_of(view), {.zeros = false, .only = &bounds});
   for (int d = 0; d < bounds.dims; ++d) twin.edit().narrow(d, bounds.begin[d], bounds.extent(d));
   LeafStatement statement = copy_statement(twin, {view.array(), twin.mapping()});
@@ -174,6 +181,16 @@ inline void refresh_sources(const List<Source>& sources, const PlanKey& loop) {
   }
 }
 
+/// Those of the operands, if each source is read at the leaf's own box and around it.
+[[gnu::noinline]] inline List<Access> sampled_accesses(const LeafStatement& statement) {
+  List<Access> accesses{statement.access};
+  for (const Source& source : statement.sources) {
+    if (!source.footprint.keeps_box()) return {};
+    accesses.push_back(source.access);
+  }
+  return accesses;
+}
+
 HTA_ENTRY void submit_leaves(LeafStatement& statement, Shared<Kernels> kernel, bool refresh) {
   Runtime& runtime = runtime_of(statement.target);
   const LeafLoop loop{
@@ -209,6 +226,8 @@ HTA_ENTRY void submit_leaves(LeafStatement& statement, Shared<Kernels> kernel, b
   };
   std::shared_ptr<Plan> plan = make_plan(bindings, plan_loop, &key);
   leaf_kernel.prepare(plan->turns);
+  if (plan->composite && statement.by_value)
+    leaf_kernel.sample_constants(sampled_accesses(statement));
   submit(std::move(plan), bindings);
   bindings.local = true;
   for (std::size_t part = 1; planner && part < planner->parts(); ++part)

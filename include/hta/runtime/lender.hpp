@@ -80,9 +80,9 @@ class Lender {
     return static_cast<const Statement&>(*task.batch);
   }
 
-  Frame frame_of(const Task& task) const {
+  Frame frame_of(const Task& task, OpenLeaves* leaves = nullptr) const {
     const Statement& statement = statement_of(task);
-    return {statement, statement.plan->jobs[task.job], task, runtime_.pool()};
+    return {statement, statement.plan->jobs[task.job], task, runtime_.pool(), leaves};
   }
 
   static index_t leaf_of(const Task& task) { return statement_of(task).plan->jobs[task.job].turn; }
@@ -155,7 +155,8 @@ class Lender {
         loans_.push_back(std::move(loan));
         lent = true;
       }
-    } catch (const std::bad_alloc&) {
+    } catch (...) {
+      // The task will meet the same trouble, and can report it.
     }
     if (!lent) put_back(loan.tasks);  // NOLINT(bugprone-use-after-move): then it was not moved
     if (next != nullptr) runtime_.scheduler().ready(*next, 0);
@@ -182,7 +183,8 @@ class Lender {
                             reinterpret_cast<LentOperand*>(data + sizeof(index_t)));
     const LentOperand* operand = operands.data();
     for (const Task* task : loan.tasks) {
-      const Frame frame = frame_of(*task);
+      OpenLeaves leaves(statement_of(*task), statement_of(*task).plan->jobs[task->job]);
+      const Frame frame = frame_of(*task, &leaves);
       for (int k = 0; k < std::ssize(accesses); ++k, ++operand) {
         if (operand->is_read()) frame.copy(k + 1, operand->at(data + operand->offset));
       }

@@ -52,7 +52,7 @@ class Migration {
     const MovePlanner planner(array_, other_, runtime_.limits().round_bytes);
     Handover arriving(runtime_.pool(), state_of(array_), true, planner.rounds());
     Handover leaving(runtime_.pool(), state_of(other_), false, planner.rounds());
-    for (int round = 0; round < planner.rounds(); ++round) {
+    for (int round = 0; round < planner.rounds() && !array_.layout().composite; ++round) {
       planner.for_each_stretch(*array_.array(), round, [&](index_t begin, index_t end) {
         arriving.note(round, begin, end);
       });
@@ -60,9 +60,8 @@ class Migration {
         leaving.note(round, begin, end);
       });
     }
-    Bindings bindings{runtime_, name, signature_of(array_), kernel_table([](Frame& frame) {
-                        frame.copy(1, frame.output(0, Fit::any, -1, false));
-                      })};
+    Bindings bindings{runtime_, name, signature_of(array_),
+                      kernel_table([](Frame& frame) { copy_operand(frame, 0, 1); })};
     bindings.wait = Bindings::Wait::all;
     bindings.add(array_);
     bindings.add(other_);
@@ -70,6 +69,7 @@ class Migration {
       arriving.turn(round);
       submit(bindings, [&](PlanBuilder& plan) { planner.plan(plan, round); });
       leaving.turn(round);
+      free_leaves(planner.chunks(round));
     }
     // These tasks were no work on the tiles.
     state_of(array_).times() = nullptr;
@@ -80,6 +80,14 @@ class Migration {
   }
 
  private:
+  [[gnu::cold]] void free_leaves(const List<AnyBox>& moved) const {
+    const ArrayState& old = state_of(other_);
+    for (const AnyBox& leaf : old.block()->leaves ? moved : List<AnyBox>()) {
+      if (const std::optional<LocalTile> tile = old.find(old.layout().tile_at(leaf.begin)))
+        old.block()->leaves->set_constant(old.record_of(*tile, leaf.begin), nullptr);
+    }
+  }
+
   Selection array_;
   Runtime& runtime_;
   Selection other_;

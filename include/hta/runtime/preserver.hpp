@@ -20,6 +20,7 @@ class Preserver final : public WriteGuard {
         array_(state_of(view)),
         version_(array_.version()),
         is_saved_(array_.records()) {
+    if (array_.layout().composite) twin_ = make_twin(array_, {.tracked = false});
     array_.runtime().guards().push_back(this);
   }
 
@@ -67,13 +68,14 @@ class Preserver final : public WriteGuard {
     moved_ = true;
     saved_.clear();
     copies_.clear();
+    twin_ = {};
   }
 
   /// Collective.
   void restore() { moved_ ? copy_values(whole_, old_) : write_original(whole_, old_); }
 
  private:
-  enum Kernel { to_copy, from_copy, from_old };
+  enum Kernel { to_copy, from_copy, between_arrays };
 
   /// From `rest`, if there is one, and the saved leaves. It is one statement of local jobs: a rank
   /// that left the body early has preserved less than the others, or in another way.
@@ -81,24 +83,32 @@ class Preserver final : public WriteGuard {
     Bindings bindings{array_.runtime(), "restore", 0, kernels(), copies_};
     bindings.add(to);
     if (rest) bindings.add(rest);
+    if (twin_) bindings.add(twin_);
     submit(bindings, [&](PlanBuilder& plan) {
       plan.writes(to);
       // Leaf by leaf, so that poison in one does not spread.
       for (index_t record = 0; rest && record < array_.records(); ++record) {
         const AnyBox leaf = array_.leaf_of(record);
-        if (leaf.empty()) continue;
-        plan.job(plan.rank(), from_old)
-            .use(to, leaf, Access::overwrite)
-            .use(rest, leaf, Access::read);
+        if (!leaf.empty()) copy_leaf(plan, to, rest, leaf);
       }
       JobWriter& absent = plan.job(plan.rank(), Job::nothing).local_job();
       absent.use_absent_tiles(*to.array(), Access::overwrite);
       for (int k = 0; k < std::ssize(saved_); ++k) {
-        plan.job(plan.rank(), from_copy)
-            .read(plan.bound(k))
-            .use(to, array_.leaf_of(saved_[k]), Access::overwrite);
+        const AnyBox leaf = array_.leaf_of(saved_[k]);
+        if (twin_) {
+          copy_leaf(plan, to, twin_, leaf);
+        } else {
+          plan.job(plan.rank(), from_copy).read(plan.bound(k)).use(to, leaf, Access::overwrite);
+        }
       }
     });
+  }
+
+  static void copy_leaf(PlanBuilder& plan, const Selection& to, const Selection& from,
+                        const AnyBox& leaf) {
+    plan.job(plan.rank(), between_arrays)
+        .use(to, leaf, Access::overwrite)
+        .use(from, leaf, Access::read);
   }
 
   static Strided dense(const OperandView& leaf, std::byte* data) {
@@ -116,17 +126,22 @@ class Preserver final : public WriteGuard {
           copy_strided(frame.output(0, Fit::any), dense(leaf, frame.buffer(0).data()), leaf.shape(),
                        leaf.dims, leaf.element);
         },
-        [](Frame& frame) { frame.copy(1, frame.output(0, Fit::any)); });
+        [](Frame& frame) { copy_operand(frame, 0, 1); });
   }
 
   void save(const List<std::uint32_t>& leaves) {
     Bindings bindings{
         .runtime = array_.runtime(), .name = "preserve", .kernels = kernels(), .local = true};
     bindings.add(whole_);
+    if (twin_) bindings.add(twin_);
     bindings.buffers.resize(leaves.size());
     submit(bindings, [&](PlanBuilder& plan) {
       for (int k = 0; k < std::ssize(leaves); ++k) {
         const AnyBox leaf = array_.leaf_of(leaves[k]);
+        if (twin_) {
+          copy_leaf(plan, twin_, whole_, leaf);
+          continue;
+        }
         const BufferId copy = plan.bound(k, plan.rank(), leaf.volume() * array_.element());
         plan.job(plan.rank(), to_copy).write(copy).use(whole_, leaf, Access::read);
       }
@@ -144,6 +159,7 @@ class Preserver final : public WriteGuard {
   List<char> is_saved_;  ///< By dependence record.
   List<std::uint32_t> saved_;
   List<BufferRef> copies_;  ///< For each of `saved_`.
+  Selection twin_;          ///< Has those of a composite array instead, as they were stored.
   Selection old_;
   bool moved_ = false;  ///< `old_` has all the values, on the owners of that time.
 };

@@ -97,6 +97,7 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
   UserLock& user() { return user_; }
   PlanCache& plans() { return plans_; }
   Paces& paces() { return paces_; }
+  DecodedLeaves& decoded_leaves() { return decoded_; }
 
   /// Larger each time. It is this rank's own.
   std::uint64_t next_serial() { return ++serials_; }
@@ -273,6 +274,7 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
   [[gnu::cold]] HTA_ONCE void wait() {
     const Poison poison = agree(plain_wait).poison;
     graph().trim(limits().spare_bytes / 2);
+    decoded_.clear();
     pool().trim(8 * limits().spare_bytes);
     if (std::exchange(heap_is_loose_, false)) trim_heap();
     if (poison) throw_failure(poison);
@@ -286,6 +288,7 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
       scheduler().stop();
       context_ = nullptr;
       attachments_.clear();
+      decoded_.clear();
       plans_ = {};
       transfers_.reset();
       disconnect();
@@ -384,6 +387,7 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
   Owned<Transfers> transfers_;
   PlanCache plans_;
   Paces paces_;
+  DecodedLeaves decoded_{limits()};
   List<Owned<Statement>> statements_;
   List<Statement*> free_statements_;
   UserLock user_;

@@ -14,6 +14,7 @@
 namespace hta::detail {
 
 class Frame;
+class OpenLeaves;
 class Runtime;
 
 /// The code of a plan's jobs, with the scalars that it needs.
@@ -45,6 +46,10 @@ class Statement final : public Batch {
   struct Carried {
     index_t offset = 0;  ///< Of its first element in its message.
     Point stride;
+    /// Of a composite array: where its `BoxHead` is, from which `offset` then counts, and the bytes
+    /// of the box that was sent, if that is dense.
+    index_t head = -1;
+    index_t bytes = 0;
     /// Coming in: its message, which `owner` keeps until the tasks do, and its record there.
     const Buffer* buffer = nullptr;
     BufferRef owner;
@@ -76,6 +81,7 @@ class Statement final : public Batch {
 
  private:
   void run_job(Task& task) const;
+  void run_kernel(Task& task, OpenLeaves* leaves) const;
 
   Runtime& runtime_;
 };

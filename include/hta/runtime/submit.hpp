@@ -285,8 +285,15 @@ HTA_ENTRY void Statement::run(Task& task) const {
 }
 
 HTA_ENTRY void Statement::run_job(Task& task) const {
+  if (!plan->composite) return run_kernel(task, nullptr);
+  OpenLeaves leaves(*this, plan->jobs[task.job]);
+  run_kernel(task, &leaves);
+  leaves.close();
+}
+
+HTA_ENTRY void Statement::run_kernel(Task& task, OpenLeaves* leaves) const {
   const Job& job = plan->jobs[task.job];
-  Frame frame(*this, job, task, runtime_.pool());
+  Frame frame(*this, job, task, runtime_.pool(), leaves);
   for (std::uint32_t k = 0; k < job.buffers.count; ++k) {
     const BufferUse::Start start = plan->buffer_uses[job.buffers.first + k].start;
     if (start == BufferUse::Start::given) continue;

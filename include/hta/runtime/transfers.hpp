@@ -11,6 +11,7 @@
 #include "hta/runtime/array_state.hpp"
 #include "hta/runtime/bindings.hpp"
 #include "hta/runtime/statement.hpp"
+#include "hta/runtime/stored_box.hpp"
 
 namespace hta::detail {
 
@@ -63,7 +64,8 @@ class PackedTransfers final : public Transfers {
     int first = -1;
     int last = -1;
     std::size_t boxes = 0;
-    std::size_t bytes = 0;
+    std::size_t bytes = 0;  ///< If all are dense.
+    std::size_t fixed = 0;  ///< Up to the bytes of the first composite box.
     BufferRef buffer;
   };
 
@@ -91,7 +93,9 @@ class PackedTransfers final : public Transfers {
         submit(statement, message, arrays);
       if (!transfer.outgoing && !message.buffer) message.buffer = make_buffer();
       Statement::Carried& box = statement.carried[k];
-      box.offset = static_cast<index_t>(message.bytes);
+      const auto start = static_cast<index_t>(message.fixed);
+      (array.layout().composite ? box.head : box.offset) = start;
+      box.bytes = size;
       box.stride = plan.origins[k].packed_stride;
       box.buffer = message.buffer.get();
       box.owner = message.buffer;
@@ -99,9 +103,10 @@ class PackedTransfers final : public Transfers {
       (message.last < 0 ? message.first : statement.carried[message.last].next) = k;
       message.last = k;
       message.bytes += bytes;
+      message.fixed += array.layout().composite ? cache_line : bytes;
       if (plan.keeps_replicas) {
-        replicas.insert({array.id(), transfer}, {box.owner, box.part, box.offset, transfer.box},
-                        size, array.external());
+        replicas.insert({array.id(), transfer}, {box.owner, box.part, start, transfer.box}, size,
+                        array.external());
       }
     }
     const std::size_t budget = runtime_.limits().replica_bytes / std::min(runtime_.ranks() - 1, 16);
@@ -120,7 +125,8 @@ class PackedTransfers final : public Transfers {
     box.buffer = replica.buffer.get();
     box.owner = replica.buffer;
     box.part = replica.part;
-    box.offset = replica.offset;
+    (array.layout().composite ? box.head : box.offset) = replica.offset;
+    box.bytes = replica.held.volume() * array.element();
     box.stride = dense_strides(replica.held.shape(), transfer.box.dims, array.layout().inner());
     for (int d = 0; d < transfer.box.dims; ++d) {
       box.offset +=
@@ -155,7 +161,7 @@ class PackedTransfers final : public Transfers {
         task.uses.push_back({&statement.blocks[use.slot]->records[use.record], Access::read});
       }
     }
-    task.bytes = message.bytes;
+    task.bytes = message.fixed;
     connection_.submit_send(task, statement.plan->transfers[message.first].peer, message.bytes);
   }
 
@@ -170,13 +176,24 @@ class PackedTransfers final : public Transfers {
       if (poison) note_failure(failures, part, *poison);
       first = end;
     }
-    connection_.send(label, task.bytes, failures, [&](std::byte* payload) {
+    std::size_t bytes = task.bytes;
+    List<OutgoingBox> stored;
+    const Plan& plan = *statement.plan;
+    for (int k = task.job; k >= 0 && plan.composite; k = statement.carried[k].next) {
+      if (const LeafStore* leaves = statement.blocks[plan.transfers[k].slot]->leaves.get()) {
+        const std::uint32_t record = plan.records[plan.origins[k].records.first].record;
+        stored.push_back({*leaves, record, plan.transfers[k], plan.origins[k]}).place(bytes);
+      }
+    }
+    connection_.send(label, bytes, failures, [&](std::byte* payload) {
+      const OutgoingBox* next = stored.data();
       for (int k = task.job; k >= 0; k = statement.carried[k].next) {
         const Statement::Carried& box = statement.carried[k];
-        const Transfer& transfer = statement.plan->transfers[k];
+        const Transfer& transfer = plan.transfers[k];
         const Block& block = *statement.blocks[transfer.slot];
+        if (block.leaves) next++->write(payload, box.head, block.type.size);
         if (block.data == nullptr) continue;
-        const Origin& origin = statement.plan->origins[k];
+        const Origin& origin = plan.origins[k];
         copy_strided({payload + box.offset, box.stride},
                      {block.data + origin.offset, origin.stride}, transfer.box.shape(),
                      transfer.box.dims, block.type.size);

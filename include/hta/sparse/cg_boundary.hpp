@@ -24,12 +24,13 @@ inline bool has_surroundings(const Selection& view) {
   return view.layout().overlap != Point{} && (!view.is_whole() || has_fixed_values(view.layout()));
 }
 
-/// As `like`, with zeros for the values of its boundaries too.
+/// As `like`, with zeros for the values of its boundaries too, and no compression.
 template <class T>
 [[gnu::cold]] Selection homogeneous_like(const Selection& view) {
   auto layout = layout_of_view(view.array()->shared_layout(), view.mapping(), true);
-  if (has_fixed_values(*layout)) {
+  if (has_fixed_values(*layout) || layout->compressor) {
     const auto copy = std::make_shared<Layout>(*layout);
+    if (copy->compressor) copy->set_storage(true);
     for (Boundary& boundary : copy->boundaries) {
       for (const int end : {0, 1}) side_of(boundary, end) = {side_of(boundary, end).rule};
     }

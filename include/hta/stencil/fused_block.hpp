@@ -17,7 +17,8 @@ inline bool can_tile_in_time(const Selection& view, const Footprint& footprint, 
   const Layout& layout = view.layout();
   if (!view.mapping().is_box() || layout.inner() != inner || state_of(view).external())
     return false;
-  if (!layout.owners.empty() || (layout.cyclic && layout.ranks > 1)) return false;
+  if (!layout.owners.empty() || (layout.cyclic && layout.ranks > 1) || layout.composite)
+    return false;
   if (footprint.keeps_box() && !footprint.has_halo()) return true;
   for (int d = 0; d < layout.dims; ++d) {
     if (layout.tiles[d] > layout.grid[d] || Skew::depth(footprint[d]) > layout.shadow[d])

@@ -20,9 +20,10 @@ namespace detail {
   const auto cells = layout_of_view(view.array()->shared_layout(), view.mapping(), sparse);
   OwnerRule rule{cells->cyclic, cells->dims, cells->grid};
   if (!cells->owners.empty()) rule.map = [&](const Point& tile, int) { return cells->owner(tile); };
-  const auto layout = make_layout(staggered_axes(cells->axes, axes), cells->ranks,
-                                  {rule, cells->order, cells->overlap,
-                                   boundaries != nullptr ? *boundaries : cells->boundaries});
+  const auto layout = make_layout(
+      staggered_axes(cells->axes, axes), cells->ranks,
+      {rule, cells->order, cells->overlap, boundaries != nullptr ? *boundaries : cells->boundaries,
+       cells->composite, cells->compressor});
   layout->exists = cells->exists;
   layout->seal();
   return layout;

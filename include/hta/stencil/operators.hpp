@@ -47,7 +47,8 @@ HTA_ONCE void check_stencil_source(const Selection& view, const Footprint& footp
                                                                        const Point& shape) {
   const Layout& layout = model.layout();
   const OwnerRule rule;
-  const LayoutOptions options{rule, layout.order, layout.overlap, layout.boundaries};
+  const LayoutOptions options{rule, layout.order, layout.overlap, layout.boundaries,
+                              layout.composite};
   return default_layout(shape, layout.dims, model.array()->element(), layout.ranks, options);
 }
 
@@ -108,7 +109,8 @@ class Stencil : public Expression {
                             .target = target,
                             .sources = {source()},
                             .in_place = true,
-                            .divisible = true};
+                            .divisible = true,
+                            .by_value = true};
     if (base != nullptr) statement.sources.push_back({*base});
     std::array<T, N + 1> weights = weights_;
     for (T& weight : weights) weight = sign < 0 ? static_cast<T>(-weight) : weight;

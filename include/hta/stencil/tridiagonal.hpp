@@ -186,7 +186,8 @@ void solve_tridiagonal(const Lower& lower, const Diagonal& diagonal, const Upper
   const auto c = detail::node_beside<T>(upper);
   detail::require_shape(sides.shape(), a, b, c);
   detail::as_call(runtime_of(view), "solve_tridiagonal()", [&] {
-    const bool in_place = view.mapping().is_box() && view.layout().exists.empty();
+    const bool in_place =
+        view.mapping().is_box() && view.layout().exists.empty() && !view.layout().compressor;
     const detail::Selection box = in_place ? view : detail::allocate_like<T>(view, false);
     detail::copy_values(box, view);
     detail::Thomas<T, n>(box, static_cast<int>(axis)).solve(box, a, b, c);

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -73,7 +74,10 @@ class Pool final : public Headroom {
   explicit Pool(const Limits& limits) : limits_(limits) {}
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
-  ~Pool() { trim(0); }
+  ~Pool() {
+    trim(0);
+    if (arena_.size > 0) munmap(arena_.next, arena_.size);
+  }
 
   /// Arrays leave more, so that those which exist can still be computed with.
   static constexpr std::size_t array_headroom = std::size_t{40} << 20;
@@ -86,7 +90,11 @@ class Pool final : public Headroom {
     return take(bytes, zeros, array_headroom);
   }
   /// For an array that is filled little by little. It counts for nothing until `set_held`.
-  Allocation reserve_array(std::size_t bytes) { return take(bytes, false, array_headroom, false); }
+  Allocation reserve_array(std::size_t bytes) {
+    return take(bytes, false, array_headroom, Use::reserved);
+  }
+  /// For a leaf of a composite array. Such leaves share huge pages, as those of a block would.
+  Allocation allocate_leaf(std::size_t bytes) { return take(bytes, false, headroom, Use::leaf); }
   /// For what the runtime needs in order to report a failure.
   Allocation allocate_vital(std::size_t bytes) {
     return take_quickly(bytes, bytes <= vital_bytes ? 0 : headroom);
@@ -154,6 +162,14 @@ class Pool final : public Headroom {
  private:
   friend Allocation;
 
+  enum class Use { plain, reserved, leaf };
+
+  /// The rest of a mapping from which leaves are cut.
+  struct Arena {
+    std::byte* next = nullptr;
+    std::size_t size = 0;
+  };
+
   struct FreeBlock {
     FreeBlock* next;
   };
@@ -214,10 +230,10 @@ class Pool final : public Headroom {
     return taken;
   }
 
-  HTA_ONCE Allocation take(std::size_t bytes, bool zeros, std::size_t room, bool counts = true) {
+  HTA_ONCE Allocation take(std::size_t bytes, bool zeros, std::size_t room, Use use = Use::plain) {
     Allocation taken;
     if (bytes == 0) return taken;
-    const std::size_t held = counts ? bytes : 0;
+    const std::size_t held = use == Use::reserved ? 0 : bytes;
     if (bytes > capacity(classes - 1)) throw std::bad_alloc();
     int size_class = class_of(bytes);
     std::size_t keep = 0;
@@ -237,7 +253,7 @@ class Pool final : public Headroom {
     if (taken.data_ == nullptr) {
       trim(keep);
       if (room > 0) require_room(capacity(size_class), room);
-      taken.data_ = obtain(capacity(size_class), turn);
+      taken.data_ = obtain(capacity(size_class), turn, use);
       taken.zeroed_ = capacity(size_class) >= mapped_from;
       const std::lock_guard guard(lock_);
       count(taken, held);
@@ -277,12 +293,16 @@ class Pool final : public Headroom {
   }
 
   /// Mapped blocks are fresh zero pages. Large ones start within a huge page of their own.
-  [[gnu::cold]] HTA_ONCE static std::byte* obtain(std::size_t bytes, std::size_t turn) {
+  [[gnu::cold]] HTA_ONCE std::byte* obtain(std::size_t bytes, std::size_t turn, Use use) {
     if (bytes < mapped_from) {
       return static_cast<std::byte*>(::operator new (bytes, std::align_val_t{alignment}));
     }
-    if (bytes < huge_page) return map(bytes + page) + turn % colours * colour % page;
-    const std::size_t size = mapped_size(bytes);
+    if (bytes >= huge_page) return map_huge(mapped_size(bytes)) + turn % colours * colour;
+    return (use == Use::leaf ? carve(bytes + page) : map(bytes + page)) +
+           turn % colours * colour % page;
+  }
+
+  [[gnu::cold]] HTA_ONCE static std::byte* map_huge(std::size_t size) {
     std::byte* mapped = map(size + huge_page);
     const std::size_t front = -reinterpret_cast<std::uintptr_t>(mapped) % huge_page;
     std::byte* base = mapped + front;
@@ -291,7 +311,19 @@ class Pool final : public Headroom {
 #ifdef MADV_HUGEPAGE
     madvise(base, size, MADV_HUGEPAGE);
 #endif
-    return base + turn % colours * colour;
+    return base;
+  }
+
+  /// Whole pages, which are unmapped like any others.
+  [[gnu::cold]] HTA_ONCE std::byte* carve(std::size_t bytes) {
+    if (static_cast<std::size_t>(sysconf(_SC_PAGESIZE)) != page) return map(bytes);
+    const std::lock_guard guard(lock_);
+    if (arena_.size < bytes) {
+      const Arena old = std::exchange(arena_, {map_huge(4 * huge_page), 4 * huge_page});
+      if (old.size > 0) munmap(old.next, old.size);
+    }
+    arena_.size -= bytes;
+    return std::exchange(arena_.next, arena_.next + bytes);
   }
 
   [[gnu::cold]] HTA_ONCE static void discard(std::byte* data, std::size_t bytes) {
@@ -308,6 +340,7 @@ class Pool final : public Headroom {
   std::size_t cached_ = 0;
   std::size_t peak_ = 0;
   std::size_t turn_ = 0;
+  Arena arena_;
   std::atomic<std::size_t> unchecked_{0};
 };
 

@@ -13,22 +13,13 @@
 #include "hta/layout/layout.hpp"
 #include "hta/layout/mapping.hpp"
 #include "hta/plan/geometry.hpp"
+#include "hta/storage/element_type.hpp"
+#include "hta/storage/leaf_store.hpp"
 #include "hta/storage/pool.hpp"
 #include "hta/storage/shadows.hpp"
 #include "hta/tasks/task.hpp"
 
 namespace hta::detail {
-
-/// What the runtime knows of an element type.
-struct ElementType {
-  index_t size = 0;
-  std::uint64_t hash = 0;
-  /// Whether `count` adjacent elements all equal zero.
-  bool (*all_zero)(const std::byte*, index_t count) = nullptr;
-  /// Replaces each of `count` elements x, `stride` apart, by `sign` * x + `times` * `value`.
-  void (*reflect)(std::byte*, index_t count, index_t stride, int sign, index_t times,
-                  const EdgeValue& value) = nullptr;
-};
 
 /// Adds `count` adjacent elements to as many others.
 using Adder = void (*)(std::byte* to, const std::byte* from, index_t count);
@@ -39,6 +30,7 @@ struct Block {
   std::atomic<Adder> add{nullptr};  ///< Set by the statements that add to it.
   Allocation memory;
   std::byte* data = nullptr;
+  Owned<LeafStore> leaves;  ///< A composite array has these in place of memory.
   List<Record> records;
   bool failed = false;  ///< There was no memory, so every leaf stays poisoned.
   /// The statement that made it without values, for a later one to write; otherwise 0.
@@ -61,6 +53,8 @@ struct Backing {
   bool charged = true;
   /// Another array's tiles will move into it. See `Handover`.
   bool gradual = false;
+  /// Whether a call that is cut short poisons what it has written there.
+  bool tracked = true;
   /// The caller's memory: this rank's tiles as one array with these strides.
   bool external = false;
   std::byte* memory = nullptr;
@@ -88,7 +82,10 @@ class Store : public Geometry {
   const ElementType& type() const { return block_->type; }
   bool external() const { return external_; }
   const std::shared_ptr<Block>& block() const { return block_; }
-  std::size_t bookkeeping_bytes() const { return table_bytes() + records() * sizeof(Record); }
+  std::size_t bookkeeping_bytes() const {
+    const std::size_t leaf = layout().composite ? LeafStore::entry_bytes() : 0;
+    return table_bytes() + records() * (sizeof(Record) + leaf);
+  }
   FreshShadows& shadows() { return shadows_; }
 
   /// Exchanges contents with a store of the same layout.

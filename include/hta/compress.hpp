@@ -1,0 +1,7 @@
+#pragma once
+
+// Codecs from libzstd and libzfp.
+
+#include "hta/compress/zfp.hpp"
+#include "hta/compress/zstd.hpp"
+#include "hta/hta.hpp"
