@@ -75,8 +75,18 @@ def placement:
       | [$title, $how, ($times | spread), (speedup($times; seconds("placement/\($work)/fixed")) | fixed(2)),
          (if $work == "front" then over($times | median; over($serial; $ranks)) else null end | fixed(2))]);
 
+def composite:
+  table(["Work", "On", "Dense, s", "With the codec, s", "Speed-up", "Dense, MiB", "With the codec, MiB", "Part of the bytes sent"]; 2;
+    (["Banded Cholesky, n = 7680", "banded"], ["A wave from a point, 3072²", "wave"], ["A smooth field, 400³", "field"],
+     ["Dense Cholesky, n = 5120", "cholesky"], ["Noise: sums and products, 4096²", "elementwise"],
+     ["Noise: `convolve`", "convolve"], ["Noise: `neighbor`", "neighbor"]) as [$title, $work]
+    | ("threads", "ranks") as $how | ["composite/\($work)/\($how)/\("dense", "codec")"] as [$dense, $codec]
+    | [$title, $how, (seconds($dense, $codec) | spread), (speedup(seconds($codec); seconds($dense)) | fixed(2)),
+       mebibytes($dense, $codec),
+       (over(series($codec; .bytes_sent) | median; series($dense; .bytes_sent) | median) | fixed(2))]);
+
 def overhead_tables:
-  {placement: placement, tasks: tasks, statements: statements, steps: steps, bookkeeping: bookkeeping, growth: growth,
+  {composite: composite, placement: placement, tasks: tasks, statements: statements, steps: steps, bookkeeping: bookkeeping, growth: growth,
    long_loop: long_loop, barriers: barriers,
    trace: costs("`hta-mg --class B`"; [["As it is", "trace/off"], ["`--trace FILE`", "trace/on"]]),
    faults: costs("`hta-heat --steps 300`"; [["As it is", "faults/none"], ["`--contain 10`", "faults/contain"],

@@ -44,7 +44,8 @@ def sections_of($title):
    "Array statements": ["arrays"], "Stencils": ["heat"], "Dense linear algebra": ["linalg"],
    "Sparse matrices": ["sparse"], "Fourier transforms": ["fft"], "Tensors": ["ccsd", "contraction"],
    "Tuning": ["tuning"], "Runtime overhead": ["runtime"], "Barriers and tracing": ["barriers"],
-   "Containment and checkpoints": ["faults"], "Placement": ["placement"], "Scale": ["scale"]}[$title]
+   "Containment and checkpoints": ["faults"], "Placement": ["placement"], "Constant and compressed leaves": ["composite"],
+   "Scale": ["scale"]}[$title]
   // error("page.md: no sections for the chapter \($title)");
 
 def chapters: rtrimstr("\n") + "\n" | split("\n## ") | map({title: split("\n")[0], text: .});

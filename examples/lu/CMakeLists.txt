@@ -14,6 +14,9 @@ hta_add_program_test(lu.cholesky PROGRAM hta-lu ARGS --size 211 --tile 32 --chol
 hta_add_program_test(lu.mixed PROGRAM hta-lu ARGS --size 211 --tile 32 --mixed ON tbb 3
   EXPECT forward_error 0 1e-10 iterations 2 6)
 
+hta_add_program_test(lu.sparse PROGRAM hta-lu ARGS ${data}/small.mtx --tile 1 --sparse ON tbb 3
+  EXPECT forward_error 0 1e-13)
+
 hta_add_program_test(lu.recovery PROGRAM hta-lu-recovery ARGS --tile 16 ON tbb 6 EXPECT retries 1 1)
 
 hta_add_dry_run_test(lu.dry PROGRAM hta-lu ARGS --size 384 --tile 32 ON 2 6
@@ -51,6 +54,10 @@ if(EXISTS "${HTA_SAMPLES_DIR}/mtx")
   foreach(name jpwh_991 bcsstk03 1138_bus gr_30_30 can___62)
     hta_add_program_test(lu.${name} PROGRAM hta-lu ARGS ${samples}/${name}.mtx --tile 48 ON tbb 2)
   endforeach()
+  hta_add_program_test(lu.sparse.west0479 PROGRAM hta-lu ARGS ${samples}/west0479.mtx --tile 16 --sparse
+    ON tbb 6)
+  hta_add_program_test(lu.sparse.gr_30_30 PROGRAM hta-lu ARGS ${samples}/gr_30_30.mtx --tile 30 --sparse
+    --cholesky ON tbb 3 EXPECT stored_bytes 600000 700000 forward_error 0 1e-12)
   lu_fails(plsk1919 1 "singular" ${samples}/plsk1919.mtx ON tbb)
   lu_fails(plsk1919.mixed 1 "singular" ${samples}/plsk1919.mtx --mixed ON tbb)
 endif()

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <hta/linalg.hpp>
@@ -90,13 +91,16 @@ void run(example::Program& program, hta::Context& ctx, const Settings& settings,
          const Dimensions& dimensions, index_t given) {
   const index_t n = dimensions.size;
   const auto size = static_cast<double>(n);
-  const double columns =
-      (settings.mixed ? 2 : 1) * size + 5 * static_cast<double>(dimensions.right_sides);
-  const double element_bytes = sizeof(T) + (given > 0 ? bytes_per_tile / std::pow(given, 2) : 0);
-  program.require_memory(size * columns * element_bytes,
-                         example::format("a system of size %" PRId64, n) +
-                             (given > 0 ? example::format(" in tiles of %" PRId64, given) : ""));
-  auto A = cyclic_matrix<T>(ctx, {n, n}, given);
+  const double sides = 5 * static_cast<double>(dimensions.right_sides);
+  const double records =
+      given > 0 || settings.sparse ? bytes_per_tile / std::pow(given > 0 ? given : 256, 2) : 0;
+  // How much of a sparse matrix fills in is known only afterwards.
+  const double columns = settings.sparse ? 0 : (settings.mixed ? 2 : 1) * size;
+  program.require_memory(
+      size * ((columns + sides) * sizeof(T) + (std::max(columns, size) + sides) * records),
+      example::format("a system of size %" PRId64, n) +
+          (given > 0 ? example::format(" in tiles of %" PRId64, given) : ""));
+  auto A = cyclic_matrix<T>(ctx, {n, n}, given, settings.sparse);
   const index_t tile = given > 0 || n == 0 ? given : A(0, 0).shape()[0];
   auto B = cyclic_matrix<T>(ctx, {n, dimensions.right_sides}, tile);
   auto X = hta::like(B);
@@ -107,10 +111,11 @@ void run(example::Program& program, hta::Context& ctx, const Settings& settings,
 
   X = B;
   const auto [seconds, rcond] = solve(program, settings, A, X);
+  if (settings.sparse) program.report("stored_bytes", hta::stored_bytes(A).get());
   load_matrix(settings, A);
   const Errors errors = measure_errors(A, X, B, rcond);
   const double operations = (settings.cholesky ? 1 : 2) * (dimensions.complex ? 4 : 1) / 3.0;
-  program.report("gflops", operations * size * size * size / seconds / 1e9);
+  if (!settings.sparse) program.report("gflops", operations * size * size * size / seconds / 1e9);
   program.report("residual", errors.residual);
   program.report("rcond", rcond);
   if (settings.rhs_file.empty() && n > 0) {
@@ -134,11 +139,13 @@ int main(int argc, char** argv) {
   program.flag("--no-pivot", settings.no_pivot, "LU without pivoting");
   program.flag("--cholesky", settings.cholesky, "Cholesky, for a positive definite matrix");
   program.flag("--mixed", settings.mixed, "Factor in single precision and refine");
+  program.flag("--sparse", settings.sparse, "Neither store nor multiply tiles of zeros");
   example::Tuning tuning(program, {"--tile"});
   program.exclude("FILE", "--size");
   program.exclude("--no-pivot", "--cholesky");
   program.exclude("--no-pivot", "--mixed");
   program.exclude("--cholesky", "--mixed");
+  program.exclude("--sparse", "--mixed");
   return program.run(argc, argv, [&](hta::Context& ctx) {
     const lu::Dimensions dimensions = lu::inspect(ctx, settings);
     const auto run = dimensions.complex ? lu::run<std::complex<double>> : lu::run<double>;

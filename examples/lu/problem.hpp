@@ -15,8 +15,10 @@ namespace lu {
 
 /// Zeros in square tiles of that size, or for 0 in the library's own, dealt out in turn.
 template <class T>
-hta::HTA<T, 2> cyclic_matrix(hta::Context& ctx, const hta::Index<2>& shape, hta::index_t tile) {
-  const hta::Options<2> options{.distribution = hta::cyclic()};
+hta::HTA<T, 2> cyclic_matrix(hta::Context& ctx, const hta::Index<2>& shape, hta::index_t tile,
+                             bool sparse = false) {
+  const hta::Options<2> options{.distribution = hta::cyclic(),
+                                .codec = sparse ? hta::constant_leaves() : nullptr};
   if (tile == 0) return {ctx, shape, options};
   return {ctx, hta::Tiling<2>::by_size(shape, {tile, tile}), options};
 }
@@ -31,6 +33,7 @@ struct Settings {
   bool no_pivot = false;
   bool cholesky = false;
   bool mixed = false;
+  bool sparse = false;
 };
 
 struct Dimensions {

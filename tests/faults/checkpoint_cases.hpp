@@ -6,7 +6,9 @@
 #include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <hta/compress.hpp>
 #include <hta/hdf5.hpp>
+#include <hta/io.hpp>
 #include <iterator>
 #include <stdexcept>
 #include <string>
@@ -49,6 +51,34 @@ TEST_CASE("any layout loads what any other saved, and the files are identical", 
       EXPECT(same(B, arrays[0]));
     }
     return contents(folder / "0");
+  });
+}
+
+TEST_CASE("files do not depend on the codec", "[distributed]") {
+  everywhere([](hta::Context& ctx) {
+    const Folder folder(ctx);
+    const auto written = [&](const std::string& name, const Matrix& A) {
+      hta::save(folder / (name + ".h5"), "A", A);
+      hta::write_npy(folder / (name + ".npy"), A);
+      hta::write_matrix_market(folder / (name + ".mtx"), A);
+      return contents(folder / (name + ".h5")) + contents(folder / (name + ".npy")) +
+             contents(folder / (name + ".mtx"));
+    };
+    Matrix A = numbered(ctx, {9, 90}, {4, 40});
+    A = hta::sqrt(A);
+    A(1, all) = 0.0;
+    const std::string dense = written("dense", A);
+    for (const auto& codec : {hta::constant_leaves(), hta::zstd(), hta::zfp(1e-3)}) {
+      for (const hta::Index<2> tile : {hta::Index<2>{4, 40}, {9, 8}}) {
+        Matrix B = numbered(ctx, {9, 90}, tile, 1, {.codec = codec});
+        hta::load(folder / "dense.h5", "A", B);
+        const Matrix loaded = hta::eval(1.0 * B);
+        const double error = hta::max(hta::abs(B - A)).get();
+        EXPECT(error <= 1e-3 && (error > 0 || written("coded", B) == dense));
+        hta::read_matrix_market(folder / "dense.mtx", B);
+        EXPECT(same(B, loaded));
+      }
+    }
   });
 }
 

@@ -5,3 +5,4 @@
 #include "product_cases.hpp"
 #include "scaling_cases.hpp"
 #include "solve_cases.hpp"
+#include "zero_leaf_cases.hpp"

@@ -6,6 +6,7 @@
 
 #include "algorithms.hpp"
 #include "arrays.hpp"
+#include "composite.hpp"
 #include "files.hpp"
 #include "numpy.hpp"
 #include "runtime.hpp"
@@ -19,7 +20,8 @@ int main() try {
                               fluxes,      walls,           transforms,  lu_in_four_statements,
                               dense_solve, contractions,    einsum,      integrals,
                               npy_files,   sparse_solve,    checkpoints, domains,
-                              traces,      cells_and_nodes, sweeps,      tuning}) {
+                              traces,      cells_and_nodes, sweeps,      tuning,
+                              codecs}) {
     snippets(ctx);
     ctx.wait();
   }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "../support/codecs.hpp"
+#include "codecs.hpp"
 #include "model.hpp"
 #include "script.hpp"
 
@@ -155,7 +155,7 @@ class Layouts {
   void choose_codec(hta::Options<N>& options) {
     const index_t kind = script_.between(0, 5);
     if (kind > 1) return;
-    options.codec = kind == 0 ? hta::constant_leaves() : std::make_shared<test::WithoutZeros>();
+    options.codec = kind == 0 ? hta::constant_leaves() : std::make_shared<WithoutZeros>();
     line_ += kind == 0 ? ", constant_leaves()" : ", a lossless codec";
   }
 

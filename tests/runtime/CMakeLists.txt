@@ -1,4 +1,4 @@
-hta_add_unit_test(runtime SOURCES runtime_test.cpp DISTRIBUTED RACES)
+hta_add_unit_test(runtime SOURCES runtime_test.cpp LIBRARIES hta::compress DISTRIBUTED RACES)
 
 # As after a plain MPI_Init, where only the program's thread may call MPI.
 hta_add_test(runtime.mpi_single unit ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2

@@ -1,3 +1,4 @@
+#include "runtime/composite_cases.hpp"
 #include "runtime/contain_cases.hpp"
 #include "runtime/fault_cases.hpp"
 #include "runtime/geometry_cases.hpp"

@@ -41,9 +41,9 @@ struct BlockHandle {
 
   template <class T>
   MatrixRef<T> open(Frame& frame) const {
-    // The kernels cannot take the strides of a constant leaf.
-    const bool repeats = constant_leaf(frame, operand) != nullptr;
-    const Strided memory = frame.tile(operand, repeats ? Fit::tile : Fit::any);
+    Strided memory = frame.tile(operand, Fit::any);
+    // The kernels cannot take the strides of a constant leaf that is only read.
+    if (memory.stride == Point{} && frame.leaves() != nullptr) memory = frame.tile(operand);
     const auto size = [&](int d) {
       return axes[d] < 0 ? 1 : frame.operand(operand).axes[axes[d]].size;
     };

@@ -5,7 +5,7 @@
 #include <hta/hta.hpp>
 #include <span>
 
-namespace test {
+namespace random_test {
 
 /// A user's codec: a bit for each byte of the leaf, and then those that are not zero.
 class WithoutZeros final : public hta::Codec {
@@ -32,4 +32,4 @@ class WithoutZeros final : public hta::Codec {
   }
 };
 
-}  // namespace test
+}  // namespace random_test
