@@ -20,6 +20,13 @@ std::string show(const std::vector<T>& values) {
   return out;
 }
 
+std::string show(const std::map<std::string, std::int64_t>& values) {
+  std::string out;
+  for (const auto& [key, value] : values)
+    out += (out.empty() ? "" : ", ") + key + ": " + show(value);
+  return out;
+}
+
 }  // namespace
 
 void Report::set(const std::string& name, Value value) {

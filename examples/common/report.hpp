@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <utility>
 #include <variant>
@@ -12,7 +13,7 @@ namespace example {
 class Report {
  public:
   using Value = std::variant<bool, std::int64_t, double, std::string, std::vector<std::int64_t>,
-                             std::vector<double>>;
+                             std::vector<double>, std::map<std::string, std::int64_t>>;
 
   void set(const std::string& name, Value value);
 

@@ -2,6 +2,7 @@
 
 // Contexts, arrays, statements and stencils.
 
+#include "hta/array/affine.hpp"
 #include "hta/array/along_axis.hpp"
 #include "hta/array/assign.hpp"
 #include "hta/array/bincount.hpp"

@@ -53,6 +53,8 @@ struct Operands {
   bool whole_leaves = false;
   /// A node calls a user's function that must not outlast the statement.
   bool waits = false;
+  /// The statement has one target or none, and will not move the sources, so they may be affine.
+  bool takes_affine = false;
   /// The first of the sources that the node being lowered may share.
   std::size_t shared_from = 0;
 
@@ -98,8 +100,10 @@ struct Operands {
 template <class Node>
 auto lower_apart(Operands& operands, const Node& node) {
   const std::size_t outer = std::exchange(operands.shared_from, operands.sources.size());
+  const bool takes_affine = std::exchange(operands.takes_affine, false);
   auto bind = node.lower(operands);
   operands.shared_from = outer;
+  operands.takes_affine = takes_affine;
   return bind;
 }
 

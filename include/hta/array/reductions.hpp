@@ -123,6 +123,7 @@ auto lower_for_reading(const char* name, const E& value, bool by_rows, LeafState
   Operands operands;
   operands.runtime = &runtime_in(value);
   operands.by_rows = by_rows;
+  operands.takes_affine = true;
   auto bind = node.lower(operands);
   const Selection anchor = operands.anchor(node);
   way = traversal_of(anchor, operands, false);

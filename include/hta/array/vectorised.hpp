@@ -117,8 +117,10 @@ auto lower_to_packs(Operands& operands, const Node& node) {
 template <class Node>
 auto lower_apart_to_packs(Operands& operands, const Node& node) {
   const std::size_t outer = std::exchange(operands.shared_from, operands.sources.size());
+  const bool takes_affine = std::exchange(operands.takes_affine, false);
   auto bind = lower_to_packs(operands, node);
   operands.shared_from = outer;
+  operands.takes_affine = takes_affine;
   return bind;
 }
 

@@ -2,11 +2,36 @@
 
 #include <cstddef>
 
+#include "hta/layout/affine_map.hpp"
 #include "hta/layout/footprint.hpp"
 #include "hta/plan/access.hpp"
 #include "hta/plan/selection.hpp"
 
-namespace hta::detail {
+namespace hta {
+
+/// The order in which a statement's leaves run. It changes no result.
+enum class TileOrder {
+  automatic,   ///< Polygons where they pay.
+  rectangles,  ///< Row by row.
+  polygons,    ///< Leaves that read the same elements of an array run together.
+};
+
+namespace detail {
+
+class Frame;
+class IndirectReads;
+struct LeafLoop;
+
+/// Element p of a source is the array's at `whole`(p). The two functions are here so that programs
+/// without such sources do not compile them.
+struct AffineRead : Counted {
+  AffineMap whole;
+  CompactMap compact;
+  IndirectReads* (*planner)(const LeafLoop&, const ViewTiles* leaves, index_t rounds);
+  void (*gather)(Frame&);  ///< The kernel `gather_kernel`.
+};
+
+inline constexpr int gather_kernel = 100;
 
 /// An operand that each leaf of a statement's target uses a part of.
 struct Source {
@@ -17,6 +42,8 @@ struct Source {
   /// Set if the halo comes from the array's shadows: it brings them up to date. Programs without
   /// stencils then do not compile that.
   void (*refresh)(const List<Source>&, const PlanKey*) = nullptr;
+  /// If set, the view is a box around what is read, and the footprint is all of that.
+  Shared<const AffineRead> affine{};
 };
 
 /// What becomes of the absent leaves of a statement's target.
@@ -46,6 +73,7 @@ struct LeafLoop {
   bool alternates = false;
   /// If not 0, the loop is cut into rounds that each move about this much on a rank.
   std::size_t round_bytes = 0;
+  TileOrder order = TileOrder::rectangles;
 };
 
 /// What a leaf's job passes to its kernel.
@@ -56,4 +84,23 @@ struct LeafPosition {
   index_t repeat;  ///< How many elements each of its own stands for; see `uniform`.
 };
 
-}  // namespace hta::detail
+class PlanBuilder;
+
+/// Plans the affine sources of a loop.
+class IndirectReads {
+ public:
+  IndirectReads() = default;
+  IndirectReads(const IndirectReads&) = delete;
+  IndirectReads& operator=(const IndirectReads&) = delete;
+  virtual ~IndirectReads() = default;
+
+  /// Before a round's other jobs, with the numbers of this rank's leaves in it.
+  virtual void start_round(PlanBuilder& plan, index_t round, List<index_t> numbers) = 0;
+  /// For a leaf's job, after its other buffers,
+  virtual void add_buffers(PlanBuilder& plan, index_t number) = 0;
+  /// and after its other operands and arguments.
+  virtual void add_operands(PlanBuilder& plan, index_t number) = 0;
+};
+
+}  // namespace detail
+}  // namespace hta

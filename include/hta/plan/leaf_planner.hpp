@@ -9,6 +9,7 @@
 #include "hta/plan/builder.hpp"
 #include "hta/plan/cut.hpp"
 #include "hta/plan/offers.hpp"
+#include "hta/plan/reuse_order.hpp"
 
 namespace hta::detail {
 
@@ -28,17 +29,26 @@ class LeafPlanner {
     operands_.reserve(loop.sources.size() + 1);
     cuts_.reserve((loop.sources.size() + 1) * parts_.size());
     add_operand(target_, Footprint{}, loop.access);
-    for (const Source& source : loop.sources)
-      add_operand(source.view, source.footprint, source.access);
+    const AffineRead* affine = nullptr;
+    for (const Source& source : loop.sources) {
+      // The operand of an affine source is only a place; its pieces follow all the others.
+      source.affine ? add_operand(target_, Footprint{}, Access::none)
+                    : add_operand(source.view, source.footprint, source.access);
+      if (source.affine) affine = source.affine.get();
+    }
     choose_rounds();
     list_leaves();
+    if (affine != nullptr) indirect_.reset(affine->planner(loop, leaves_, rounds_));
+    if (loop.order != TileOrder::rectangles && loop.sources.size() > 1 && own_.size() > 2)
+      follow_reuse();
   }
 
   /// A plan takes some 400 bytes for each leaf. So a long loop that sends nothing is planned in
   /// parts, each when the last has been submitted; `run` plans only the first.
   std::size_t parts() const {
     const auto local = [&](const OperandCuts& each) { return each.aligned || ranks_ == 1; };
-    const bool cut = own_.size() > 8 * part_leaves && std::ranges::all_of(operands_, local);
+    const bool cut = own_.size() > 8 * part_leaves && std::ranges::all_of(operands_, local) &&
+                     (!indirect_ || ranks_ == 1);
     return cut ? (own_.size() + part_leaves - 1) / part_leaves : 1;
   }
 
@@ -136,6 +146,7 @@ class LeafPlanner {
     bool read_once = true;
     for (std::size_t k = 1; k < operands_.size(); ++k) {
       const Source& source = loop_.sources[k - 1];
+      if (source.affine) read += target_.box().volume() / ranks_ * source.view.array()->element();
       if (operands_[k].aligned || source.footprint.has_halo()) continue;
       // Each round would compress its leaves again, and the rounds depend on the ranks.
       if (is_write(source.access) && source.view.layout().compressor) return;
@@ -176,6 +187,21 @@ class LeafPlanner {
     });
   }
 
+  [[gnu::cold]] void follow_reuse() {
+    const std::optional<AffineMap> map = reuse_to_follow(loop_, ranks_);
+    if (!map) return;
+    List<std::pair<index_t, index_t>> order;
+    for (const OwnLeaf& leaf : own_) {
+      Point middle;
+      for (int d = 0; d < dims_; ++d)
+        middle[d] = (part(d, leaf.parts).begin + part(d, leaf.parts).end) / 2;
+      order.push_back({reuse_position(*map, target_.box(), leaves_, middle), std::ssize(order)});
+    }
+    std::sort(order.begin(), order.end());
+    const List<OwnLeaf> listed = std::exchange(own_, {});
+    for (const auto& [position, index] : order) own_.push_back(listed[index]);
+  }
+
   [[gnu::cold]] bool all_absent(const Point& parts) const {
     bool absent = true;
     for (std::size_t k = 1; absent && k < operands_.size(); ++k) {
@@ -208,6 +234,13 @@ class LeafPlanner {
             .local_job()
             .use_absent_tiles(*view.array(), Access::overwrite);
       }
+    }
+    if (indirect_ && ranks_ > 1) {
+      List<index_t> numbers;
+      for (const OwnLeaf& leaf : own_) {
+        if (round_of(leaf.number, rounds_) == round) numbers.push_back(leaf.number);
+      }
+      indirect_->start_round(*plan_, round, std::move(numbers));
     }
     plan_->plan().partial = parts() > 1;
     if (parts() > 1) return plan_part(*plan_, 0);
@@ -245,6 +278,7 @@ class LeafPlanner {
     plan_->job(plan_->rank(), 0, loop_.priority);
     for (int k = 0; k < loop_.values; ++k) plan_->read({first_buffer + k});
     if (loop_.contributes) plan_->use(BufferId{first_buffer + loop_.values}, Access::contribute);
+    if (indirect_) indirect_->add_buffers(*plan_, leaf.number);
     for (const OperandCuts& operand : operands_)
       plan_->use(cut(operand, leaf.parts), operand.access);
     if (leaf.repeat > 0) plan_->local_job().keep_first_elements();
@@ -253,6 +287,7 @@ class LeafPlanner {
     for (int d = 0; d < dims_; ++d) begin[d] = part(d, leaf.parts).begin;
     plan_->pass(LeafPosition{begin, leaf.number, static_cast<index_t>(index),
                              std::max<index_t>(leaf.repeat, 1)});
+    if (indirect_) indirect_->add_operands(*plan_, leaf.number);
   }
 
   /// Takes from the heap `writers` the leaves of other ranks that come before leaf `end`.
@@ -299,6 +334,7 @@ class LeafPlanner {
   List<AxisCut> cuts_;
   List<Span> spans_;
   List<OwnLeaf> own_;
+  Owned<IndirectReads> indirect_;
   index_t rounds_ = 1;
   bool keeps_replicas_ = loop_.keeps_replicas;
   bool has_absent_ = false;

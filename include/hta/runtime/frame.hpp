@@ -116,6 +116,15 @@ class Frame {
     return {take_array<T>(count), count};
   }
 
+  /// The same, but it stays the next.
+  template <class T>
+  std::span<const T> peek_list() {
+    const std::byte* const next = arguments_;
+    const std::span<const T> list = take_list<T>();
+    arguments_ = next;
+    return list;
+  }
+
   /// Lives until the task ends.
   HTA_ONCE std::byte* scratch(std::size_t bytes) const {
     return scratch_.push_back(pool_.allocate(bytes)).data();

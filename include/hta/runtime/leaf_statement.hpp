@@ -85,13 +85,16 @@ class LeafKernel : public Kernels {
 
   virtual void run_leaf(const Leaf& leaf) const = 0;
 
-  void run(int /*kernel*/, Frame& frame) const override {
+  void run(int kernel, Frame& frame) const override {
+    if (kernel == gather_kernel) return gather_(frame);
     const Leaf leaf{frame.take<LeafPosition>(), frame};
     if (by_value_.empty() || leaf.repeat > 1 || !run_constant(leaf)) run_leaf(leaf);
   }
 
   /// Lets a sample stand for each leaf whose sources are constant. These are the operands'.
   void sample_constants(List<Access> accesses) { by_value_ = std::move(accesses); }
+
+  void gather_with(void (*gather)(Frame&)) { gather_ = gather; }
 
  protected:
   const List<Access>& by_value() const { return by_value_; }
@@ -110,6 +113,7 @@ class LeafKernel : public Kernels {
   }
 
   List<Access> by_value_;
+  void (*gather_)(Frame&) = nullptr;
 };
 
 template <class Body>
@@ -167,7 +171,7 @@ class Reduction : public LeafKernel {
   virtual void conclude(Frame& frame, const Buffer& all, Buffer& out) const = 0;
 
   void run(int step, Frame& frame) const final {
-    if (step == leaf_step) return LeafKernel::run(step, frame);
+    if (step == leaf_step || step == gather_kernel) return LeafKernel::run(step, frame);
     if (step == merge_step) return merge(frame, frame.buffer(0), frame.buffer(1), frame.buffer(2));
     if (step == last_merge_step) {
       Buffer all;

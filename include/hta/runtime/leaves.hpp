@@ -147,12 +147,24 @@ inline bool reads_other_colour(const Selection& written, const Source& source) {
   }
 }
 
+/// Returns its hash.
+[[gnu::cold, gnu::noinline]] inline std::uint64_t add_map(PlanKey& key, const AffineMap& map) {
+  PlanKey own("affine");
+  for (int s = 0; s < map.rows; ++s) {
+    own.add(map.offset[s]);
+    for (int d = 0; d < map.columns; ++d) own.add(map.matrix[s][d]);
+  }
+  key.add(own);
+  return own.hash();
+}
+
 /// Gives the bindings the loop's arrays and their signatures on the way.
 inline PlanKey key_of(const LeafLoop& loop, Bindings& bindings) {
   using Words = std::array<std::uint64_t, 2>;
   constexpr auto plain = std::bit_cast<Words>(Reach{});
   constexpr PlanKey leaves("leaves");
-  std::uint64_t form = 8 * loop.values + static_cast<int>(loop.access);
+  std::uint64_t form =
+      32 * loop.values + 8 * static_cast<int>(loop.order) + static_cast<int>(loop.access);
   for (const bool flag : {loop.contributes, loop.absent == Absent::skip, loop.uniform,
                           loop.keeps_replicas, loop.alternates}) {
     form = 2 * form + (flag ? 1 : 0);
@@ -170,6 +182,7 @@ inline PlanKey key_of(const LeafLoop& loop, Bindings& bindings) {
       if (words[0] != plain[0] || words[1] != plain[1]) key.add(~d).add(words[0]).add(words[1]);
     }
     signature = mix(signature, signature_of(source.view));
+    if (source.affine) signature = mix(signature, add_map(key, source.affine->whole));
   }
   bindings.signature = signature;
   return key;
@@ -193,18 +206,19 @@ inline void refresh_sources(const List<Source>& sources, const PlanKey& loop) {
 
 HTA_ENTRY void submit_leaves(LeafStatement& statement, Shared<Kernels> kernel, bool refresh) {
   Runtime& runtime = runtime_of(statement.target);
-  const LeafLoop loop{
-      .target = statement.target,
-      .access = statement.access,
-      .sources = statement.sources,
-      .values = static_cast<int>(statement.buffers.size()),
-      .contributes = statement.shared != nullptr,
-      .absent = statement.absent,
-      .priority = statement.priority,
-      .uniform = statement.uniform,
-      .keeps_replicas = statement.keeps_replicas,
-      .alternates = statement.one_colour,
-      .round_bytes = runtime.fusion() != nullptr ? 0 : runtime.limits().round_bytes};
+  const LeafLoop loop{.target = statement.target,
+                      .access = statement.access,
+                      .sources = statement.sources,
+                      .values = static_cast<int>(statement.buffers.size()),
+                      .contributes = statement.shared != nullptr,
+                      .absent = statement.absent,
+                      .priority = statement.priority,
+                      .uniform = statement.uniform,
+                      .keeps_replicas = statement.keeps_replicas,
+                      .alternates = statement.one_colour,
+                      .round_bytes = runtime.fusion() != nullptr ? 0 : runtime.limits().round_bytes,
+                      .order = statement.in_place && !statement.one_colour ? runtime.tile_order()
+                                                                           : TileOrder::rectangles};
   auto& leaf_kernel = static_cast<LeafKernel&>(*kernel);
   Bindings bindings{.runtime = runtime,
                     .name = statement.name,
@@ -226,6 +240,9 @@ HTA_ENTRY void submit_leaves(LeafStatement& statement, Shared<Kernels> kernel, b
   };
   std::shared_ptr<Plan> plan = make_plan(bindings, plan_loop, &key);
   leaf_kernel.prepare(plan->turns);
+  for (const Source& source : statement.sources) {
+    if (source.affine) leaf_kernel.gather_with(source.affine->gather);
+  }
   if (plan->composite && statement.by_value)
     leaf_kernel.sample_constants(sampled_accesses(statement));
   submit(std::move(plan), bindings);

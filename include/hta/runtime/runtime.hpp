@@ -131,6 +131,9 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
   int priority() const { return priority_; }
   void set_priority(int priority) { priority_ = priority; }
 
+  TileOrder tile_order() const { return tile_order_; }
+  void set_tile_order(TileOrder order) { tile_order_ = order; }
+
   /// One default-constructed `T` per context, destroyed when it closes. Program thread only.
   template <class T>
   T& attachment() {
@@ -398,6 +401,7 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
   List<WriteGuard*> guards_;
   Fusion* fusion_ = nullptr;
   int priority_ = 0;
+  TileOrder tile_order_ = TileOrder::automatic;
   std::size_t unclaimed_bytes_ = 0;
   std::atomic<std::size_t> array_bookkeeping_{0};
   bool heap_is_loose_ = false;

@@ -1,0 +1,1 @@
+hta_add_program(hta-affine SOURCES main.cpp)
