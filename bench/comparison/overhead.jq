@@ -85,8 +85,17 @@ def composite:
        mebibytes($dense, $codec),
        (over(series($codec; .bytes_sent) | median; series($dense; .bytes_sent) | median) | fixed(2))]);
 
+def affine:
+  table(["Loop", "Seconds", "Speed-up over the best rectangles", "MB sent"]; 1;
+    (["OpenMP, plain", "plain"], ["OpenMP, the best rectangles", "best"], ["HTA, rectangles", "rectangles/threads"],
+     ["HTA, polygons", "polygons/threads"], ["HTA, rectangles on ranks", "rectangles/ranks"],
+     ["HTA, polygons on ranks", "polygons/ranks"]) as [$title, $name]
+    | seconds("affine/\($name)") as $times
+    | [$title, ($times | spread), (speedup($times; seconds("affine/best")) | fixed(2)),
+       (over(series("affine/\($name)"; .bytes_sent // 0) | median; 1e6) | fixed(0))]);
+
 def overhead_tables:
-  {composite: composite, placement: placement, tasks: tasks, statements: statements, steps: steps, bookkeeping: bookkeeping, growth: growth,
+  {affine: affine, composite: composite, placement: placement, tasks: tasks, statements: statements, steps: steps, bookkeeping: bookkeeping, growth: growth,
    long_loop: long_loop, barriers: barriers,
    trace: costs("`hta-mg --class B`"; [["As it is", "trace/off"], ["`--trace FILE`", "trace/on"]]),
    faults: costs("`hta-heat --steps 300`"; [["As it is", "faults/none"], ["`--contain 10`", "faults/contain"],

@@ -45,7 +45,7 @@ def sections_of($title):
    "Sparse matrices": ["sparse"], "Fourier transforms": ["fft"], "Tensors": ["ccsd", "contraction"],
    "Tuning": ["tuning"], "Runtime overhead": ["runtime"], "Barriers and tracing": ["barriers"],
    "Containment and checkpoints": ["faults"], "Placement": ["placement"], "Constant and compressed leaves": ["composite"],
-   "Scale": ["scale"]}[$title]
+   "Affine reads": ["affine"], "Scale": ["scale"]}[$title]
   // error("page.md: no sections for the chapter \($title)");
 
 def chapters: rtrimstr("\n") + "\n" | split("\n## ") | map({title: split("\n")[0], text: .});

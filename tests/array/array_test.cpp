@@ -1,4 +1,5 @@
 #include "array/absent_cases.hpp"
+#include "array/affine_cases.hpp"
 #include "array/element_cases.hpp"
 #include "array/everyday_cases.hpp"
 #include "array/kernel_cases.hpp"

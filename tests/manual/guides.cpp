@@ -4,6 +4,7 @@
 #include <hta/mpi.hpp>
 #include <iostream>
 
+#include "affine.hpp"
 #include "algorithms.hpp"
 #include "arrays.hpp"
 #include "composite.hpp"
@@ -21,7 +22,7 @@ int main() try {
                               dense_solve, contractions,    einsum,      integrals,
                               npy_files,   sparse_solve,    checkpoints, domains,
                               traces,      cells_and_nodes, sweeps,      tuning,
-                              codecs}) {
+                              codecs,      affine_reads}) {
     snippets(ctx);
     ctx.wait();
   }

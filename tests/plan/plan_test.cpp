@@ -4,3 +4,4 @@
 #include "plan/builder_cases.hpp"
 #include "plan/cache_cases.hpp"
 #include "plan/leaf_cases.hpp"
+#include "plan/reuse_cases.hpp"

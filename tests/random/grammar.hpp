@@ -76,9 +76,9 @@ void add_statement(Program<N>& program) {
   const index_t kind = program.script.between(program.may_wait ? 0 : 1, 5);
   if (kind == 0) return add_one_of(program, waiting);
   if constexpr (N == 2) {
-    static const Statements<N> grids{stencil_of_expression, one_colour,      one_colour,
-                                     change_cells,          broadcast,       two_targets,
-                                     scatter_and_count,     cells_and_nodes, cells_and_nodes};
+    static const Statements<N> grids{
+        stencil_of_expression, one_colour,        one_colour,      change_cells,    broadcast,
+        two_targets,           scatter_and_count, cells_and_nodes, cells_and_nodes, affine_reads};
     if (kind == 3) return add_one_of(program, grids);
   }
   if (kind == 1) return add_one_of(program, stencils);

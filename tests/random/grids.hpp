@@ -94,6 +94,39 @@ inline void broadcast(Program<2>& p) {
   });
 }
 
+inline void affine_reads(Program<2>& p) {
+  const auto t = p.operands.target();
+  const Point shape = t.model.shape();
+  std::vector<model::List> matrix[2];
+  Point offset[2]{};
+  Point room = model::unit_shape;
+  for (int k = 0; k < 4; ++k) {
+    const Point row = p.script.point(2, -1, p.script.between(1, 2));
+    matrix[k / 2].push_back({row[0], row[1]});
+    const index_t down = row[0] * std::max<index_t>(shape[0] - 1, 0),
+                  right = row[1] * std::max<index_t>(shape[1] - 1, 0);
+    offset[k / 2][k % 2] = -std::min<index_t>(down, 0) - std::min<index_t>(right, 0);
+    room[k % 2] = std::max(room[k % 2], 1 + std::abs(down) + std::abs(right));
+    p.script.note(text("// row ", k % 2, " of M", k / 2, ": ", to_index<2>(row)));
+  }
+  const auto a = p.operands.source(room);
+  const model::Values old = t.model.read(), x = a.model.read();
+  const bool polygons = p.script.one_in(2);
+  p.script.note(text(t.name, " += affine(", a.name, ", M0) - affine(the same, M1);",
+                     polygons ? " // in polygons" : ""));
+  const auto read = [&](int k) {
+    return hta::affine(*a, (*t).shape(), matrix[k], to_index<2>(offset[k]));
+  };
+  hta::with_tile_order(p.ctx, polygons ? hta::TileOrder::polygons : hta::TileOrder::automatic,
+                       [&] { *t += read(0) - read(1); });
+  const auto element = [&](int k, const Point& i) {
+    Point at = offset[k];
+    for (int s = 0; s < 2; ++s) at[s] += matrix[k][s][0] * i[0] + matrix[k][s][1] * i[1];
+    return x[at];
+  };
+  p.assigned(t, [&](const Point& i) { return old[i] + (element(0, i) - element(1, i)); });
+}
+
 inline void two_targets(Program<2>& p) {
   const auto t = p.operands.target();
   const auto u = p.operands.target(t.model.shape(), &t.model.array());

@@ -8,7 +8,7 @@
 #include "hta/array/assign.hpp"
 #include "hta/array/broadcast.hpp"
 #include "hta/layout/reuse_classes.hpp"
-#include "hta/runtime/affine_copy.hpp"
+#include "hta/runtime/affine_strips.hpp"
 
 namespace hta {
 namespace detail {
@@ -90,6 +90,22 @@ struct Coefficients {
   return dense;
 }
 
+template <class T, int N>
+struct AffineRows {
+  StridedRows<T, N> whole;
+  AffineStrips* strips;  ///< If set, it has the rows,
+  int across;            ///< which follow each other along this axis.
+
+  auto operator()(const Point& at) const {
+    StridedRows<T, N> row = whole;
+    if (N == 2 && strips != nullptr) {
+      row.data = reinterpret_cast<const T*>(strips->row(across == 0 ? at[0] : at[1]));
+      row.step = 1;
+    }
+    return row(at);
+  }
+};
+
 template <class Node, int N>
 struct Affine : Expression {
   using value_type = typename Node::value_type;
@@ -107,9 +123,15 @@ struct Affine : Expression {
     const int source =
         operands.add(operands.takes_affine ? as_source() : Source{evaluate_as<value_type>(*this)});
     operands.whole_leaves = operands.whole_leaves || operands.takes_affine;
-    return [source, read = operands.sources[source].affine](const Binding& binding) {
-      return StridedRows<value_type, N>(
-          affine_rows(binding, source, read.get(), sizeof(value_type)), binding.inner);
+    return [source, read = operands.sources[source].affine,
+            streams = operands.streams](const Binding& binding) {
+      constexpr index_t element = sizeof(value_type);
+      AffineRows<value_type, N> rows{{Strided{}, 0}, nullptr, 1 - binding.inner};
+      if (N == 2 && read && streams && binding.merged == 0)
+        rows.strips = AffineStrips::make(binding.leaf, source, *read, element, binding.inner);
+      if (rows.strips == nullptr)
+        rows.whole = {affine_rows(binding, source, read.get(), element), binding.inner};
+      return rows;
     };
   }
 

@@ -60,7 +60,7 @@ void assign_node(const Selection& target, const Node& node) {
   } else if (!add_in_place<T, N>(target, node)) {
     Operands operands;
     operands.runtime = &runtime_of(target);
-    operands.takes_affine = true;
+    operands.takes_affine = operands.streams = true;
     auto bind = node.lower(operands);
     store_all<T, N>(target, std::move(operands), std::move(bind), Node::pointwise);
   }
@@ -141,7 +141,7 @@ Selection evaluate_into_new(const E& expression) {
     const Node& node = borrow_node(expression);
     Operands operands;
     operands.runtime = &runtime_in(expression);
-    operands.takes_affine = true;
+    operands.takes_affine = operands.streams = true;
     auto bind = node.lower(operands);
     Selection result = allocate_like<T>(operands.anchor(node), false);
     store_all<T, E::rank>(result, std::move(operands), std::move(bind), Node::pointwise);

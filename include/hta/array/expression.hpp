@@ -55,6 +55,8 @@ struct Operands {
   bool waits = false;
   /// The statement has one target or none, and will not move the sources, so they may be affine.
   bool takes_affine = false;
+  /// The kernel is done with each row before it asks for the next.
+  bool streams = false;
   /// The first of the sources that the node being lowered may share.
   std::size_t shared_from = 0;
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <span>
+#include <utility>
 
 #include "hta/core/any_box.hpp"
 #include "hta/layout/footprint.hpp"
@@ -48,6 +50,21 @@ struct AffineMap {
     return kept;
   }
 
+  /// The same for several rows, which follow each other along `across`.
+  void clip_rows(const Point& first, int across, int d, index_t count, const AnyBox& cell,
+                 std::span<Interval> kept) const {
+    const Point image = (*this)(first);
+    std::ranges::fill(kept, Interval{0, count});
+    for (int s = 0; s < rows; ++s) {
+      const index_t step = matrix[s][d], down = matrix[s][across], last = cell.extent(s) - 1;
+      index_t low = cell.begin[s] - image[s];
+      for (Interval& each : kept) {
+        narrow(each, step, low, low + last);
+        low -= down;
+      }
+    }
+  }
+
   /// A part of `box` that still has all the points whose images lie in `cell`.
   AnyBox tightened(AnyBox box, const AnyBox& cell) const {
     for (int k = 0; k < 2 * columns && !box.empty(); ++k) {
@@ -86,7 +103,10 @@ struct AffineMap {
  private:
   /// Keeps the t for which `low` <= `step` t <= `high`.
   static void narrow(Interval& kept, index_t step, index_t low, index_t high) {
-    if (step < 0) return narrow(kept, -step, -high, -low);
+    if (step < 0) {
+      step = -step;
+      low = -std::exchange(high, -low);
+    }
     if (step == 0) return void(kept.end = low <= 0 && high >= 0 ? kept.end : kept.begin);
     kept.begin = std::max(kept.begin, step == 1 ? low : -floor_div(-low, step));
     kept.end = std::min(kept.end, (step == 1 ? high : floor_div(high, step)) + 1);

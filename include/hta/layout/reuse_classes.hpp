@@ -16,8 +16,9 @@ struct ReuseClass {
   index_t length = 1;
   bool cyclic = false;
   index_t iterations = 0;
-  /// Convex, by their corners. That of a cycle may hold the few points of shorter ones. There are
-  /// none for a map that skips iterations, whose classes are not polygons.
+  /// Convex, by their corners. Those of cycles and of chains of 8 may hold the few points of
+  /// shorter cycles. Chains have none if the map skips iterations, since they are not polygons
+  /// then.
   std::vector<std::vector<std::array<double, 2>>> polygons{};
 };
 

@@ -214,7 +214,32 @@ class AffinePlanner final : public IndirectReads {
                        owner,
                        gathers ? count * array.element() : 0});
     }
+    if (reader == rank_ && !layout.composite) join_neighbours(found);
     return found;
+  }
+
+  /// The leaves of one of this rank's tiles become one piece, if they fill much of the box around
+  /// them.
+  void join_neighbours(List<Found>& found) const {
+    List<Found> joined;
+    for (const Found& each : found) {
+      const auto in_tile = [&](const Found& other) { return other.tile == each.tile; };
+      AnyBox around = each.piece.cell;
+      index_t filled = 0;
+      for (const Found& other : found) {
+        if (found.size() > 64 || each.owner != rank_ || !in_tile(other)) continue;
+        for (int s = 0; s < around.dims; ++s) {
+          around.begin[s] = std::min(around.begin[s], other.piece.cell.begin[s]);
+          around.end[s] = std::max(around.end[s], other.piece.cell.end[s]);
+        }
+        filled += other.piece.cell.volume();
+      }
+      const bool joins = around.volume() <= 4 * filled;
+      if (joins && std::ranges::any_of(joined, in_tile)) continue;
+      joined.push_back(each);
+      if (joins) joined.back().piece.cell = around;
+    }
+    found = std::move(joined);
   }
 
   static void include(AnyBox& box, const Point& point) {

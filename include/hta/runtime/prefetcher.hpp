@@ -74,6 +74,7 @@ HTA_ONCE Prefetcher* prefetch_short_rows(Frame& frame, int inner) {
     const Rows next{view.data + halo * stride, stride,
                     view.axes[inner].size * view.axes[inner].stride * view.element};
     if (halo < 0 || halo > 8 || stride < 12 << 10 || next.bytes > 4 << 10) continue;
+    if (view.axes[inner].size > frame.operand(0).axes[inner].size + 8) continue;
     // Of an array's shifted views, only the one furthest ahead meets new rows.
     Rows* same = std::find_if(found, end, [&](const Rows& known) {
       return std::abs(reinterpret_cast<std::intptr_t>(known.last) -
