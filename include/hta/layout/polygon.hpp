@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -77,8 +78,11 @@ class Polygon {
     }
     std::vector<std::array<double, 2>> result;
     result.reserve(kept.size());
-    for (const Corner& at : kept)
-      result.push_back({static_cast<double>(at[0]), static_cast<double>(at[1])});
+    for (std::size_t k = 0; k < kept.size(); ++k) {
+      const Corner &at = kept[k], &next = kept[(k + 1) % kept.size()];
+      if (std::abs(at[0] - next[0]) + std::abs(at[1] - next[1]) > hair / 1000)
+        result.push_back({static_cast<double>(at[0]), static_cast<double>(at[1])});
+    }
     return result;
   }
 
