@@ -23,7 +23,7 @@ inline std::string picture(const std::vector<hta::ReuseClass>& classes, hta::ind
     for (const auto& polygon : classes[k].polygons) {
       // Each iteration is a square, so the outline has its width.
       svg += example::format(
-          R"(<polygon fill="%s" stroke="%s" stroke-width="%.2f" stroke-linejoin="round" points=")",
+          R"(<polygon fill="%s" stroke="%s" stroke-width="%.2f" stroke-linejoin="round" stroke-linecap="round" points=")",
           colour, colour, scale);
       for (const auto& [i, j] : polygon)
         svg += example::format("%.1f,%.1f ", 10 + (j + 0.5) * scale, 10 + (i + 0.5) * scale);
