@@ -57,9 +57,7 @@ inline void copy_columns(std::byte* to, const SlantedRows& from, index_t row,
   if (const index_t bytes = along.count * element; from.step == element && bytes >= line) {
     for (index_t k = 0; k < bytes - line; k += line) {
       prefetch_at(first + k, rows_ahead * from.down);
-      for (index_t part = k; part < k + line; part += simd_bytes)
-        Simd<std::uint32_t>::load(reinterpret_cast<const std::uint32_t*>(first + part))
-            .store(reinterpret_cast<std::uint32_t*>(to + part));
+      std::memcpy(to + k, first + k, line);
     }
     std::memcpy(to + bytes - line, first + bytes - line, line);
   } else if (element == 8) {
