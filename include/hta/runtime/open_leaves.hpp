@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <new>
 
+#include "hta/core/insist.hpp"
 #include "hta/core/linkage.hpp"
 #include "hta/runtime/statement.hpp"
 #include "hta/runtime/stored_box.hpp"
