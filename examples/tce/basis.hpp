@@ -1,9 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <hta/tensor.hpp>
 #include <map>
-#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "tce/orbitals.hpp"
@@ -18,58 +19,86 @@ inline Kind kind_of(char label) {
   return label <= 'f' ? unoccupied : occupied;
 }
 
-/// Spin orbitals in tiles: for each kind a space, sorted by spin and then by irrep.
+/// What an index runs over: the spatial orbitals of a closed shell, those once for each spin, or
+/// the spin orbitals of an open shell.
+enum class Spins { summed, alike, different };
+
+/// Orbitals in tiles: for each kind a space, sorted by spin and then by irrep.
 class Basis {
  public:
-  /// The first `frozen_count` of `filled` are frozen. No tile has more than `tile` orbitals.
-  Basis(const Orbitals& orbitals, const std::vector<int>& filled, int frozen_count,
-        hta::index_t tile) {
-    std::map<int, std::vector<int>> by_irrep[3];
+  /// No tile has more than `tile` orbitals.
+  Basis(const Orbitals& orbitals, const Occupation& filled, const Occupation& uncorrelated,
+        hta::index_t tile)
+      : spins_(orbitals.shells() == Shells::closed ? Spins::summed : Spins::different),
+        tile_(tile) {
     for (int p = 0; p < orbitals.count(); ++p) {
-      const auto place = std::find(filled.begin(), filled.end(), p);
-      const Kind filled_kind = place - filled.begin() < frozen_count ? frozen : occupied;
-      by_irrep[place == filled.end() ? unoccupied : filled_kind][orbitals.irrep(p)].push_back(p);
+      const Kind kind = !contains(filled, p)        ? unoccupied
+                        : contains(uncorrelated, p) ? frozen
+                                                    : occupied;
+      runs_[kind][{orbitals.filling().spin(p), orbitals.irrep(p)}].push_back(p);
     }
-    for (const auto& runs : by_irrep) add_space(runs, tile);
+    make_spaces();
   }
 
+  /// The same orbitals with a spin each.
+  Basis spin_orbitals() const {
+    if (spins_ != Spins::summed) return *this;
+    Basis result = *this;
+    result.spins_ = Spins::alike;
+    for (const Kind kind : {frozen, occupied, unoccupied}) {
+      for (const auto& [label, run] : runs_[kind]) result.runs_[kind][{1, label.second}] = run;
+    }
+    result.make_spaces();
+    return result;
+  }
+
+  Spins spins() const { return spins_; }
   const std::vector<hta::Space>& spaces() const { return spaces_; }
   const hta::Space& space(char label) const { return spaces_[kind_of(label)]; }
-
-  /// The file's number for a spin orbital.
-  int orbital(Kind kind, hta::index_t index) const {
-    return numbers_[kind][index % std::ssize(numbers_[kind])];
+  hta::IntegralOptions integral_options() const {
+    return {.unrestricted = spins_ == Spins::different};
   }
 
-  /// For each of the file's orbitals, its place among those of one spin, kind after kind.
+  /// The number in `Orbitals` of an index.
+  int orbital(Kind kind, hta::index_t index) const { return numbers_[kind][index]; }
+
+  /// For each of `Orbitals`, its place in hta::Integrals.
   std::vector<hta::index_t> places() const {
-    std::vector<hta::index_t> result(numbers_[0].size() + numbers_[1].size() + numbers_[2].size());
-    hta::index_t next = 0;
+    std::vector<int> order;
     for (const std::vector<int>& numbers : numbers_) {
-      for (const int p : numbers) result[p] = next++;
+      order.insert(order.end(), numbers.begin(),
+                   numbers.end() - (spins_ == Spins::alike ? std::ssize(numbers) / 2 : 0));
     }
+    std::vector<hta::index_t> result(order.size());
+    for (hta::index_t place = 0; place < std::ssize(order); ++place) result[order[place]] = place;
     return result;
   }
 
  private:
-  void add_space(const std::map<int, std::vector<int>>& by_irrep, hta::index_t tile) {
-    std::vector<hta::Space::Block> blocks;
-    std::vector<int>& numbers = numbers_.emplace_back();
-    for (const int spin : {1, -1}) {
-      for (const auto& [irrep, run] : by_irrep) {
+  void make_spaces() {
+    spaces_.clear();
+    numbers_ = {};
+    for (const Kind kind : {frozen, occupied, unoccupied}) {
+      std::vector<hta::Space::Block> blocks;
+      for (const auto& [label, run] : runs_[kind]) {
+        const int spin = spins_ == Spins::summed ? 0 : 1 - 2 * label.first;
         const hta::index_t n = std::ssize(run);
-        const hta::index_t tiles = (n - 1) / tile + 1;
+        const hta::index_t tiles = (n - 1) / tile_ + 1;
         for (hta::index_t k = 0; k < tiles; ++k) {
-          blocks.push_back({(k + 1) * n / tiles - k * n / tiles, spin, irrep});
+          blocks.push_back({(k + 1) * n / tiles - k * n / tiles, spin, label.second});
         }
-        if (spin > 0) numbers.insert(numbers.end(), run.begin(), run.end());
+        numbers_[kind].insert(numbers_[kind].end(), run.begin(), run.end());
       }
+      spaces_.emplace_back(blocks);
     }
-    spaces_.emplace_back(blocks);
   }
 
+  Spins spins_;
+  hta::index_t tile_;
+  /// By kind, and then by spin, counted from 0, and irrep.
+  std::array<std::map<std::pair<int, int>, std::vector<int>>, 3> runs_;
   std::vector<hta::Space> spaces_;
-  std::vector<std::vector<int>> numbers_;
+  std::array<std::vector<int>, 3> numbers_;
 };
 
 }  // namespace tce

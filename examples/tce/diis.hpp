@@ -11,11 +11,6 @@
 
 namespace tce {
 
-struct Amplitudes {
-  Tensor<2> singles;
-  Tensor<4> doubles;
-};
-
 /// Pulay's extrapolation: of the last amplitudes x(k), each reached by a step d(k), the mix with
 /// weights that sum to 1 and make the mixed step shortest.
 class Diis {

@@ -19,8 +19,10 @@ namespace tce {
 /// waves, though every value may be real; a line then stands for four integrals, not eight.
 class EightfoldCheck {
  public:
-  explicit EightfoldCheck(int orbitals)
-      : count_(orbitals), pairs_(static_cast<std::size_t>(orbitals) * orbitals) {}
+  EightfoldCheck(int orbitals, int spins)
+      : per_spin_(orbitals),
+        count_(orbitals * spins),
+        pairs_(static_cast<std::size_t>(count_) * count_) {}
 
   void add(const Entry& x) {
     if (x.q < 0) return;
@@ -72,8 +74,8 @@ class EightfoldCheck {
     return std::max(first, second) * base * base + std::min(first, second);
   }
 
-  static std::string name(const Entry& x) {
-    const auto number = [](int p) { return std::to_string(p + 1); };
+  std::string name(const Entry& x) const {
+    const auto number = [&](int p) { return std::to_string(p % per_spin_ + 1); };
     return number(x.p) + ' ' + number(x.q) + ' ' + number(x.r) + ' ' + number(x.s);
   }
 
@@ -122,6 +124,7 @@ class EightfoldCheck {
                      name({0, lone->p, lone->q, lone->p, lone->q}));
   }
 
+  int per_spin_;
   int count_;
   std::vector<Pair> pairs_;
   /// The orders seen in h, in (pq|rr), and in (pq|rs).

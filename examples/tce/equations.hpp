@@ -6,64 +6,76 @@
 
 namespace tce {
 
-/// The residuals R of MP2, CC2 and CCSD in spin orbitals; each method solves R = 0 for the
-/// amplitudes t. i j m n are occupied, a b e f virtual, and labels not on the left are summed.
-/// CCSD is factorised after Stanton, Gauss, Watts and Bartlett, J. Chem. Phys. 94, 4334 (1991), so
-/// that no intermediate has more than two virtual indices.
+/// The residuals R of MP2, CC2 and CCSD for a closed shell, in spatial orbitals; each method solves
+/// R = 0 for the amplitudes t. i j m n are occupied, a b e f virtual, and labels not on the left
+/// are summed. v is <pq|rs>, and t(ijab) = t(jiba) excites i to a and j to b.
 struct Equations {
   Symbol &f, &v;
   Symbol t, R = t;
-  Symbol s = t, u = t, tau = t, F = t, G = t, W = t, X = t, Z = t;
+  Symbol tau = t, u = t, L = t, F = t, W = t, X = t, Z = t, B = t, Q = t;
+  /// The parts that keep or change their sign when two virtual indices are exchanged. Between them
+  /// a ladder takes a quarter of the work of v(abef) tau(ijef).
+  Symbol v_even = v.with(Exchange::symmetric), v_odd = v.with(Exchange::antisymmetric);
+  Symbol even = t.with(Exchange::symmetric), odd = t.with(Exchange::antisymmetric);
 
   // clang-format off
-  /// P("ij", x) is x minus x with i and j exchanged.
-  static constexpr auto P = [](const char* pair, auto x) { return hta::antisymmetrize(pair, x); };
+  /// P(x) is x plus x with i, a and j, b exchanged.
+  static constexpr auto P = [](auto x) { return hta::symmetrize("ia", "jb", x); };
+
+  auto ladder(const char* pqef) { return v_even(pqef) * even("ijef") + v_odd(pqef) * odd("ijef"); }
+
+  void start() { L("ijab") = 2.0 * v("ijab") - v("ijba"); }
 
   hta::Future<double> energy() {
-    return hta::sum(f("ia") * t("ia") + 0.25 * v("ijab") * t("ijab")
-                    + 0.5 * v("ijab") * t("ia") * t("jb"));
+    return hta::sum(2.0 * f("ia") * t("ia") + L("ijab") * t("ijab") + L("ijab") * t("ia") * t("jb"));
   }
 
-  void mp2() {
-    R("ijab") = v("ijab") + P("ab", t("ijae") * f("be")) - P("ij", t("imab") * f("mj"));
-  }
+  void mp2() { R("ijab") = v("ijab") + P(f("ae") * t("ijeb") - f("mi") * t("mjab")); }
 
+  /// All but the term with three virtual indices, which each method has at hand.
   void singles() {
-    s("ijab") = P("ab", t("ia") * t("jb"));
-    u("ijab") = t("ijab") + 0.5 * s("ijab");
-    F("me")   = f("me") + t("nf") * v("mnef");
-    F("ae")   = f("ae") - 0.5 * f("me") * t("ma") + t("mf") * v("mafe")
-                - 0.5 * u("mnaf") * v("mnef");
-    F("mi")   = f("mi") + 0.5 * f("me") * t("ie") + t("ne") * v("mnie")
-                + 0.5 * u("inef") * v("mnef");
-    R("ia")   = f("ia") + t("ie") * F("ae") - t("ma") * F("mi") + t("imae") * F("me")
-                - t("nf") * v("naif") - 0.5 * t("imef") * v("maef") - 0.5 * t("mnae") * v("nmei");
+    tau("ijab") = t("ijab") + t("ia") * t("jb");
+    u("ijab")   = 2.0 * t("ijab") - t("ijba");
+    F("me")     = f("me") + L("mnef") * t("nf");
+    F("ae")     = f("ae") - f("me") * t("ma") - L("mnef") * tau("mnaf");
+    F("mi")     = f("mi") + f("me") * t("ie") + L("mnef") * tau("inef")
+                  + (2.0 * v("mnie") - v("nmie")) * t("ne");
+    R("ia")     = f("ia") + F("ae") * t("ie") - F("mi") * t("ma")
+                  + F("me") * (u("imae") + t("ie") * t("ma"))
+                  + (2.0 * v("amie") - v("amei")) * t("me") - v("mnie") * u("mnae");
   }
 
-  /// Each 1/2 s is spelled as its two factors, which are contracted in turn: N^5, not N^6.
+  /// The factors of t t are contracted in turn: N^5, not N^6.
   void cc2() {
     singles();
-    W("mnij") = v("mnij") + P("ij", t("je") * v("mnie")) + t("ie") * t("jf") * v("mnef");
-    Z("mbij") = v("mbij") + P("ij", t("ie") * v("mbej")) + t("ie") * t("jf") * v("mbef");
-    R("ijab") = v("ijab") + P("ab", t("ijae") * f("be")) - P("ij", t("imab") * f("mj"))
-                + t("ma") * t("nb") * W("mnij") + t("ie") * t("jf") * v("abef")
-                + P("ij", t("ie") * v("abej")) - P("ab", t("ma") * Z("mbij"));
+    R("ia")  += v("amef") * (2.0 * tau("imef") - tau("imfe"));
+    W("mnij") = v("mnij") + hta::symmetrize("mi", "nj", v("mnie") * t("je"))
+                + v("mnef") * t("ie") * t("jf");
+    Q("amie") = v("amfe") * t("if");
+    Z("amij") = v("amij") + (v("amie") + Q("amie")) * t("je") + v("amej") * t("ie");
+    R("ijab") = v("ijab") + W("mnij") * t("ma") * t("nb") + v("abef") * t("ie") * t("jf")
+                + P(Q("bija") + f("ae") * t("ijeb") - f("mi") * t("mjab") - t("mb") * Z("amij"));
   }
 
   void ccsd() {
     singles();
-    tau("ijab") = t("ijab") + s("ijab");
-    G("be")     = F("be") - 0.5 * t("mb") * F("me");
-    G("mj")     = F("mj") + 0.5 * t("je") * F("me");
-    W("mnij")   = v("mnij") + P("ij", t("je") * v("mnie")) + 0.5 * tau("ijef") * v("mnef");
-    X("mnej")   = v("mnej") + t("jf") * v("mnef");
-    W("mbej")   = v("mbej") + t("jf") * v("mbef") - t("nb") * X("mnej")
-                  - 0.5 * t("jnfb") * v("mnef");
-    Z("mbij")   = v("mbij") + P("ij", t("ie") * v("mbej")) + 0.5 * tau("ijef") * v("mbef");
-    R("ijab")   = v("ijab") + P("ab", t("ijae") * G("be")) - P("ij", t("imab") * G("mj"))
-                  + 0.5 * tau("mnab") * W("mnij") + 0.5 * tau("ijef") * v("abef")
-                  + P("ij", P("ab", t("imae") * W("mbej")))
-                  + P("ij", t("ie") * v("abej")) - P("ab", t("ma") * Z("mbij"));
+    even("ijab") = 0.25 * (tau("ijab") + tau("ijba"));
+    odd("ijab")  = 0.25 * (tau("ijab") - tau("ijba"));
+    Z("amij")    = ladder("amef");
+    R("ia")     += 2.0 * Z("amim") - Z("ammi");
+    Z("amij")   += v("amij") + v("amie") * t("je") + v("amej") * t("ie");
+    W("mnij")    = v("mnij") + hta::symmetrize("mi", "nj", v("mnie") * t("je")) + ladder("mnef");
+    B("amei")    = v("amef") * t("if");
+    Q("amie")    = v("amfe") * t("if");
+    F("ae")     += 2.0 * B("amem") - Q("amme");
+    R("ijab")    = v("ijab") + ladder("abef") + W("mnij") * tau("mnab")
+                   + P(Q("bija") + F("ae") * t("ijeb") - F("mi") * t("mjab") - t("mb") * Z("amij"));
+    // The rings.
+    X("nmei")    = v("nmei") + v("nmef") * t("if");
+    B("amei")   += v("amei") - t("na") * X("nmei");
+    Q("amie")   += v("amie") - t("na") * X("mnei") - 0.5 * B("amei") + 0.25 * L("nmfe") * u("inaf");
+    B("amei")   -= 0.5 * v("nmef") * t("infa");
+    R("ijab")   += P(Q("amie") * u("mjeb") - 0.5 * B("amei") * t("mjbe") - B("bmei") * t("mjae"));
   }
   // clang-format on
 };

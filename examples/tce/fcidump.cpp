@@ -1,5 +1,6 @@
 #include "tce/fcidump.hpp"
 
+#include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -15,6 +16,10 @@ namespace tce {
 namespace {
 
 using Lines = hta::TextReader;
+using Visit = std::function<void(const Entry&)>;
+
+constexpr const char* unflagged =
+    ", as in an unrestricted file; those are read only with IUHF=1 and in Molpro's layout";
 
 /// The header, a Fortran namelist: keys in capitals, each with the words that follow it.
 class Header {
@@ -136,7 +141,7 @@ Entry read_entry(Lines& lines, int orbitals) {
     if (number < 0 || number > orbitals) {
       const bool spin_orbital = number > 0 && number <= hta::index_t{2} * orbitals;
       lines.reject("orbital ", number, " is outside NORB=", orbitals,
-                   spin_orbital ? ", as in an unrestricted file, which is not supported" : "");
+                   spin_orbital ? unflagged : "");
     }
     *orbital = static_cast<int>(number) - 1;
   }
@@ -148,6 +153,54 @@ Entry read_entry(Lines& lines, int orbitals) {
   return entry;
 }
 
+/// The entry with `first` added to its orbitals p and q, and `second` to r and s.
+Entry shifted(const Entry& x, int first, int second) {
+  const auto add = [](int orbital, int shift) { return orbital < 0 ? orbital : orbital + shift; };
+  return {x.value, add(x.p, first), add(x.q, first), add(x.r, second), add(x.s, second)};
+}
+
+void read_restricted(Lines& lines, int orbitals, const Visit& visit) {
+  std::optional<double> core_energy;
+  bool entries_follow_core = false;
+  while (lines.next_data_line()) {
+    const Entry entry = read_entry(lines, orbitals);
+    if (entry.p < 0) {
+      if (entries_follow_core && (*core_energy == 0 || *core_energy != entry.value)) {
+        lines.reject("a second 0 0 0 0 line", unflagged);
+      }
+      core_energy = entry.value;
+    }
+    entries_follow_core = core_energy && entry.p >= 0;
+    visit(entry);
+  }
+}
+
+/// Five sections, each ended by a line of zeros, and then the core energy.
+void read_unrestricted(Lines& lines, int n, const Visit& visit) {
+  enum Section { alpha_alpha, beta_beta, alpha_beta, h_alpha, h_beta, core };
+  int section = alpha_alpha;
+  while (lines.next_data_line()) {
+    const Entry x = read_entry(lines, n);
+    const bool in_h = section == h_alpha || section == h_beta;
+    if (x.p < 0 && (section == core || (section == h_beta && x.value != 0))) {
+      section = core;
+      visit(x);
+    } else if (x.p < 0 && x.value == 0) {
+      ++section;
+    } else if (x.p < 0 || (x.q >= 0 && (x.r < 0 ? !in_h : section > alpha_beta))) {
+      lines.reject("this unrestricted file is not in Molpro's layout: (aa|aa), (bb|bb), (aa|bb), ",
+                   "h of alpha and h of beta, each ended by a line of zeros");
+    } else if (x.q >= 0 || in_h) {  // Elsewhere, the spin of an orbital energy is unknown.
+      visit(shifted(x, section == beta_beta || section == h_beta ? n : 0,
+                    section == alpha_alpha ? 0 : n));
+    }
+  }
+  if (section != core) {
+    throw hta::Error(lines.path() + ": the file is truncated: it is unrestricted, and ends in " +
+                     "section " + std::to_string(section + 1) + " of 5");
+  }
+}
+
 }  // namespace
 
 Fcidump::Fcidump(std::string path) : path_(std::move(path)) {
@@ -156,9 +209,6 @@ Fcidump::Fcidump(std::string path) : path_(std::move(path)) {
   }
   Lines lines(path_);
   const Header header(lines);
-  if (header.is_set("UHF") || header.is_set("IUHF")) {
-    header.reject("unrestricted integrals (UHF) are not supported");
-  }
   if (header.is_set("TREL") || header.is_set("COMPLEX") || starts_with_complex_entry(lines)) {
     header.reject("complex integrals are not supported");
   }
@@ -168,13 +218,22 @@ Fcidump::Fcidump(std::string path) : path_(std::move(path)) {
   orbitals_ = header.integer("NORB");
   electrons_ = header.integer("NELEC");
   spin_ = header.integer("MS2", 0);
-  state_symmetry_ = header.integer("ISYM", 1);
+  if (spin_ != 0) shells_ = Shells::restricted_open;
+  if (header.is_set("UHF") || header.is_set("IUHF")) shells_ = Shells::unrestricted;
+  const int most = shells_ == Shells::closed ? max_orbitals : max_orbitals / 2;
   const std::string size = "NORB=" + std::to_string(orbitals_);
-  if (orbitals_ < 1 || orbitals_ > max_orbitals) {
-    header.reject(size + " is not between 1 and " + std::to_string(max_orbitals));
+  if (orbitals_ < 1 || orbitals_ > most) {
+    header.reject(size + " is not between 1 and " + std::to_string(most));
   }
   if (electrons_ < 1 || electrons_ > 2 * orbitals_) {
     header.reject("NELEC=" + std::to_string(electrons_) + " does not fit " + size);
+  }
+  const int room = std::min(electrons_, 2 * orbitals_ - electrons_);
+  if (spin_ < -room || spin_ > room || (electrons_ + spin_) % 2 != 0) {
+    impossible_state_ = "MS2=" + std::to_string(spin_) +
+                        " does not fit NELEC=" + std::to_string(electrons_) + " and " + size;
+  } else if (shells_ == Shells::closed && header.integer("ISYM", 1) > 1) {
+    impossible_state_ = "open-shell singlets are not supported: with MS2=0, ISYM must be 1";
   }
   symmetry_labels_ = header.integers("ORBSYM");
   if (symmetry_labels_.empty()) symmetry_labels_.assign(orbitals_, 1);
@@ -183,23 +242,26 @@ Fcidump::Fcidump(std::string path) : path_(std::move(path)) {
   }
 }
 
-void Fcidump::read(const std::function<void(const Entry&)>& visit) const {
+std::vector<int> Fcidump::filled_counts() const {
+  if (shells_ == Shells::closed) return {electrons_ / 2};
+  // The spins of a restricted file may trade names.
+  const int excess = shells_ == Shells::unrestricted ? spin_ : std::abs(spin_);
+  return {(electrons_ + excess) / 2, (electrons_ - excess) / 2};
+}
+
+void Fcidump::read(const Visit& visit) const {
   Lines lines(path_);
   const Header header(lines);
-  std::optional<double> core_energy;
-  bool entries_follow_core = false;
-  while (lines.next_data_line()) {
-    const Entry entry = read_entry(lines, orbitals_);
-    if (entry.p < 0) {
-      // Molpro ends each spin's integrals with a line of zeros.
-      if (entries_follow_core && (*core_energy == 0 || *core_energy != entry.value)) {
-        lines.reject("a second 0 0 0 0 line, as in an unrestricted file, which is not supported");
-      }
-      core_energy = entry.value;
-    }
-    entries_follow_core = core_energy && entry.p >= 0;
-    visit(entry);
-  }
+  const int n = orbitals_;
+  if (shells_ == Shells::unrestricted) return read_unrestricted(lines, n, visit);
+  if (shells_ == Shells::closed) return read_restricted(lines, n, visit);
+  read_restricted(lines, n, [&](const Entry& x) {
+    visit(x);
+    if (x.p >= 0) visit(shifted(x, n, n));
+    if (x.r < 0) return;
+    visit(shifted(x, 0, n));
+    visit(shifted(x, n, 0));
+  });
 }
 
 }  // namespace tce

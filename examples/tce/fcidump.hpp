@@ -16,10 +16,13 @@ struct Entry {
   int s = -1;
 };
 
-/// A restricted, real FCIDUMP file. Any other throws hta::Error, which names the cause.
+enum class Shells { closed, restricted_open, unrestricted };
+
+/// A real FCIDUMP file: restricted, or unrestricted in Molpro's layout. Any other throws
+/// hta::Error, which names the cause.
 class Fcidump {
  public:
-  static constexpr int max_orbitals = 2000;
+  static constexpr int max_orbitals = 2000;  ///< Of both spins, unless the shells are closed.
   static constexpr const char* fourfold =
       "integrals of only fourfold symmetry, as over complex orbitals, are not supported";
 
@@ -27,13 +30,18 @@ class Fcidump {
   explicit Fcidump(std::string path);
 
   const std::string& path() const { return path_; }
+  /// NORB.
   int orbitals() const { return orbitals_; }
-  int electrons() const { return electrons_; }
-  bool closed_shell() const { return electrons_ % 2 == 0 && spin_ == 0 && state_symmetry_ <= 1; }
+  Shells shells() const { return shells_; }
+  /// The filled orbitals: of a closed shell, or of spin alpha and of spin beta.
+  std::vector<int> filled_counts() const;
+  /// Why no single determinant has the header's state, or nothing.
+  const std::string& impossible_state() const { return impossible_state_; }
   /// ORBSYM as written, or all 1.
   const std::vector<int>& symmetry_labels() const { return symmetry_labels_; }
 
-  /// Passes every entry to `visit`, keeping none. Each call reads the file anew.
+  /// Passes every entry to `visit`, keeping none. Each call reads the file anew. Unless the shells
+  /// are closed the entries are over spin orbitals, with those of spin beta from NORB on.
   void read(const std::function<void(const Entry&)>& visit) const;
 
  private:
@@ -41,7 +49,8 @@ class Fcidump {
   int orbitals_ = 0;
   int electrons_ = 0;
   int spin_ = 0;
-  int state_symmetry_ = 1;
+  Shells shells_ = Shells::closed;
+  std::string impossible_state_;
   std::vector<int> symmetry_labels_;
 };
 

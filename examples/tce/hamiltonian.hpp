@@ -9,13 +9,14 @@
 
 namespace tce {
 
-/// The Fock matrix f and the integrals v = <pq||rs> for one choice of filled orbitals.
+/// The Fock matrix f and the integrals v for one choice of filled orbitals. v is <pq|rs> over
+/// spatial orbitals, and <pq||rs> over spin orbitals.
 class Hamiltonian {
  public:
   /// Every rank reads the file and keeps the integrals that it owns.
   Hamiltonian(hta::Context& ctx, const Fcidump& file, const Orbitals& orbitals, Basis tiles)
       : basis(std::move(tiles)),
-        integrals(ctx, basis.spaces()),
+        integrals(ctx, basis.spaces(), basis.integral_options()),
         f(ctx, basis),
         v(ctx, basis, &integrals) {
     const std::vector<hta::index_t> place = basis.places();
@@ -24,6 +25,7 @@ class Hamiltonian {
         if (x.s >= 0) set({place[x.p], place[x.q], place[x.r], place[x.s]}, x.value);
       });
     });
+    const bool spatial = basis.spins() == Spins::summed;
     Symbol h(ctx, basis);
     for (const std::string pq : {"kl", "ij", "ia", "ab"}) {
       hta::generate(h.tensor<2>(pq), [&](hta::Index<2> x) {
@@ -31,13 +33,14 @@ class Hamiltonian {
                                      basis.orbital(kind_of(pq[1]), x[1]));
       });
       const auto field = [&](char filled) {
-        const std::string labels{pq[0], filled, pq[1], filled};
-        return v.tensor<4>(labels)("pxqx");
+        const auto direct = 1.0 * v.tensor<4>(std::string{pq[0], filled, pq[1], filled})("pxqx");
+        if (!spatial) return direct;
+        return 2.0 * direct - v.tensor<4>(std::string{pq[0], filled, filled, pq[1]})("pxxq");
       };
       f.tensor<2>(pq)("pq") = h.tensor<2>(pq)("pq") + field('k') + field('m');
     }
-    const auto twice_electronic = hta::sum(h("kk") + f("kk") + h("ii") + f("ii"));
-    scf_energy = orbitals.core_energy() + twice_electronic.get() / 2;
+    const auto trace = hta::sum(h("kk") + f("kk") + h("ii") + f("ii"));
+    scf_energy = orbitals.core_energy() + trace.get() / (spatial ? 1 : 2);
   }
 
   /// The diagonal of f("ij") or of f("ab").

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <cstdint>
 #include <hta/tensor.hpp>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -15,6 +17,7 @@
 #include "tce/reference.hpp"
 #include "tce/restart.hpp"
 #include "tce/solver.hpp"
+#include "tce/triples.hpp"
 
 namespace {
 
@@ -30,6 +33,7 @@ struct Settings {
   std::int64_t max_memory = 0;
   std::int64_t max_iterations = 0;
   bool no_reuse = false;
+  bool spin_orbitals = false;
 };
 
 void limit_memory(example::Program& program, hta::Context& ctx, const Settings& settings,
@@ -47,22 +51,39 @@ void limit_memory(example::Program& program, hta::Context& ctx, const Settings& 
   hta::set_tensor_limits(ctx, limits);
 }
 
+void check_method(const Settings& settings, const tce::Orbitals& orbitals,
+                  const tce::Reference& reference) {
+  if (settings.method == "ccsd") return;
+  const std::string needs = "--method " + settings.method + " needs ";
+  if (orbitals.shells() == tce::Shells::restricted_open) {
+    throw std::invalid_argument(needs +
+                                "an RHF or UHF reference, and this file is ROHF; ccsd takes it");
+  }
+  if (!reference.is_hartree_fock()) {
+    throw std::invalid_argument(needs + "a Hartree-Fock reference, and --occupied " +
+                                settings.occupied + " is none; ccsd takes any determinant");
+  }
+  if (settings.method == "ccsd-t" && !reference.not_canonical().empty()) {
+    throw std::invalid_argument(needs + "canonical orbitals, and " + reference.not_canonical() +
+                                "; ccsd takes any orbitals");
+  }
+}
+
 /// Reports the determinant before any work is done on it.
 tce::Reference choose_reference(example::Program& program, const Settings& settings,
                                 const tce::Orbitals& orbitals) {
-  if (settings.frozen > orbitals.pairs()) {
-    throw std::invalid_argument(
-        format("--frozen is more than the %d occupied orbitals", orbitals.pairs()));
+  const tce::Filling& filling = orbitals.filling();
+  const int pairs = *std::min_element(filling.counts.begin(), filling.counts.end());
+  if (settings.frozen > pairs) {
+    throw std::invalid_argument(format("--frozen is more than the %d occupied orbitals%s", pairs,
+                                       filling.spins() > 1 ? " of one spin" : ""));
   }
   const tce::Reference reference(orbitals, settings.path, settings.occupied,
                                  static_cast<int>(settings.frozen));
-  if (!reference.is_hartree_fock() && settings.method != "ccsd") {
-    throw std::invalid_argument("--method " + settings.method +
-                                " needs a Hartree-Fock reference, and --occupied " +
-                                settings.occupied + " is none; ccsd takes any determinant");
-  }
-  program.print(format("%d orbitals; occupied: ", orbitals.count()) + reference.listed());
-  program.report("occupied", reference.numbers());
+  check_method(settings, orbitals, reference);
+  program.print(format("%d orbitals; occupied: ", filling.per_spin) + reference.listed());
+  program.report("occupied", reference.numbers(0));
+  if (filling.spins() > 1) program.report("occupied_beta", reference.numbers(1));
   std::string notes;
   for (const std::string& note : reference.notes()) {
     program.print("note: " + note);
@@ -82,8 +103,9 @@ Problem load(example::Program& program, hta::Context& ctx, const Settings& setti
   const tce::Orbitals orbitals(file);
   const tce::Reference reference = choose_reference(program, settings, orbitals);
   // Small tiles store and compute less of each symmetric pair; large ones make fewer blocks.
-  const std::int64_t tile = program.tile(std::clamp(orbitals.count() / 6, 12, 20));
-  const tce::Basis basis(orbitals, reference.filled(), static_cast<int>(settings.frozen), tile);
+  const std::int64_t tile = program.tile(std::clamp(file.orbitals() / 6, 12, 20));
+  tce::Basis basis(orbitals, reference.filled(), reference.frozen(), tile);
+  if (settings.spin_orbitals) basis = basis.spin_orbitals();
   limit_memory(program, ctx, settings, basis);
   return {reference, std::make_unique<tce::Hamiltonian>(ctx, file, orbitals, basis)};
 }
@@ -93,45 +115,82 @@ std::int64_t total(hta::index_t count) {
   return static_cast<std::int64_t>(example::job_sum(static_cast<double>(count)));
 }
 
+struct Outcome {
+  tce::Iteration last;
+  std::int64_t iterations = 0;
+  double triples_energy = 0;
+  double triples_seconds = 0;
+
+  bool converged() const {
+    return last.residual < converged_residual && std::isfinite(last.energy);
+  }
+};
+
+void add_triples(example::Program& program, tce::Hamiltonian& hamiltonian, const tce::Amplitudes& t,
+                 Outcome& outcome) {
+  t.singles.context().wait();
+  const auto start = std::chrono::steady_clock::now();
+  outcome.triples_energy = tce::triples_energy(
+      hamiltonian, t, [&program](double done) { program.progress("triples", done); });
+  t.singles.context().wait();
+  outcome.triples_seconds =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
 bool run(example::Program& program, hta::Context& ctx, const Settings& settings,
          const example::Checkpoints& checkpoints) {
   const Problem problem = load(program, ctx, settings);
   tce::Hamiltonian& hamiltonian = *problem.hamiltonian;
-  tce::Solver solver(ctx, hamiltonian, settings.method);
+  auto solver = std::make_unique<tce::Solver>(ctx, hamiltonian, settings.method);
   program.print("iteration   residual   correlation energy");
   // A dry run sees no residual, so it plays every iteration that it may.
   const bool dry = ctx.is_dry_run();
   const std::int64_t usual_limit = dry ? 20 : 100;
   const std::int64_t limit = settings.max_iterations > 0 ? settings.max_iterations : usual_limit;
-  tce::Iteration last;
-  const tce::Restart restart(checkpoints.path(), settings.method, hamiltonian.scf_energy,
+  const tce::Restart restart(checkpoints.path(), settings.method, hamiltonian,
                              problem.reference.filled());
-  const std::int64_t done = checkpoints.exists(ctx) ? restart.load(solver) : 0;
+  const std::int64_t done = checkpoints.exists(ctx) ? restart.load(*solver) : 0;
   if (done > 0) program.report("restarted_at", done);
-  std::int64_t iterations = done;
+  Outcome outcome{.last = {}, .iterations = done};
+  const tce::Iteration& last = outcome.last;
+  std::int64_t& iterations = outcome.iterations;
+  std::optional<tce::Amplitudes> t;
+  bool has_triples = false;
   const double seconds = program.timed([&] {
     do {
-      last = solver.iterate();
+      outcome.last = solver->iterate();
       program.print(format("%9d   %.2e   %18.12f", static_cast<int>(++iterations), last.residual,
                            last.energy));
-      if (checkpoints.due(iterations)) restart.save(solver, iterations);
+      if (checkpoints.due(iterations)) restart.save(*solver, iterations);
     } while ((dry || last.residual >= converged_residual) && iterations < limit);
+    t.emplace(tce::Amplitudes{std::move(solver->singles()), std::move(solver->doubles())});
+    solver.reset();
+    has_triples = settings.method == "ccsd-t" && (dry || outcome.converged());
+    if (has_triples) add_triples(program, hamiltonian, *t, outcome);
   });
 
-  std::vector<double> result = hta::gather(solver.singles());
-  result.insert(result.end(), {last.energy, last.residual, hta::norm2(solver.doubles()).get()});
+  const double energy = last.energy + outcome.triples_energy;
+  std::vector<double> result = hta::gather(t->singles);
+  result.insert(result.end(), {energy, last.residual, hta::norm2(t->doubles).get()});
   const hta::TensorStats stats = hta::tensor_stats(ctx);
   ctx.wait();
   program.report("method", settings.method);
   program.report("scf_energy", hamiltonian.scf_energy);
-  program.report("correlation_energy", last.energy);
-  program.report("total_energy", hamiltonian.scf_energy + last.energy);
+  program.report("correlation_energy", energy);
+  if (has_triples) program.report("triples_energy", outcome.triples_energy);
+  program.report("total_energy", hamiltonian.scf_energy + energy);
   program.report("iterations", iterations);
-  program.report("seconds_per_iteration", seconds / static_cast<double>(iterations - done));
+  program.report("seconds_per_iteration",
+                 (seconds - outcome.triples_seconds) / static_cast<double>(iterations - done));
+  if (has_triples) program.report("triples_seconds", outcome.triples_seconds);
   program.report("blocks_made", total(stats.blocks_made));
   program.report("blocks_reused", total(stats.blocks_reused));
   program.report("digest", example::digest_values(result));
-  if (last.residual < converged_residual && std::isfinite(last.energy)) return true;
+  if (!std::isfinite(outcome.triples_energy)) {
+    throw example::Unverified(
+        "the triples are not finite: an occupied and a virtual level coincide");
+  }
+  if (outcome.converged()) return true;
   throw example::Unverified(format("no convergence: the residual is %.1e after %d iterations",
                                    last.residual, static_cast<int>(iterations)));
 }
@@ -139,20 +198,24 @@ bool run(example::Program& program, hta::Context& ctx, const Settings& settings,
 }  // namespace
 
 int main(int argc, char** argv) {
-  example::Program program("hta-tce", "MP2, CC2 or CCSD from the integrals in an FCIDUMP file.");
+  example::Program program("hta-tce",
+                           "MP2, CC2, CCSD or CCSD(T) from the integrals in an FCIDUMP file.");
   Settings settings;
-  program.option("FCIDUMP", settings.path, "Integrals over restricted Hartree-Fock orbitals");
+  program.option("FCIDUMP", settings.path, "Integrals over RHF, ROHF or UHF orbitals");
   program.require("FCIDUMP");
-  program.choice("--method", settings.method, {"mp2", "cc2", "ccsd"}, "The correlation method");
+  program.choice("--method", settings.method, {"mp2", "cc2", "ccsd", "ccsd-t"},
+                 "The correlation method");
   program.option("--occupied", settings.occupied,
-                 "The doubly occupied orbitals, counted from 1, such as 1-3,8,12; by default those "
-                 "of Hartree-Fock");
+                 "The occupied orbitals, counted from 1, such as 1-3,8,12, or 1-5/1-4 for the two "
+                 "spins of an open shell; by default those of Hartree-Fock");
   program.option("--frozen", settings.frozen, "Leave this many of the lowest orbitals uncorrelated",
                  0);
   program.byte_size("--max-memory", settings.max_memory, "The memory of each rank, such as 2G");
   program.option("--max-iterations", settings.max_iterations,
                  "Give up after this many; by default 100");
   program.flag("--no-reuse", settings.no_reuse, "Permute or expand a block each time it is read");
+  program.flag("--spin-orbitals", settings.spin_orbitals,
+               "Solve a closed shell by the equations of open shells, as a check");
   example::Checkpoints checkpoints(program, 1, "iterations");
   return program.run(argc, argv,
                      [&](hta::Context& ctx) { return run(program, ctx, settings, checkpoints); });

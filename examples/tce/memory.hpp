@@ -7,6 +7,7 @@
 
 #include "tce/diis.hpp"
 #include "tce/symbol.hpp"
+#include "tce/triples.hpp"
 
 namespace tce {
 
@@ -17,15 +18,21 @@ class MemoryNeed {
  public:
   MemoryNeed(const hta::Context& ctx, const Basis& basis, const std::string& method) {
     const auto bytes = [&](const char* labels) {
-      return Tensor<4>::bytes_per_rank(ctx, spaces_of<4>(basis, labels), options_of(labels));
+      return Tensor<4>::bytes_per_rank(ctx, spaces_of<4>(basis, labels),
+                                       options_of(basis, labels, usual_exchange(basis)));
     };
+    const bool spatial = basis.spins() == Spins::summed;
     const hta::index_t doubles = bytes("ijab");
-    tensors_ = hta::Integrals<double>::bytes_per_rank(ctx, basis.spaces()) +
-               (2 + 2 * Diis::depth) * doubles;
-    if (method != "mp2") tensors_ += 2 * doubles + bytes("mnij") + bytes("mbij");
-    if (method == "ccsd") tensors_ += doubles + bytes("mnej") + bytes("mbej");
+    hta::index_t solver = (spatial ? 3 : 2) * doubles + 2 * Diis::depth * doubles;
+    if (method != "mp2") solver += 2 * doubles + bytes("mnij") + bytes("mbij");
+    if (method.starts_with("ccsd"))
+      solver += (spatial ? 2 : 1) * (doubles + bytes("mbej")) + bytes("mnej");
     // The first halves of CC2's products of three tensors.
-    if (method == "cc2") tensors_ += bytes("abej") + bytes("mbej") + bytes("mbij");
+    if (method == "cc2") solver += bytes("abej") + bytes("mbej") + bytes("mbij");
+    // The triples start when the solver's tensors are gone.
+    if (method == "ccsd-t") solver = std::max(solver, doubles + triples_bytes(ctx, basis));
+    tensors_ = solver + hta::Integrals<double>::bytes_per_rank(ctx, basis.spaces(),
+                                                               basis.integral_options());
     fixed_ = 32 * mebibyte + bookkeeping(basis) + ctx.threads() * scratch(basis);
   }
 
@@ -50,12 +57,14 @@ class MemoryNeed {
     hta::index_t tiles = 0;
     hta::index_t n = 0;
     std::set<int> irreps;
+    const int copies = basis.spins() == Spins::summed ? 1 : 2;
     for (const hta::Space& space : basis.spaces()) {
-      tiles += std::ssize(space.blocks()) / 2;
-      n += space.size() / 2;
+      tiles += (std::ssize(space.blocks()) + copies - 1) / copies;
+      n += space.size() / copies;
       for (const hta::Space::Block& block : space.blocks()) irreps.insert(block.irrep);
     }
-    return (4096 * tiles * tiles * tiles * tiles + 8 * n * n * n) / std::ssize(irreps);
+    const int spins = basis.spins() == Spins::different ? 4 : 1;
+    return spins * (4096 * tiles * tiles * tiles * tiles + 8 * n * n * n) / std::ssize(irreps);
   }
 
   /// The three matrices of a product: about 512 indices a side, or whole tiles where those are

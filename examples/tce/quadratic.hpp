@@ -7,26 +7,19 @@
 #include <utility>
 #include <vector>
 
+#include "tce/filling.hpp"
+
 namespace tce {
-
-/// The filled orbitals of a determinant, counted from 0.
-using Occupation = std::vector<int>;
-
-/// The `count` orbitals with the lowest values; of equal ones, the first.
-inline Occupation lowest(const std::vector<double>& values, int count) {
-  Occupation order(values.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](int p, int q) { return values[p] < values[q]; });
-  order.resize(count);
-  return order;
-}
 
 /// 2 b.n + n.M n for a symmetric M, where n is 1 for a filled orbital and 0 for an empty one. A
 /// determinant's energy has this form, and so has a sum of squares of Fock elements.
 class Quadratic {
  public:
-  explicit Quadratic(int orbitals)
-      : count_(orbitals), b_(orbitals), m_(static_cast<std::size_t>(orbitals) * orbitals) {}
+  explicit Quadratic(const Filling& filling)
+      : filling_(filling),
+        count_(filling.orbitals()),
+        b_(count_),
+        m_(static_cast<std::size_t>(count_) * count_) {}
 
   double& linear(int p) { return b_[p]; }
   /// For q <= p.
@@ -43,16 +36,18 @@ class Quadratic {
     }
   }
 
-  /// Adds the cheapest orbital, `count` times.
-  Occupation filled_one_by_one(int count) const {
+  /// Adds the cheapest orbital for which there is an electron, again and again.
+  Occupation filled_one_by_one() const {
     Occupation filled;
     std::vector<double> g = b_;
     std::vector<bool> taken(count_);
-    while (std::ssize(filled) < count) {
+    for (std::vector<int> left = filling_.counts; std::ssize(filled) < filling_.total();) {
       int best = -1;
       for (int p = 0; p < count_; ++p) {
-        if (!taken[p] && (best < 0 || 2 * g[p] + m(p, p) < 2 * g[best] + m(best, best))) best = p;
+        if (taken[p] || left[filling_.spin(p)] == 0) continue;
+        if (best < 0 || 2 * g[p] + m(p, p) < 2 * g[best] + m(best, best)) best = p;
       }
+      --left[filling_.spin(best)];
       filled.push_back(best);
       taken[best] = true;
       for (int p = 0; p < count_; ++p) g[p] += m(p, best);
@@ -60,7 +55,8 @@ class Quadratic {
     return filled;
   }
 
-  /// Empties one orbital and fills another, the best move first, while that gains `least_gain`.
+  /// Empties one orbital and fills another of its spin, the best move first, while that gains
+  /// `least_gain`.
   Occupation descend(Occupation filled, double least_gain) const {
     for (int moves = 0; moves < count_; ++moves) {
       const std::vector<double> g = half_gradient(filled);
@@ -70,7 +66,7 @@ class Quadratic {
         if (std::count(filled.begin(), filled.end(), a) > 0) continue;
         for (int& i : filled) {
           const double change = 2 * (g[a] - g[i] - m(i, a)) + m(i, i) + m(a, a);
-          if (!(change < best)) continue;
+          if (!(change < best) || filling_.spin(i) != filling_.spin(a)) continue;
           best = change;
           move = {&i, a};
         }
@@ -96,7 +92,7 @@ class Quadratic {
       x[p] /= l(p, p);
     }
     for (const int p : start) x[p] -= 1;  // Now x is -n.
-    return lowest(x, static_cast<int>(start.size()));
+    return filling_.lowest(x);
   }
 
  private:
@@ -126,6 +122,7 @@ class Quadratic {
     return factor;
   }
 
+  Filling filling_;
   int count_;
   std::vector<double> b_;
   std::vector<double> m_;  ///< The lower triangle, by rows.

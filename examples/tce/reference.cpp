@@ -1,13 +1,12 @@
 #include "tce/reference.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
-#include <sstream>
 #include <stdexcept>
-#include <string_view>
+#include <utility>
 
 #include "common/report.hpp"
+#include "tce/occupation_list.hpp"
 
 namespace tce {
 namespace {
@@ -36,10 +35,10 @@ struct Candidate {
     for (const int k : filled) is_filled[k] = true;
     for (int p = 0; p < orbitals.count(); ++p) {
       if (const auto listed = orbitals.listed_energy(p)) {
-        mismatch = std::fmax(mismatch, std::abs(orbitals.fock(p, p, filled) - *listed));
+        mismatch = std::fmax(mismatch, std::abs(orbitals.effective_fock(p, p, filled) - *listed));
       }
       for (int q = 0; q < p; ++q) {
-        const double size = std::abs(orbitals.fock(p, q, filled));
+        const double size = std::abs(orbitals.effective_fock(p, q, filled));
         const bool large = std::abs(orbitals.one_electron(p, q)) > 10 * tolerance;
         off_diagonal = std::max(off_diagonal, size);
         cancels_anywhere = cancels_anywhere || large;
@@ -74,63 +73,18 @@ struct Candidate {
   bool cancels_anywhere = false;
 };
 
-std::string text_of(Occupation orbitals) {
-  std::sort(orbitals.begin(), orbitals.end());
-  std::string text;
-  for (const int p : orbitals) text += format(text.empty() ? "%d" : " %d", p + 1);
-  return text;
-}
-
-[[noreturn]] void reject_list(const std::string& cause) {
-  throw std::invalid_argument("--occupied: " + cause);
-}
-
-int parse_orbital(std::string_view digits, const std::string& item, int count) {
-  int number = 0;
-  const char* const end = digits.data() + digits.size();
-  const auto result = std::from_chars(digits.data(), end, number);
-  if (result.ec != std::errc{} || result.ptr != end || number < 1 || number > count) {
-    reject_list(format("expected orbitals from 1 to %d, such as 1-3,5, not ", count) + item);
-  }
-  return number - 1;
-}
-
-/// Numbers and ranges, between commas or spaces.
-Occupation parse_list(std::string list, const Orbitals& orbitals) {
-  std::replace(list.begin(), list.end(), ',', ' ');
-  std::istringstream items(list);
-  Occupation filled;
-  for (std::string item; items >> item;) {
-    const std::size_t dash = item.find('-');
-    const int first = parse_orbital(item.substr(0, dash), item, orbitals.count());
-    const int last = parse_orbital(item.substr(dash + 1), item, orbitals.count());
-    if (last < first) reject_list("the range " + item + " runs backward");
-    for (int p = first; p <= last; ++p) {
-      if (std::count(filled.begin(), filled.end(), p) > 0) {
-        reject_list(format("orbital %d is named twice", p + 1));
-      }
-      filled.push_back(p);
-    }
-  }
-  if (std::ssize(filled) != orbitals.pairs()) {
-    reject_list(format("NELEC=%d fills %d orbitals, not %zu", 2 * orbitals.pairs(),
-                       orbitals.pairs(), filled.size()));
-  }
-  std::sort(filled.begin(), filled.end());
-  return filled;
-}
-
 }  // namespace
 
 Reference::Reference(const Orbitals& orbitals, const std::string& path, const std::string& list,
-                     int frozen) {
+                     int frozen)
+    : filling_(orbitals.filling()) {
   if (!orbitals.has_core_energy()) {
     notes_.emplace_back("the file has no core energy (0 0 0 0), so it is taken to be 0");
   }
   if (list.empty()) {
     find_hartree_fock(orbitals, path);
   } else {
-    const Candidate given(orbitals, parse_list(list, orbitals));
+    const Candidate given(orbitals, parse_occupation(list, filling_));
     filled_ = given.filled;
     hartree_fock_ = given.coupling <= tolerance;
     if (!hartree_fock_) {
@@ -140,12 +94,8 @@ Reference::Reference(const Orbitals& orbitals, const std::string& path, const st
                  given.coupling));
     }
   }
-  std::vector<double> energies;
-  for (const int p : filled_) energies.push_back(orbitals.fock(p, p, filled_));
-  Occupation by_energy = lowest(energies, orbitals.pairs());
-  for (int& place : by_energy) place = filled_[place];
-  filled_ = by_energy;
-  note_frozen(orbitals, frozen);
+  freeze(orbitals, frozen);
+  check_canonical(orbitals);
 }
 
 void Reference::find_hartree_fock(const Orbitals& orbitals, const std::string& path) {
@@ -166,10 +116,11 @@ void Reference::find_hartree_fock(const Orbitals& orbitals, const std::string& p
   if (candidates.empty()) {
     throw std::invalid_argument(
         path +
-        format(": the orbitals are not restricted Hartree-Fock, or integrals are missing: the "
+        format(": the orbitals are not %srestricted Hartree-Fock, or integrals are missing: the "
                "Fock matrix couples occupied and virtual orbitals by %.1e when %s are "
                "filled; for other orbitals, name the determinant with --occupied",
-               least.coupling, text_of(least.filled).c_str()));
+               orbitals.shells() == Shells::unrestricted ? "un" : "", least.coupling,
+               text_of(least.filled, filling_).c_str()));
   }
 
   const auto rank = [](const Candidate& each) { return std::pair(each.evidence(), each.misfit()); };
@@ -186,7 +137,7 @@ void Reference::find_hartree_fock(const Orbitals& orbitals, const std::string& p
     for (const Candidate& other : candidates) {
       if (other.energy < chosen->energy + same_energy) continue;
       notes_.push_back("the orbitals are Hartree-Fock also for the higher determinant " +
-                       text_of(other.filled) + ", which --occupied can choose");
+                       text_of(other.filled, filling_) + ", which --occupied can choose");
       break;
     }
   }
@@ -198,35 +149,54 @@ void Reference::find_hartree_fock(const Orbitals& orbitals, const std::string& p
   }
 }
 
+/// The lowest of each spin; for restricted open shells, of the orbitals that both spins fill.
+void Reference::freeze(const Orbitals& orbitals, int count) {
+  const bool shared = orbitals.shells() == Shells::restricted_open;
+  std::vector<std::pair<int, double>> levels(orbitals.count(), {2, 0.0});
+  for (const int p : filled_) {
+    const bool alone = shared && !contains(filled_, filling_.twin(p));
+    levels[p] = {alone ? 1 : 0, orbitals.effective_fock(p, p, filled_)};
+  }
+  frozen_ = Filling{filling_.per_spin, std::vector(filling_.spins(), count)}.lowest(levels);
+}
+
 /// Mixing the frozen orbitals among themselves changes nothing; mixing them with the others does.
-void Reference::note_frozen(const Orbitals& orbitals, int frozen) {
+void Reference::check_canonical(const Orbitals& orbitals) {
   Occupation mixed;
-  double largest = 0;
-  for (int k = 0; k < frozen; ++k) {
-    double coupling = 0;
+  double with_frozen = 0;
+  double correlated = 0;
+  for (int q = 0; q < orbitals.count(); ++q) {
+    if (contains(frozen_, q)) continue;
     for (int p = 0; p < orbitals.count(); ++p) {
-      if (std::count(filled_.begin(), filled_.begin() + frozen, p) > 0) continue;
-      coupling = std::max(coupling, std::abs(orbitals.fock(filled_[k], p, filled_)));
+      const bool is_frozen = contains(frozen_, p);
+      if (!is_frozen && p >= q) continue;
+      const double coupling = std::abs(orbitals.effective_fock(p, q, filled_));
+      double& largest = is_frozen ? with_frozen : correlated;
+      largest = std::max(largest, coupling);
+      if (is_frozen && coupling > tolerance && !contains(mixed, p)) mixed.push_back(p);
     }
-    if (coupling > tolerance) mixed.push_back(filled_[k]);
-    largest = std::max(largest, coupling);
+  }
+  if (correlated > tolerance) {
+    not_canonical_ =
+        format("the Fock matrix has elements of up to %.1e off its diagonal", correlated);
   }
   if (mixed.empty()) return;
   notes_.push_back(
       format(mixed.size() == 1 ? "the frozen orbital %s is" : "the frozen orbitals %s are",
-             text_of(mixed).c_str()) +
+             text_of(mixed, filling_).c_str()) +
       format(" not canonical (Fock elements up to %.1e), so the energy differs from "
              "that of a canonical frozen core",
-             largest));
+             with_frozen));
 }
 
-std::vector<std::int64_t> Reference::numbers() const {
+std::vector<std::int64_t> Reference::numbers(int spin) const {
   std::vector<std::int64_t> result;
-  for (const int p : filled_) result.push_back(p + 1);
-  std::sort(result.begin(), result.end());
+  for (const int p : filled_) {
+    if (filling_.spin(p) == spin) result.push_back(p % filling_.per_spin + 1);
+  }
   return result;
 }
 
-std::string Reference::listed() const { return text_of(filled_); }
+std::string Reference::listed() const { return text_of(filled_, filling_); }
 
 }  // namespace tce

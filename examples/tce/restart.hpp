@@ -13,32 +13,50 @@
 
 namespace tce {
 
-/// A checkpoint of the amplitudes, over all spin orbitals so that any tiles can load it. The
+/// A checkpoint of the amplitudes, with no symmetry packed so that any tiles can load it. The
 /// method, the reference's energy and its occupation tell whose they are.
 class Restart {
  public:
-  Restart(std::string path, const std::string& method, double scf_energy, const Occupation& filled)
+  Restart(std::string path, const std::string& method, const Hamiltonian& hamiltonian,
+          const Occupation& filled)
       : path_(std::move(path)),
+        basis_(hamiltonian.basis),
         method_(method == "mp2"   ? 0
                 : method == "cc2" ? 1
                                   : 2),
-        scf_energy_(scf_energy),
+        scf_energy_(hamiltonian.scf_energy),
         occupation_(fingerprint(filled)) {}
 
   void save(Solver& solver, std::int64_t iteration) const {
-    hta::save(path_, "t1", hta::to_array(solver.singles()), "t2", hta::to_array(solver.doubles()),
-              "iteration", iteration, "method", method_, "scf_energy", scf_energy_, "occupation",
-              occupation_);
+    const bool spatial = basis_.spins() == Spins::summed;
+    hta::save(path_, spatial ? "singles" : "t1", hta::to_array(solver.singles()),
+              spatial ? "doubles" : "t2", hta::to_array(solver.doubles()), "iteration", iteration,
+              "method", method_, "scf_energy", scf_energy_, "occupation", occupation_);
   }
 
   /// Returns the iterations that the amplitudes have had.
   std::int64_t load(Solver& solver) const {
+    hta::Context& ctx = solver.singles().context();
     // With all its tiles, so that it takes any determinant's singles before they are refused.
-    hta::HTA<double, 2> t1(solver.singles().context(), solver.singles().shape());
+    hta::HTA<double, 2> t1(ctx, solver.singles().shape());
+    const bool wants_spatial = basis_.spins() == Spins::summed;
     std::int64_t iteration = 0;
     int method = 0;
     double scf_energy = 0;
-    hta::load(path_, "t1", t1, "iteration", iteration, "method", method, "scf_energy", scf_energy);
+    const auto load_singles = [&](const char* name, hta::HTA<double, 2>& singles) {
+      return load_unless("no dataset", name, singles, "iteration", iteration, "method", method,
+                         "scf_energy", scf_energy);
+    };
+    const bool spatial = wants_spatial && load_singles("singles", t1);
+    const Basis stored = spatial ? basis_ : basis_.spin_orbitals();
+    hta::HTA<double, 2> all_t1(ctx, {stored.space('i').size(), stored.space('a').size()});
+    if (spatial) {
+      all_t1 = t1;
+    } else if (!load_singles("t1", all_t1)) {
+      throw std::invalid_argument(path_ +
+                                  " has no amplitudes over spin orbitals: it is not hta-tce's, or "
+                                  "of a closed shell without --spin-orbitals");
+    }
     if (method != method_) throw std::invalid_argument(path_ + " is of another --method");
     if (!(std::abs(scf_energy - scf_energy_) < 1e-8)) {
       throw std::invalid_argument(
@@ -49,14 +67,19 @@ class Restart {
     // Degenerate determinants have one energy. The first files do not name theirs, but another
     // one's symmetry forbids some of their amplitudes.
     std::uint64_t occupation = occupation_;
-    auto t2 = hta::to_array(solver.doubles());
-    load_unless("no dataset", "t1", t1, "occupation", occupation);
-    if (occupation != occupation_ || !load_unless("absent tile", "t2", t2)) {
+    auto t2 = hta::to_array(Symbol(ctx, stored).tensor<4>("ijab"));
+    const char* const names[2] = {spatial ? "singles" : "t1", spatial ? "doubles" : "t2"};
+    load_unless("no dataset", names[0], all_t1, "occupation", occupation);
+    if (occupation != occupation_ || !load_unless("absent tile", names[1], t2)) {
       throw std::invalid_argument(path_ + " is of other occupied orbitals");
     }
+    // Spatial amplitudes are those with i and a of spin alpha, and j and b of spin beta.
+    const hta::Range i = hta::range(0, t1.shape()[0]), a = hta::range(0, t1.shape()[1]);
+    const hta::Range j = hta::from(t2.shape()[1] - t1.shape()[0]),
+                     b = hta::from(t2.shape()[3] - t1.shape()[1]);
     const auto copy = [](auto /*index*/, double amplitude) { return amplitude; };
-    hta::generate(solver.singles(), copy, t1);
-    hta::generate(solver.doubles(), copy, t2);
+    hta::generate(solver.singles(), copy, all_t1.slice(i, a));
+    hta::generate(solver.doubles(), copy, t2.slice(i, j, a, b));
     return iteration;
   }
 
@@ -83,6 +106,7 @@ class Restart {
   }
 
   std::string path_;
+  const Basis& basis_;
   int method_;
   double scf_energy_;
   std::uint64_t occupation_;

@@ -4,10 +4,12 @@
 #include <hta/tensor.hpp>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "tce/diis.hpp"
 #include "tce/equations.hpp"
+#include "tce/spin_orbital_equations.hpp"
 
 namespace tce {
 
@@ -20,17 +22,21 @@ struct Iteration {
 class Solver {
  public:
   Solver(hta::Context& ctx, Hamiltonian& hamiltonian, std::string method)
-      : equations_{hamiltonian.f, hamiltonian.v, Symbol(ctx, hamiltonian.basis)},
+      : equations_(choose_equations(ctx, hamiltonian)),
         method_(std::move(method)),
         occupied_(hamiltonian.orbital_energies("ij")),
-        virtual_(hamiltonian.orbital_energies("ab")) {}
+        virtual_(hamiltonian.orbital_energies("ab")) {
+    if (Equations* spatial = std::get_if<Equations>(&equations_)) spatial->start();
+  }
 
   Iteration iterate() {
-    if (method_ == "mp2") equations_.mp2();
-    if (method_ == "cc2") equations_.cc2();
-    if (method_ == "ccsd") equations_.ccsd();
-    const Tensor<2>& r1 = equations_.R.tensor<2>("ia");
-    const Tensor<4>& r2 = equations_.R.tensor<4>("ijab");
+    const auto residuals = [&](auto& x) -> Symbol& {
+      method_ == "mp2" ? x.mp2() : method_ == "cc2" ? x.cc2() : x.ccsd();
+      return x.R;
+    };
+    Symbol& R = std::visit(residuals, equations_);
+    const Tensor<2>& r1 = R.tensor<2>("ia");
+    const Tensor<4>& r2 = R.tensor<4>("ijab");
     const auto norm1 = hta::norm2(r1);
     const auto norm2 = hta::norm2(r2);
 
@@ -45,15 +51,26 @@ class Solver {
     hta::generate(step.doubles, step2, r2);
     diis_.advance(singles(), doubles());
 
-    const double energy = equations_.energy().get();
+    const double energy = std::visit([](auto& x) { return x.energy(); }, equations_).get();
     return {std::hypot(norm1.get(), norm2.get()), energy};
   }
 
-  Tensor<2>& singles() { return equations_.t.tensor<2>("ia"); }
-  Tensor<4>& doubles() { return equations_.t.tensor<4>("ijab"); }
+  Tensor<2>& singles() { return t().tensor<2>("ia"); }
+  Tensor<4>& doubles() { return t().tensor<4>("ijab"); }
 
  private:
-  Equations equations_;
+  using AnyEquations = std::variant<Equations, SpinOrbitalEquations>;
+
+  static AnyEquations choose_equations(hta::Context& ctx, Hamiltonian& h) {
+    if (h.basis.spins() == Spins::summed) return Equations{h.f, h.v, Symbol(ctx, h.basis)};
+    return SpinOrbitalEquations{h.f, h.v, Symbol(ctx, h.basis)};
+  }
+
+  Symbol& t() {
+    return std::visit([](auto& x) -> Symbol& { return x.t; }, equations_);
+  }
+
+  AnyEquations equations_;
   std::string method_;
   std::vector<double> occupied_;
   std::vector<double> virtual_;

@@ -1,5 +1,6 @@
 set(tce "${PROJECT_SOURCE_DIR}/examples/tce")
 hta_add_unit_test(faults SOURCES faults_test.cpp "${tce}/fcidump.cpp" "${tce}/orbitals.cpp"
+  "${tce}/occupation_search.cpp"
   LIBRARIES hta::hdf5 hta::compress DISTRIBUTED)
 hta_add_test(faults.h5py unit
   "${CMAKE_CURRENT_SOURCE_DIR}/h5py_round_trip" $<TARGET_FILE:test-faults>)

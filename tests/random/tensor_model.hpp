@@ -79,8 +79,8 @@ struct Term {
 struct Formula {
   std::string left;
   std::vector<Term> terms;
-  /// Whether the terms stand in antisymmetrize("ab", ...).
-  bool antisymmetrized = false;
+  /// Whether the terms must be summed over orders of the labels to have the left side's symmetry.
+  bool symmetrized = false;
 };
 
 inline const std::vector<Formula>& formulas() {

@@ -19,15 +19,17 @@
 
 namespace random_test {
 
-/// Tensors over two random spaces, with or without spin, irreps and antisymmetry, and their models.
+/// Tensors over two random spaces, with or without spin, irreps and symmetries, and their models.
 class Tensors {
  public:
   explicit Tensors(ProgramState& program) : p_(program) {
     const bool spin = p_.script.one_in(3), irreps = p_.script.one_in(3);
     closed_shell_ = spin && p_.script.one_in(2);
-    antisymmetric_ = p_.script.one_in(2);
-    p_.script.note(text("tensors f(ab), x(ai), y(ai), t(abij), r(abij), w(abcd)",
-                        antisymmetric_ ? ", antisymmetric" : "", closed_shell_ ? ", closed" : ""));
+    symmetry_ = static_cast<Symmetry>(p_.script.between(none, pairs));
+    p_.script.note(
+        text("tensors f(ab), x(ai), y(ai), t(abij), r(abij), w(abcd)",
+             std::array{"", ", antisymmetric", ", symmetric", ", pair-symmetric"}[symmetry_],
+             closed_shell_ ? ", closed" : ""));
     const hta::Space a = draw_space(0, spin, irreps), i = draw_space(1, spin, irreps);
     add<2>("fab", {a, a});
     for (const char* name : {"xai", "yai"}) add<2>(name, {a, i});
@@ -42,7 +44,7 @@ class Tensors {
     model::Values values = target.values;
     if (kind == 0) std::fill(values.data.begin(), values.data.end(), 0);
     std::string name = formula.left + std::array{" =", " +=", " -="}[kind];
-    if (formula.antisymmetrized) name += " antisymmetrize ab";
+    if (formula.symmetrized) name += " with the left side's symmetry";
     Sum sum;
     for (const model::Term& term : formula.terms) {
       name += text(" + ", term.scale);
@@ -56,10 +58,11 @@ class Tensors {
       sum = sum + static_cast<double>(term.scale) * product;
       const double scale = kind == 2 ? -term.scale : term.scale;
       model::add_product(spaces_, values, left, scale, factors);
-      if (formula.antisymmetrized) model::add_product(spaces_, values, "baij", -scale, factors);
+      for (const Image& image : images(formula.symmetrized))
+        model::add_product(spaces_, values, image.labels, image.sign * scale, factors);
     }
     p_.script.note(name + ';');
-    if (formula.antisymmetrized) sum = hta::antisymmetrize("ab", sum);
+    if (formula.symmetrized) sum = symmetrized(sum);
     target.values = values;
     const auto assign = [&](auto& tensor) {
       if (kind == 0) tensor(left) = sum;
@@ -109,6 +112,27 @@ class Tensors {
  private:
   using Sum = decltype(2.0 * std::declval<hta::Tensor<double, 2>&>()("ab"));
 
+  enum Symmetry { none, antisymmetric, symmetric, pairs };
+
+  struct Image {
+    std::string labels;
+    int sign;
+  };
+
+  /// The other orders of "abij" that the symmetry relates.
+  std::vector<Image> images(bool wanted) const {
+    if (!wanted || symmetry_ == none) return {};
+    if (symmetry_ == pairs) return {{"baji", 1}};
+    const int sign = symmetry_ == symmetric ? 1 : -1;
+    return {{"baij", sign}, {"abji", sign}, {"baji", 1}};
+  }
+
+  Sum symmetrized(const Sum& x) const {
+    if (symmetry_ == antisymmetric) return hta::antisymmetrize("ab", hta::antisymmetrize("ij", x));
+    if (symmetry_ == symmetric) return hta::symmetrize("ab", hta::symmetrize("ij", x));
+    return symmetry_ == pairs ? hta::symmetrize("ai", "bj", x) : x;
+  }
+
   struct Entry {
     std::variant<hta::Tensor<double, 2>, hta::Tensor<double, 4>> tensor;
     model::Values values;
@@ -139,7 +163,7 @@ class Tensors {
   }
 
   /// Values that have the tensor's symmetries.
-  model::Values draw_values(const std::string& labels, bool antisymmetric) {
+  model::Values draw_values(const std::string& labels) {
     const index_t salt = p_.script.between(0, 1000) + p_.script.value_shift;
     const auto value = [&](const Point& i) {
       Point key = i;
@@ -150,19 +174,23 @@ class Tensors {
       return spaces_.allows(labels, i) ? pattern(key, salt) : 0;
     };
     return model::tabulate(spaces_.shape(labels), [&](const Point& i) {
-      if (!antisymmetric) return value(i);
-      return value(i) - value({i[1], i[0], i[2], i[3]}) - value({i[0], i[1], i[3], i[2]}) +
-             value({i[1], i[0], i[3], i[2]});
+      double total = value(i);
+      for (const auto& [order, sign] : images(labels.size() == 4)) {
+        const int first = order[0] - 'a', second = order[2] - 'i';
+        total += sign * value({i[first], i[1 - first], i[2 + second], i[3 - second]});
+      }
+      return total;
     });
   }
 
   template <int N>
   void add(const std::string& name, const std::array<hta::Space, N>& spaces) {
     hta::TensorOptions options{.closed_shell = closed_shell_};
-    if (N == 4 && antisymmetric_) options.antisymmetric = {{0, 1}, {2, 3}};
+    if (N == 4 && symmetry_ == antisymmetric) options.antisymmetric = {{0, 1}, {2, 3}};
+    if (N == 4 && symmetry_ == symmetric) options.symmetric = {{0, 1}, {2, 3}};
+    options.pair_symmetric = N == 4 && symmetry_ == pairs;
     hta::Tensor<double, N> tensor(p_.ctx, spaces, options);
-    const auto values = std::make_shared<const model::Values>(
-        draw_values(name.substr(1), N == 4 && antisymmetric_));
+    const auto values = std::make_shared<const model::Values>(draw_values(name.substr(1)));
     hta::generate(tensor, hta::async([values](hta::Index<N> i) { return (*values)[to_point(i)]; }));
     entries_.emplace(name[0], Entry{std::move(tensor), *values});
   }
@@ -189,7 +217,7 @@ class Tensors {
 
   ProgramState& p_;
   bool closed_shell_ = false;
-  bool antisymmetric_ = false;
+  Symmetry symmetry_ = none;
   model::Spaces spaces_;
   std::map<char, Entry> entries_;
 };

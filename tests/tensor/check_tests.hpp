@@ -15,6 +15,15 @@ TEST_CASE("wrong declarations are refused") {
   EXPECT_ERROR("axis 0 twice", Tensor<2>(ctx, {occ, occ}, {.antisymmetric = {{0, 0}}}));
   EXPECT_ERROR("spaces differ", Tensor<2>(ctx, {occ, virt}, {.antisymmetric = {{0, 1}}}));
   EXPECT_ERROR("different halves", Tensor<2>(ctx, {occ, occ}, {.antisymmetric = {{0, 1}}}));
+  EXPECT_ERROR(".symmetric names axis 1 twice",
+               Tensor<3>(ctx, {virt, virt, virt}, {.antisymmetric = {{1}}, .symmetric = {{1, 2}}}));
+  EXPECT_ERROR("even number", Tensor<3>(ctx, {occ, occ, occ}, {.pair_symmetric = true}));
+  EXPECT_ERROR("2 and 3 cannot be pair-symmetric",
+               Tensor<4>(ctx, {occ, occ, virt, occ}, {.pair_symmetric = true}));
+  EXPECT_ERROR("cannot be combined", Tensor<4>(ctx, {occ, occ, occ, occ},
+                                               {.symmetric = {{0, 1}}, .pair_symmetric = true}));
+  EXPECT_ERROR("without spin", hta::Integrals<double>(ctx, {occ}).coulomb({0, 0, 0, 0}));
+  EXPECT_ERROR("a spin of +1 or -1", hta::Integrals<double>(ctx, {occ, Space{{2}}}));
   const Space doublet{{2, 1, 0}, {1, -1, 0}};
   EXPECT_ERROR("axis 1 lacks", Tensor<2>(ctx, {occ, doublet}, {.closed_shell = true}));
   EXPECT_ERROR("space 1 of Integrals", hta::Integrals<double>(ctx, {occ, doublet}));
@@ -42,6 +51,11 @@ TEST_CASE("a wrong statement names the index and changes nothing", "[distributed
     EXPECT_ERROR("antisymmetric in 'a' and 'b'", R("abij") = T("aeij") * f("be"));
     EXPECT_ERROR("antisymmetric in 'a' and 'b'",
                  R("abij") = T("aeij") * f("be") - 2.0 * T("beij") * f("ae"));
+    Tensor<4> pairs(ctx, {virt, virt, occ, occ}, {.pair_symmetric = true});
+    Tensor<4> even(ctx, {virt, virt, occ, occ}, {.symmetric = {{0, 1}}});
+    EXPECT_ERROR("symmetric in 'ai' and 'bj'", pairs("abij") = pairs("aeij") * f("be"));
+    EXPECT_ERROR("is symmetric in 'a' and 'b'", even("abij") = T("abij"));
+    EXPECT_ERROR("two groups", hta::symmetrize("ai", "b", T("abij")));
     EXPECT_ERROR("closed-shell in index 'a'",
                  R("abij") = hta::antisymmetrize("ab", T("aeij") * open("be")));
     EXPECT_ERROR("forbids: 'a' has spin", W("abij") = f("ab") * g("ij"));

@@ -5,6 +5,7 @@
 #include <hta/tensor.hpp>
 #include <map>
 #include <memory>
+#include <numeric>
 #include <random>
 #include <string>
 #include <vector>
@@ -88,14 +89,26 @@ struct Tensor {
     });
   }
 
-  /// The signed sum over all orders of the axes.
-  void antisymmetrize(const std::vector<int>& axes) {
+  /// The sum over all orders of the axes, with `sign` for each exchange. With a `partner`, the axes
+  /// that far on are exchanged too.
+  void sum_orders(const std::vector<int>& axes, double sign, int partner = 0) {
     for (std::size_t last = 1; last < axes.size(); ++last) {
       const std::vector<double> old = values;
       for (std::size_t k = 0; k < last; ++k) {
-        add_image(old, -1, [&](Indices& x) { std::swap(x[axes[k]], x[axes[last]]); });
+        add_image(old, sign, [&](Indices& x) {
+          std::swap(x[axes[k]], x[axes[last]]);
+          if (partner > 0) std::swap(x[axes[k] + partner], x[axes[last] + partner]);
+        });
       }
     }
+  }
+
+  void symmetrize(const hta::TensorOptions& wanted) {
+    for (const std::vector<int>& axes : wanted.antisymmetric) sum_orders(axes, -1);
+    for (const std::vector<int>& axes : wanted.symmetric) sum_orders(axes, 1);
+    std::vector<int> half(wanted.pair_symmetric ? shape.size() / 2 : 0);
+    std::iota(half.begin(), half.end(), 0);
+    sum_orders(half, 1, static_cast<int>(half.size()));
   }
 
   /// Random values with all the tensor's symmetries.
@@ -103,7 +116,7 @@ struct Tensor {
     for_each_index(shape, [&](const Indices& index) {
       values[position(index)] = allows(index) ? static_cast<double>(random() % 9) - 4 : 0;
     });
-    for (const std::vector<int>& axes : options.antisymmetric) antisymmetrize(axes);
+    symmetrize(options);
     if (options.closed_shell) {
       add_image(std::vector(values), 1, [&](Indices& x) {
         for (std::size_t d = 0; d < x.size(); ++d) x[d] = orbitals[d][x[d]].twin;

@@ -9,7 +9,8 @@
 
 #include "dense.hpp"
 
-/// target(labels) = or += an antisymmetrized product of one to four tensors, drawn from a seed.
+/// target(labels) = or += a product of one to four tensors, drawn from a seed and given the
+/// target's symmetry.
 class RandomStatement {
  public:
   explicit RandomStatement(unsigned seed) : random_(seed), style_(static_cast<Style>(seed % 4)) {
@@ -40,11 +41,7 @@ class RandomStatement {
     hta::detail::TensorSum<double> sum = 2.0 * factors[0].at(factor_labels_[0]);
     for (std::size_t f = 1; f < factors.size(); ++f) sum = sum * factors[f].at(factor_labels_[f]);
     if (target_labels_.empty()) return hta::sum(sum + sum).get() == expected_[0];
-    for (const std::vector<int>& axes : target_->options.antisymmetric) {
-      std::string labels;
-      for (const int axis : axes) labels += target_labels_[axis];
-      sum = hta::antisymmetrize(labels, sum);
-    }
+    sum = symmetrized(sum);
     const dense::Uploaded target = dense::upload_any(ctx, *target_);
     try {
       adds_ ? target.at(target_labels_) += sum : target.at(target_labels_) = sum;
@@ -60,6 +57,26 @@ class RandomStatement {
   /// Plain spaces with any labels; diagrams, which conserve spin and irrep; or any labels on spaces
   /// with symmetry.
   enum Style { plain, open_diagram, closed_diagram, wild };
+
+  using Sum = hta::detail::TensorSum<double>;
+
+  Sum symmetrized(Sum sum) const {
+    const auto labels = [&](const std::vector<int>& axes) {
+      std::string result;
+      for (const int axis : axes) result += target_labels_[axis];
+      return result;
+    };
+    const hta::TensorOptions& options = target_->options;
+    for (const auto& axes : options.antisymmetric) sum = hta::antisymmetrize(labels(axes), sum);
+    for (const auto& axes : options.symmetric) sum = hta::symmetrize(labels(axes), sum);
+    const int half = options.pair_symmetric ? static_cast<int>(target_labels_.size()) / 2 : 0;
+    for (int last = 1; last < half; ++last) {
+      const Sum old = sum;
+      for (int k = 0; k < last; ++k)
+        sum = sum + hta::symmetrize(labels({k, half + k}), labels({last, half + last}), old) - old;
+    }
+    return sum;
+  }
 
   int pick(int count) { return static_cast<int>(random_() % count); }
 
@@ -144,7 +161,10 @@ class RandomStatement {
     hta::TensorOptions options;
     options.closed_shell = style_ == closed_diagram || (style_ == wild && pick(4) > 0);
     const int rank = static_cast<int>(labels.size());
-    std::vector<bool> taken(rank);
+    options.pair_symmetric = rank >= 4 && rank % 2 == 0 && pick(2) == 0;
+    for (int d = 0; options.pair_symmetric && d < rank; ++d)
+      options.pair_symmetric = spaces[d] == spaces[2 * d < rank ? 0 : rank - 1];
+    std::vector<bool> taken(rank, options.pair_symmetric);
     for (int first = 0; first < rank; ++first) {
       std::vector<int> axes{first};
       for (int d = first + 1; d < rank && !taken[first]; ++d) {
@@ -153,7 +173,8 @@ class RandomStatement {
         taken[d] = true;
         axes.push_back(d);
       }
-      if (axes.size() > 1) options.antisymmetric.push_back(axes);
+      if (axes.size() > 1)
+        (pick(4) < symmetric_share_ ? options.symmetric : options.antisymmetric).push_back(axes);
     }
     return dense::Tensor(spaces, options).randomize(random_);
   }
@@ -164,7 +185,7 @@ class RandomStatement {
       factors.push_back({&factors_[f], factor_labels_[f]});
     dense::Tensor result(target_->spaces);
     dense::einsum(result, target_labels_, 4, factors);
-    for (const std::vector<int>& axes : target_->options.antisymmetric) result.antisymmetrize(axes);
+    result.symmetrize(target_->options);
     expected_ = result.values;
     for (std::size_t k = 0; adds_ && !target_labels_.empty() && k < expected_.size(); ++k) {
       expected_[k] += target_->values[k];
@@ -173,6 +194,7 @@ class RandomStatement {
 
   std::mt19937 random_;
   Style style_;
+  int symmetric_share_ = 2 * pick(3);  ///< In quarters of the sets.
   std::map<char, hta::Space> space_of_;
   std::vector<std::string> factor_labels_;
   std::string target_labels_;

@@ -178,6 +178,58 @@ TEST_CASE("spatial integrals expand to spin orbitals", "[distributed]") {
   });
 }
 
+TEST_CASE("a ladder of spatial integrals, by its symmetric and antisymmetric parts",
+          "[distributed]") {
+  const Space o{{2}, {1}};
+  const Space v{{3}, {1}, {2}};
+  dense::Tensor g({v, o, v, v});
+  dense::for_each_index(g.shape, [&](const dense::Indices& x) {
+    g.values[g.position(x)] = integral(3 + x[0], 3 + x[2], x[1], 3 + x[3]);
+  });
+  const dense::Tensor t = random_tensor(6, {o, o, v, v}, {.pair_symmetric = true});
+  dense::Tensor z({v, o, o, o});
+  dense::einsum(z, "amij", 1, {{&g, "amef"}, {&t, "ijef"}});
+
+  test::everywhere([&](hta::Context& ctx) {
+    hta::Integrals<double> integrals(ctx, {o, v});
+    integrals.fill([&](const auto& set) {
+      dense::for_each_index({9, 9, 9, 9}, [&](const dense::Indices& x) {
+        set({x[0], x[1], x[2], x[3]}, integral(x[0], x[1], x[2], x[3]));
+      });
+    });
+    EXPECT(hta::gather(integrals.coulomb({1, 0, 1, 1})) == g.values);
+    const Tensor<4> T = dense::upload<4>(ctx, t);
+    Tensor<4> plus(ctx, {o, o, v, v}, {.symmetric = {{0, 1}, {2, 3}}});
+    Tensor<4> minus(ctx, {o, o, v, v}, {.antisymmetric = {{0, 1}, {2, 3}}});
+    plus("ijab") = 0.25 * hta::symmetrize("ab", T("ijab"));
+    minus("ijab") = 0.25 * hta::antisymmetrize("ab", T("ijab"));
+    Tensor<4> Z(ctx, {v, o, o, o});
+    Z("amij") = integrals.symmetrized({1, 0, 1, 1})("amef") * plus("ijef") +
+                integrals.antisymmetrized({1, 0, 1, 1})("amef") * minus("ijef");
+    EXPECT(hta::gather(Z) == z.values);
+  });
+}
+
+TEST_CASE("unrestricted integrals have orbitals for each spin", "[distributed]") {
+  const Space doublet{{2, 1, 0}, {1, 1, 0}, {2, -1, 0}};
+  dense::Tensor v({doublet, doublet, doublet, doublet});
+  const auto chemists = [](index_t p, index_t q, index_t r, index_t s) {
+    return p / 3 == q / 3 && r / 3 == s / 3 ? integral(p, q, r, s) : 0.0;
+  };
+  dense::for_each_index(v.shape, [&](const dense::Indices& x) {
+    v.values[v.position(x)] = chemists(x[0], x[2], x[1], x[3]) - chemists(x[0], x[3], x[1], x[2]);
+  });
+  test::everywhere([&](hta::Context& ctx) {
+    hta::Integrals<double> integrals(ctx, {doublet}, {.unrestricted = true});
+    integrals.fill([&](const auto& set) {
+      dense::for_each_index(v.shape, [&](const dense::Indices& x) {
+        set({x[0], x[1], x[2], x[3]}, integral(x[0], x[1], x[2], x[3]));
+      });
+    });
+    EXPECT(hta::gather(integrals.antisymmetrized({0, 0, 0, 0})) == v.values);
+  });
+}
+
 TEST_CASE("the bits depend on neither the ranks nor the memory", "[distributed]") {
   const auto iterate = [](hta::Context& ctx, index_t reuse_bytes) {
     hta::set_tensor_limits(ctx, {.reuse_bytes = reuse_bytes});

@@ -21,7 +21,7 @@ struct BlockSource {
   AxisValues strides{};
 };
 
-/// A block is one stored tile, or for spin-orbital integrals the sum of two.
+/// A block is one stored tile, or for integrals with exchange the sum of two.
 struct BlockSources {
   std::array<BlockSource, 2> parts{};
   int count = 0;
@@ -40,7 +40,7 @@ class BlockLayout {
               std::vector<Symmetry> symmetries = {})
       : spaces_(std::move(spaces)), options_(std::move(options)), group_(std::move(symmetries)) {
     check_size(spaces_);
-    if (group_.empty()) group_ = signed_permutations(options_.antisymmetric);
+    if (group_.empty()) group_ = declared_permutations(options_, dims());
     add_spin_flip();
     for_each_block(spaces_, [&](const AxisValues& block) {
       allowed_.push_back(allows(block));
@@ -48,10 +48,11 @@ class BlockLayout {
     });
   }
 
-  /// Makes this the layout of <pq||rs>, read from the spatial (pq|rs) of `spatial`. Block b of
-  /// axis d is made of the orbitals of spatial block `orbitals[d][b]`.
+  /// Makes this the layout of <pq|rs> + exchange <pq|sr>, read from the (pq|rs) of `spatial`. Block
+  /// b of axis d is made of the orbitals of its block `orbitals[d][b]`.
   void expand_from(std::shared_ptr<const BlockLayout> spatial,
-                   std::vector<std::vector<int>> orbitals, std::string name) {
+                   std::vector<std::vector<int>> orbitals, int exchange, std::string name) {
+    exchange_ = exchange;
     name_ = std::move(name);
     spatial_ = std::move(spatial);
     orbitals_ = std::move(orbitals);
@@ -73,7 +74,7 @@ class BlockLayout {
 
   int dims() const { return static_cast<int>(spaces_.size()); }
   const std::vector<Space>& spaces() const { return spaces_; }
-  const AxisSets& antisymmetric() const { return options_.antisymmetric; }
+  const TensorOptions& options() const { return options_; }
   /// True also for a tensor without spin.
   bool closed_shell() const { return options_.closed_shell; }
   const std::vector<Symmetry>& group() const { return group_; }
@@ -135,9 +136,9 @@ class BlockLayout {
   /// How to read an allowed block.
   BlockSources sources(const AxisValues& block) const {
     if (!spatial_) return {.parts = {stored_source(block)}, .count = 1};
-    // <pq||rs> = (pr|qs) - (ps|qr), each where both its pairs have one spin.
+    // (pr|qs) + exchange (ps|qr), each where both its pairs have one spin.
     BlockSources result;
-    for (const int partner : {2, 3}) {
+    for (int partner = 2; partner <= (exchange_ == 0 ? 2 : 3); ++partner) {
       if (spaces_[0].blocks()[block[0]].spin != spaces_[partner].blocks()[block[partner]].spin) {
         continue;
       }
@@ -146,7 +147,7 @@ class BlockLayout {
       for (int d = 0; d < 4; ++d) chemists[d] = orbitals_[axes[d]][block[axes[d]]];
       const BlockSource found = spatial_->stored_source(chemists);
       BlockSource& part = result.parts[result.count++];
-      part = {.tile = found.tile, .sign = partner == 2 ? 1 : -1};
+      part = {.tile = found.tile, .sign = partner == 2 ? 1 : exchange_};
       for (int d = 0; d < 4; ++d) part.strides[axes[d]] = found.strides[d];
     }
     return result;
@@ -194,6 +195,7 @@ class BlockLayout {
   std::vector<AxisValues> tiles_;
   std::shared_ptr<const BlockLayout> spatial_;
   std::vector<std::vector<int>> orbitals_;
+  int exchange_ = 0;
   std::string name_;
 };
 
@@ -201,13 +203,12 @@ using LayoutPointer = std::shared_ptr<const BlockLayout>;
 
 /// The layout of a tensor as a user declares it.
 inline std::shared_ptr<BlockLayout> declared_layout(const std::vector<Space>& spaces,
-                                                    const TensorOptions& options,
-                                                    std::vector<Symmetry> symmetries = {}) {
+                                                    const TensorOptions& options) {
   check_options(spaces, options);
   const auto allows = [&](const AxisValues& block) {
     return conserves_spin_and_irrep(spaces, block);
   };
-  return std::make_shared<BlockLayout>(spaces, options, allows, std::move(symmetries));
+  return std::make_shared<BlockLayout>(spaces, options, allows);
 }
 
 /// Consecutive tiles with one owner: the unit of tasks that work tile by tile.

@@ -17,19 +17,28 @@ struct DensePatch {
 
 /// Relates the elements of one tile to a patch. The tile is walked by up to six indices: those
 /// before `rows` number the patch's layers, those before `columns` its rows, and the rest its
-/// columns. This one description covers permuting, tracing, and packing antisymmetric indices.
+/// columns. This one description covers permuting, tracing, and packing indices that have a
+/// symmetry.
 struct BlockMove {
   DensePatch patch;
   AxisValues extents{};
   AxisValues strides{};
-  int tile = 0;  ///< A position in the task's list of tiles.
-  int term = 0;  ///< Whose coefficient scales the values.
-  std::int8_t sign = 1;
+  int tile = 0;      ///< A position in the task's list of tiles.
+  int term = 0;      ///< Whose coefficient scales the values.
+  float weight = 1;  ///< A further factor: a signed power of two.
   bool adds = false;
   std::uint8_t rows = 0;
   std::uint8_t columns = 0;
   std::uint8_t end = 0;
   std::uint8_t increasing = 0;  ///< Bit d: index d takes only values above index d - 1.
+  std::uint8_t diagonal = 0;    ///< Bit d: index d has extent 1, and equals index d - 1.
+
+  void set_strides(const AxisValues& steps) {
+    strides = steps;
+    for (int d = 1; d < end; ++d) {
+      if ((diagonal >> d & 1) != 0) strides[d - 1] += strides[d];
+    }
+  }
 };
 
 /// A move's offsets into its tile. One object serves many moves, so that its tables are reused.

@@ -76,7 +76,7 @@ inline void add_copy_moves(const Labelled& target, const CopyTerm& term,
     for (int k = 0; k < sources.count; ++k) {
       move.strides = label_strides(walked, source.labels, sources.parts[k].strides);
       move.tile = sources.parts[k].tile;
-      move.sign = static_cast<std::int8_t>(sources.parts[k].sign);
+      move.weight = static_cast<float>(sources.parts[k].sign);
       moves[tile].emplace_back(source.slot, move);
     }
   });

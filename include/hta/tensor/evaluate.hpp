@@ -145,7 +145,7 @@ void assign_sum(const TensorOperand& target, const TensorSum<T>& sum, bool adds)
     const auto evaluation =
         std::make_shared<Evaluation<T>>(Evaluation<T>{prepare(statement), sum.coefficients});
     const StatementPlan& plan = evaluation->prepared->plan;
-    check_antisymmetry(plan.conditions, plan.terms, sum.coefficients);
+    check_symmetry(plan.conditions, plan.terms, sum.coefficients);
     evaluation->coefficients.push_back(T(1));
     TensorSlots slots = statement.slots;
     if (std::count(slots.begin(), slots.end(), target.storage) == 1) {

@@ -74,20 +74,41 @@ struct TensorSum : TensorOperators<T> {
   }
 };
 
-/// Renames each label of `from` to the one at its place in `to`.
-inline std::vector<TensorOperand> relabelled(std::vector<TensorOperand> term, std::string_view from,
-                                             std::string_view to) {
-  std::string present;
-  for (TensorOperand& operand : term) {
-    present += operand.labels;
-    for (char& label : operand.labels) {
-      if (has(from, label)) label = to[from.find(label)];
+/// Adds `sign` times x, with each label of `from` renamed to the one at its place in `to`.
+template <class T>
+void add_relabelled(TensorSum<T>& sum, const char* name, int sign, const TensorSum<T>& x,
+                    std::string_view from, std::string_view to) {
+  for (std::size_t t = 0; t < x.terms.size(); ++t) {
+    std::vector<TensorOperand> term = x.terms[t];
+    std::string present;
+    for (TensorOperand& operand : term) {
+      present += operand.labels;
+      for (char& label : operand.labels) {
+        if (has(from, label)) label = to[from.find(label)];
+      }
     }
+    for (const char label : labels_not_in(from, present)) {
+      fail(name, "(\"", from, "\", ...) has a term without index '", label, "'");
+    }
+    sum.add(static_cast<T>(sign) * x.coefficients[t], std::move(term));
   }
-  for (const char label : labels_not_in(from, present)) {
-    fail("antisymmetrize(\"", from, "\", ...) has a term without index '", label, "'");
+}
+
+template <class T>
+TensorSum<T> sum_over_orders(std::string_view labels, bool is_signed, const TensorSum<T>& x) {
+  const char* name = is_signed ? "antisymmetrize" : "symmetrize";
+  if (labels.size() < 2 || labels.size() > max_tensor_dims || labels_not_in(labels, "") != labels) {
+    fail(name, " needs 2 to 6 different labels, not \"", labels, "\"");
   }
-  return term;
+  std::vector<int> axes(labels.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  TensorSum<T> result;
+  for (const Symmetry& order : signed_permutations({axes})) {
+    std::string permuted;
+    for (const int axis : axes) permuted += labels[order.axes[axis]];
+    add_relabelled(result, name, is_signed ? order.sign : 1, x, labels, permuted);
+  }
+  return result;
 }
 
 }  // namespace detail
@@ -96,21 +117,27 @@ inline std::vector<TensorOperand> relabelled(std::vector<TensorOperand> term, st
 /// x - x(a <-> b), with no factor of a half.
 template <class T>
 detail::TensorSum<T> antisymmetrize(std::string_view labels, const detail::TensorSum<T>& x) {
-  if (labels.size() < 2 || labels.size() > detail::max_tensor_dims ||
+  return detail::sum_over_orders(labels, true, x);
+}
+
+/// The same without signs.
+template <class T>
+detail::TensorSum<T> symmetrize(std::string_view labels, const detail::TensorSum<T>& x) {
+  return detail::sum_over_orders(labels, false, x);
+}
+
+/// x plus x with two groups of labels exchanged: for "ia" and "jb", x + x(i <-> j, a <-> b).
+template <class T>
+detail::TensorSum<T> symmetrize(std::string_view first, std::string_view second,
+                                const detail::TensorSum<T>& x) {
+  const std::string labels = detail::text(first, second);
+  if (first.empty() || first.size() != second.size() ||
       detail::labels_not_in(labels, "") != labels) {
-    detail::fail("antisymmetrize needs 2 to 6 different labels, not \"", labels, "\"");
+    detail::fail("symmetrize needs two groups of as many different labels, not \"", first,
+                 "\" and \"", second, "\"");
   }
-  std::vector<int> axes(labels.size());
-  std::iota(axes.begin(), axes.end(), 0);
-  detail::TensorSum<T> result;
-  for (const detail::Symmetry& order : detail::signed_permutations({axes})) {
-    std::string permuted;
-    for (const int axis : axes) permuted += labels[order.axes[axis]];
-    for (std::size_t t = 0; t < x.terms.size(); ++t) {
-      result.add(static_cast<T>(order.sign) * x.coefficients[t],
-                 detail::relabelled(x.terms[t], labels, permuted));
-    }
-  }
+  detail::TensorSum<T> result = x;
+  detail::add_relabelled(result, "symmetrize", 1, x, labels, detail::text(second, first));
   return result;
 }
 

@@ -12,7 +12,7 @@ namespace hta::detail {
 
 template <class T>
 T move_weight(const BlockMove& move, const std::vector<T>& coefficients) {
-  return move.sign > 0 ? coefficients[move.term] : -coefficients[move.term];
+  return static_cast<RealPart<T>>(move.weight) * coefficients[move.term];
 }
 
 /// `sources` are the tiles of `task.reads`, and `targets` those of its run.
@@ -33,7 +33,7 @@ template <class T>
 void pack_panel(const OperandPanel& panel, std::span<const T* const> tiles, T* packed) {
   MoveOffsets offsets;
   for (const BlockMove& move : panel.moves) {
-    gather_block(move, static_cast<T>(move.sign), tiles[move.tile], packed, offsets);
+    gather_block(move, static_cast<T>(move.weight), tiles[move.tile], packed, offsets);
   }
 }
 
@@ -69,7 +69,7 @@ void multiply_panels(T alpha, const MatrixStack& left_shape, const T* left,
     if (tiny) {
       multiply_by_loops(alpha, a, b, stack_layer(shape, result, layer));
     } else {
-      blas_gemm<T>(alpha, a, b.transposed(), adds ? 1 : 0, stack_layer(shape, result, layer));
+      gemm<T>(alpha, a, b.transposed(), adds ? 1 : 0, stack_layer(shape, result, layer));
     }
   }
 }

@@ -85,17 +85,20 @@ inline AxisValues label_strides(std::string_view walked, std::string_view labels
   return result;
 }
 
-/// Whether exchanging two labels changes the tensor's sign.
-inline bool antisymmetric_in(const Labelled& tensor, char first, char second) {
+/// The factor by which exchanging two labels multiplies the tensor, or 0 if there is none.
+inline int exchange_sign(const Labelled& tensor, char first, char second) {
   const std::string& labels = tensor.labels;
   for (const char label : {first, second}) {
-    if (std::count(labels.begin(), labels.end(), label) != 1) return false;
+    if (std::count(labels.begin(), labels.end(), label) != 1) return 0;
   }
-  for (const std::vector<int>& set : tensor.layout->antisymmetric()) {
-    const auto named = [&](int axis) { return labels[axis] == first || labels[axis] == second; };
-    if (std::count_if(set.begin(), set.end(), named) == 2) return true;
-  }
-  return false;
+  const auto named = [&](int axis) { return labels[axis] == first || labels[axis] == second; };
+  const auto has_both = [&](const AxisSets& sets) {
+    return std::any_of(sets.begin(), sets.end(), [&](const std::vector<int>& set) {
+      return std::count_if(set.begin(), set.end(), named) == 2;
+    });
+  };
+  const TensorOptions& options = tensor.layout->options();
+  return int{has_both(options.symmetric)} - int{has_both(options.antisymmetric)};
 }
 
 /// A term as messages show it: ("ijae") * ("be").

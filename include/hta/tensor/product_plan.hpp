@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <string>
 #include <string_view>
@@ -22,7 +23,7 @@ struct ProductUse {
 };
 
 /// Turns a product into packing, multiplying and adding. It computes one of each set of blocks that
-/// antisymmetry or a spin flip relates, and adds it to every stored block that it stands for.
+/// a set of axes or a spin flip relates, and adds it to every stored block that it stands for.
 class ContractionPlanner {
  public:
   ContractionPlanner(const Labelled& left, const Labelled& right, const Labelled& target,
@@ -59,7 +60,7 @@ class ContractionPlanner {
     for (const ProductJob& job : jobs) add_multiplication(job);
     measure_waiting(plan_);
     keep_own_part(plan_, ranks_.rank);
-    plan_.orders = static_cast<int>(signed_permutations(shape_.summed.sets()).size());
+    plan_.orders = static_cast<int>(shape_.summed.orders().size());
     return std::move(plan_);
   }
 
@@ -70,11 +71,11 @@ class ContractionPlanner {
     const Tuples& tuples;
   };
 
-  /// Each use once for each order of the side's antisymmetric labels.
+  /// Each use once for each order of the side's packed labels.
   static std::vector<ProductUse> reordered(const std::vector<ProductUse>& uses,
                                            const IndexSide& side) {
     std::vector<ProductUse> result;
-    for (const Symmetry& order : signed_permutations(side.sets())) {
+    for (const Symmetry& order : side.orders()) {
       for (ProductUse use : uses) {
         for (char& label : use.labels) {
           const std::size_t axis = side.labels().find(label);
@@ -121,6 +122,8 @@ class ContractionPlanner {
         move.extents = extents_.get(walked);
         move.increasing = (matrix.by_rows ? row : column)->increasing << move.rows |
                           (matrix.by_rows ? column : row)->increasing << move.columns;
+        move.diagonal = (matrix.by_rows ? row : column)->diagonal << move.rows |
+                        (matrix.by_rows ? column : row)->diagonal << move.columns;
         visit(walked, move, *row, *column);
         left += column->size;
       }
@@ -142,7 +145,7 @@ class ContractionPlanner {
     for (const Strip& strip : {Strip{shape_.batch, batch}, outer, inner}) {
       key += '|';
       for (const BlockTuple* tuple : strip.tuples) {
-        key += text(';', tuple->increasing);
+        key += text(';', tuple->increasing, '=', tuple->diagonal);
         for (std::size_t d = 0; d < strip.side.labels().size(); ++d)
           key += text(',', tuple->blocks[d]);
       }
@@ -150,13 +153,16 @@ class ContractionPlanner {
     return key;
   }
 
-  /// Both operands are packed as (their own indices) x (the summed ones).
-  int add_panel(const ProductJob& job, const Labelled& operand, Strip own, Strip summed) {
+  /// Both operands are packed as (their own indices) x (the summed ones). One of them `halves` the
+  /// summed diagonals.
+  int add_panel(const ProductJob& job, const Labelled& operand, Strip own, Strip summed,
+                bool halves) {
     OperandPanel panel;
     panel.shape = stack(job, own, summed, operand.labels);
     panel.packing = operand.slot == plan_.packings[0].slot ? 0 : 1;
-    const std::string key = panel.shape.by_rows ? panel_key(job, operand, own, summed)
-                                                : panel_key(job, operand, summed, own);
+    std::string key = panel.shape.by_rows ? panel_key(job, operand, own, summed)
+                                          : panel_key(job, operand, summed, own);
+    if (halves) key += panel.shape.by_rows ? "/columns" : "/rows";
     // A product of a tensor with itself may see one panel both ways round.
     const std::string identity = text(panel.packing, panel.shape.by_rows ? 'r' : 'c', key);
     const auto [entry, added] = panel_of_.try_emplace(identity, int(plan_.panels.size()));
@@ -168,7 +174,9 @@ class ContractionPlanner {
       if (job.rank == ranks_.rank) panel.place = packing.own_panels++;
       for_each_part(job, panel.shape, own, summed,
                     [&](const std::string& walked, const BlockMove& move, const BlockTuple&,
-                        const BlockTuple&) { pack(operand, walked, move, panel); });
+                        const BlockTuple& inner) {
+                      pack(operand, walked, move, halves ? halved(inner.diagonal) : 1, panel);
+                    });
       plan_.panels.push_back(std::move(panel));
     }
     ++plan_.panels[entry->second].uses;
@@ -184,7 +192,11 @@ class ContractionPlanner {
     return entry->second;
   }
 
-  void pack(const Labelled& operand, const std::string& walked, BlockMove move,
+  static float halved(unsigned diagonal) {
+    return 1.0F / static_cast<float>(1 << std::popcount(diagonal));
+  }
+
+  void pack(const Labelled& operand, const std::string& walked, BlockMove move, float weight,
             OperandPanel& panel) {
     const bool own = plan_.ranks[panel.share] == ranks_.rank;
     const BlockSources sources = operand.layout->sources(blocks_.get(operand.labels));
@@ -192,8 +204,8 @@ class ContractionPlanner {
       const BlockSource& source = sources.parts[k];
       if (!own && sources_[panel.packing].rank_of[source.tile] != ranks_.rank) continue;
       move.tile = position_in(panel.tiles, source.tile);
-      move.strides = label_strides(walked, operand.labels, source.strides);
-      move.sign = static_cast<std::int8_t>(source.sign);
+      move.set_strides(label_strides(walked, operand.labels, source.strides));
+      move.weight = weight * static_cast<float>(source.sign);
       move.adds = k > 0;
       if (own) panel.moves.push_back(move);
     }
@@ -205,8 +217,9 @@ class ContractionPlanner {
     const Strip columns{shape_.columns, job.columns};
     Multiplication step{job.rank, stack(job, rows, columns, uses_.front().labels), {}, {}};
     for (const Tuples& chunk : job.chunks) {
-      step.panels.push_back(add_panel(job, shape_.left, rows, {shape_.summed, chunk}));
-      step.panels.push_back(add_panel(job, shape_.right, columns, {shape_.summed, chunk}));
+      step.panels.push_back(add_panel(job, shape_.left, rows, {shape_.summed, chunk}, false));
+      step.panels.push_back(add_panel(job, shape_.right, columns, {shape_.summed, chunk},
+                                      !shape_.summed.pairs().empty()));
     }
     for_each_part(job, step.result, rows, columns,
                   [&](const std::string& walked, const BlockMove& move, const BlockTuple& row,
@@ -238,9 +251,9 @@ class ContractionPlanner {
       Contribution& contribution = contribution_to(owners_.rank_of[tile], step);
       move.patch = contribution.rank == step.rank ? piece.from : ship(piece, contribution);
       move.tile = position_in(contribution.tiles, tile);
-      move.strides = label_strides(walked, use.labels, layout.strides(block));
+      move.set_strides(label_strides(walked, use.labels, layout.strides(block)));
       move.term = use.term;
-      move.sign = static_cast<std::int8_t>(use.sign);
+      move.weight = halved(move.diagonal) * static_cast<float>(use.sign);
       if (contribution.rank == ranks_.rank) contribution.moves.push_back(move);
     }
   }

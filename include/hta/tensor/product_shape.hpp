@@ -14,35 +14,43 @@ namespace hta::detail {
 struct BlockTuple {
   AxisValues blocks{};
   AxisValues extents{};
-  unsigned increasing = 0;  ///< Bit d: labels d - 1 and d are antisymmetric and share a block.
-  index_t size = 1;         ///< The index combinations, counting only increasing ones there.
+  unsigned increasing = 0;  ///< Bit d: labels d - 1 and d are of one set and share a block.
+  unsigned diagonal = 0;    ///< Bit d: they are symmetric and equal, and label d has extent 1.
+  index_t size = 1;         ///< The index combinations, counting only such ones there.
   int twin_order = 0;       ///< The sign of (the tuple with its spins flipped) - (the tuple).
 };
 
-/// Labels that act as one index of a matrix. Antisymmetric labels are neighbours, and take only
-/// increasing values: the other orders follow by sign.
+/// Labels that act as one index of a matrix. Those of an antisymmetric set or a symmetric pair are
+/// neighbours, and take only increasing values: the other orders follow. The diagonal of a pair is
+/// a tuple of its own, which counts a half in each of the two orders.
 class IndexSide {
  public:
-  /// Labels are antisymmetric if they are so in each of `holders`. Without `packs`, none are.
+  /// Labels have a symmetry if they have it in each of `holders`. Without `packs`, none do.
   IndexSide(std::string_view labels, const Factors& holders, bool packs) {
     for (const char first : labels) {
       if (has(labels_, first)) continue;
-      sets_.emplace_back();
-      for (const char label : labels) {
-        const auto agrees = [&](const Labelled& x) { return antisymmetric_in(x, first, label); };
-        if (label != first && !(packs && std::all_of(holders.begin(), holders.end(), agrees))) {
-          continue;
-        }
-        sets_.back().push_back(static_cast<int>(labels_.size()));
+      std::vector<int> set{static_cast<int>(labels_.size())};
+      labels_ += first;
+      int sign = 0;
+      for (const char label : labels_not_in(packs ? labels : "", labels_)) {
+        const int common = common_sign(holders, first, label);
+        if (common == 0 || sign > 0) continue;
+        sign = common;
+        set.push_back(static_cast<int>(labels_.size()));
         labels_ += label;
       }
+      (sign > 0 ? pairs_ : sets_).push_back(set);
     }
     spaces_ = spaces_of(labels_, holders);
-    for_each_block(spaces_, [&](const AxisValues& blocks) { add_tuple(blocks); });
+    for_each_block(spaces_, [&](const AxisValues& blocks) { add_tuples(blocks); });
   }
 
   const std::string& labels() const { return labels_; }
+  /// The antisymmetric ones, and each label that has no symmetry.
   const AxisSets& sets() const { return sets_; }
+  const AxisSets& pairs() const { return pairs_; }
+  /// The orders of the labels that a packed index stands for.
+  std::vector<Symmetry> orders() const { return signed_permutations(sets_, pairs_); }
   const std::vector<BlockTuple>& tuples() const { return tuples_; }
 
   /// Sets each tuple's `twin_order`, for spaces that have twins. Returns the share of the indices
@@ -64,35 +72,53 @@ class IndexSide {
   }
 
  private:
+  static int common_sign(const Factors& holders, char first, char second) {
+    const int sign = exchange_sign(holders[0], first, second);
+    return sign == exchange_sign(holders.back(), first, second) ? sign : 0;
+  }
+
   AxisValues sorted(AxisValues blocks) const {
-    for (const std::vector<int>& set : sets_) {
-      for (const int k : set) {
-        for (int l = k; l > set[0] && blocks[l] < blocks[l - 1]; --l) {
-          std::swap(blocks[l], blocks[l - 1]);
+    for (const AxisSets* sets : {&sets_, &pairs_}) {
+      for (const std::vector<int>& set : *sets) {
+        for (const int k : set) {
+          for (int l = k; l > set[0] && blocks[l] < blocks[l - 1]; --l)
+            std::swap(blocks[l], blocks[l - 1]);
         }
       }
     }
     return blocks;
   }
 
-  void add_tuple(const AxisValues& blocks) {
+  void add_tuples(const AxisValues& blocks) {
     if (sorted(blocks) != blocks) return;
-    BlockTuple tuple{.blocks = blocks};
-    for (const std::vector<int>& set : sets_) {
-      int repeats = 0;
-      for (const int d : set) {
-        tuple.extents[d] = static_cast<int>(spaces_[d].blocks()[blocks[d]].size);
-        repeats = d > set[0] && blocks[d] == blocks[d - 1] ? repeats + 1 : 0;
-        if (repeats > 0) tuple.increasing |= 1U << d;
-        // n choose (r + 1) = (n choose r) (n - r) / (r + 1)
-        tuple.size = tuple.size * (tuple.extents[d] - repeats) / (repeats + 1);
+    unsigned shared = 0;
+    for (const std::vector<int>& pair : pairs_)
+      shared |= blocks[pair[0]] == blocks[pair[1]] ? 1U << pair[1] : 0;
+    for (unsigned diagonal = 0; diagonal <= shared; ++diagonal) {
+      if ((diagonal & ~shared) != 0) continue;
+      BlockTuple& tuple = tuples_.emplace_back(BlockTuple{.blocks = blocks, .diagonal = diagonal});
+      for (const AxisSets* sets : {&sets_, &pairs_}) {
+        for (const std::vector<int>& set : *sets) measure(set, tuple);
       }
     }
-    tuples_.push_back(tuple);
+  }
+
+  void measure(const std::vector<int>& set, BlockTuple& tuple) const {
+    int repeats = 0;
+    for (const int d : set) {
+      tuple.extents[d] = 1;
+      if ((tuple.diagonal >> d & 1) != 0) continue;
+      tuple.extents[d] = static_cast<int>(spaces_[d].blocks()[tuple.blocks[d]].size);
+      repeats = d > set[0] && tuple.blocks[d] == tuple.blocks[d - 1] ? repeats + 1 : 0;
+      if (repeats > 0) tuple.increasing |= 1U << d;
+      // n choose (r + 1) = (n choose r) (n - r) / (r + 1)
+      tuple.size = tuple.size * (tuple.extents[d] - repeats) / (repeats + 1);
+    }
   }
 
   std::string labels_;
   AxisSets sets_;
+  AxisSets pairs_;
   std::vector<Space> spaces_;
   std::vector<BlockTuple> tuples_;
 };
@@ -158,14 +184,18 @@ struct ProductShape {
     TensorOptions options{.closed_shell =
                               left.layout->closed_shell() && right.layout->closed_shell()};
     for (const IndexSide* side : {&rows, &columns}) {
-      for (std::vector<int> set : side->sets()) {
-        for (int& axis : set) axis = static_cast<int>(labels.find(side->labels()[axis]));
-        if (set.size() > 1) options.antisymmetric.push_back(set);
-      }
+      const auto inherit = [&](const AxisSets& from, AxisSets& to) {
+        for (std::vector<int> set : from) {
+          for (int& axis : set) axis = static_cast<int>(labels.find(side->labels()[axis]));
+          if (set.size() > 1) to.push_back(set);
+        }
+      };
+      inherit(side->sets(), options.antisymmetric);
+      inherit(side->pairs(), options.symmetric);
     }
     const std::vector<Space> spaces = spaces_of(labels, {left, right});
     BlockLayout::check_size(spaces);
-    const std::vector<AxisValues> reached = reached_blocks(labels, options.antisymmetric);
+    const std::vector<AxisValues> reached = reached_blocks(labels, options);
     const auto allows = [&](const AxisValues& block) {
       return std::binary_search(reached.begin(), reached.end(), block);
     };
@@ -192,8 +222,10 @@ struct ProductShape {
     return result;
   }
 
-  std::vector<AxisValues> reached_blocks(const std::string& labels, const AxisSets& sets) const {
-    const std::vector<Symmetry> orders = signed_permutations(sets);
+  std::vector<AxisValues> reached_blocks(const std::string& labels,
+                                         const TensorOptions& options) const {
+    const std::vector<Symmetry> orders =
+        signed_permutations(options.antisymmetric, options.symmetric);
     std::vector<AxisValues> reached;
     ByLabel blocks;
     const auto add_orders = [&](const AxisValues& block) {

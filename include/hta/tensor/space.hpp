@@ -53,6 +53,10 @@ struct TensorOptions {
   std::vector<std::vector<int>> antisymmetric{};
   /// Flipping every spin leaves the tensor unchanged.
   bool closed_shell = false;
+  /// Further sets: exchanging two indices of one changes nothing.
+  std::vector<std::vector<int>> symmetric{};
+  /// Reordering both halves of the indices alike changes nothing: t(ij,ab) = t(ji,ba).
+  bool pair_symmetric = false;
 };
 
 namespace detail {

@@ -64,6 +64,12 @@ inline void check_term(const Labelled& target, const Factors& term) {
   }
 }
 
+template <class Visit>
+void for_each_set(const BlockLayout& layout, const Visit& visit) {
+  for (const std::vector<int>& set : layout.options().antisymmetric) visit(set, -1);
+  for (const std::vector<int>& set : layout.options().symmetric) visit(set, 1);
+}
+
 /// A spelling that equal products share, and the sign of the product relative to it: 0 if the
 /// product vanishes by symmetry.
 struct NormalForm {
@@ -71,17 +77,17 @@ struct NormalForm {
   int sign = 1;
 };
 
-/// Numbers the summed labels by the places where they stand, counting a set of antisymmetric axes
-/// as one place. Free labels keep their characters.
+/// Numbers the summed labels by the places where they stand, counting a symmetric or antisymmetric
+/// set of axes as one place. Free labels keep their characters.
 inline ByLabel normal_names(const Factors& term, std::string_view free) {
   std::vector<std::pair<std::vector<int>, char>> summed;
   for (const char label : labels_not_in(all_labels(term), free)) {
     std::vector<int> places;
     for (std::size_t f = 0; f < term.size(); ++f) {
       AxisValues place = Symmetry().axes;
-      for (const std::vector<int>& set : term[f].layout->antisymmetric()) {
+      for_each_set(*term[f].layout, [&](const std::vector<int>& set, int /*sign*/) {
         for (const int axis : set) place[axis] = set[0];
-      }
+      });
       for (int d = 0; d < term[f].layout->dims(); ++d) {
         if (term[f].labels[d] == label) places.push_back(int(f) * max_tensor_dims + place[d]);
       }
@@ -102,19 +108,36 @@ inline NormalForm ordered_normal_form(const Factors& term, std::string_view free
   NormalForm form;
   for (const Labelled& factor : term) {
     AxisValues indices = names.get(factor.labels);
-    for (const std::vector<int>& set : factor.layout->antisymmetric()) {
+    for_each_set(*factor.layout, [&](const std::vector<int>& set, int sign) {
       for (std::size_t k = 0; k < set.size(); ++k) {
         for (std::size_t l = k + 1; l < set.size(); ++l) {
           if (indices[set[k]] < indices[set[l]]) continue;
-          form.sign *= indices[set[k]] == indices[set[l]] ? 0 : -1;
+          form.sign *= sign < 0 && indices[set[k]] == indices[set[l]] ? 0 : sign;
           std::swap(indices[set[k]], indices[set[l]]);
         }
       }
-    }
+    });
     form.spelling.push_back(factor.slot);
     form.spelling.insert(form.spelling.end(), indices.begin(), indices.end());
   }
   return form;
+}
+
+inline void keep_least(NormalForm& best, const NormalForm& form) {
+  if (form.spelling == best.spelling && form.sign != best.sign) best.sign = 0;
+  if (best.spelling.empty() || form.spelling < best.spelling) best = form;
+}
+
+/// Tries each order of the pairs in the pair-symmetric factors from `first` on.
+inline void reorder_pairs(Factors term, std::size_t first, std::string_view free,
+                          NormalForm& best) {
+  while (first < term.size() && !term[first].layout->options().pair_symmetric) ++first;
+  if (first == term.size()) return keep_least(best, ordered_normal_form(term, free));
+  const std::string labels = term[first].labels;
+  for (const Symmetry& order : pair_permutations(term[first].layout->dims())) {
+    for (std::size_t d = 0; d < labels.size(); ++d) term[first].labels[d] = labels[order.axes[d]];
+    reorder_pairs(term, first + 1, free, best);
+  }
 }
 
 inline NormalForm normal_form(Factors term, std::string_view free) {
@@ -123,61 +146,69 @@ inline NormalForm normal_form(Factors term, std::string_view free) {
   };
   const auto by_slot = [](const Labelled& a, const Labelled& b) { return a.slot < b.slot; };
   std::sort(term.begin(), term.end(), before);
-  NormalForm best = ordered_normal_form(term, free);
-  while (std::next_permutation(term.begin(), term.end(), before)) {
-    if (!std::is_sorted(term.begin(), term.end(), by_slot)) continue;
-    const NormalForm form = ordered_normal_form(term, free);
-    if (form.spelling == best.spelling && form.sign != best.sign) best.sign = 0;
-    if (form.spelling < best.spelling) best = form;
-  }
+  NormalForm best;
+  do {
+    if (std::is_sorted(term.begin(), term.end(), by_slot)) reorder_pairs(term, 0, free, best);
+  } while (std::next_permutation(term.begin(), term.end(), before));
   return best;
 }
 
-inline void swap_labels(std::string& labels, char first, char second) {
-  for (char& label : labels) {
-    if (label == first || label == second) label = label == first ? second : first;
-  }
-}
+/// Exchanging each label of `first` with the one at its place in `second` multiplies by `sign`.
+struct Exchange {
+  std::string first;
+  std::string second;
+  int sign = 1;
 
-/// A sum x of terms is antisymmetric in two labels if x + x(first <-> second) cancels. Each
-/// product in that sum gives one linear condition on the terms' coefficients.
-struct AntisymmetryCondition {
-  char first = 0;
-  char second = 0;
+  void apply(std::string& labels) const {
+    const std::string from = first + second;
+    const std::string to = second + first;
+    for (char& label : labels) {
+      if (has(from, label)) label = to[from.find(label)];
+    }
+  }
+};
+
+/// A sum x of terms has the symmetry if x - sign x(exchanged) cancels. Each product in that sum
+/// gives one linear condition on the terms' coefficients.
+struct SymmetryCondition {
+  Exchange exchange;
   std::vector<std::pair<int, int>> signed_terms;
 };
 
-inline void add_conditions(const Labelled& target, const std::vector<Factors>& terms, char first,
-                           char second, std::vector<AntisymmetryCondition>& conditions) {
+inline void add_conditions(const Labelled& target, const std::vector<Factors>& terms,
+                           const Exchange& exchange, std::vector<SymmetryCondition>& conditions) {
   std::map<std::vector<int>, std::size_t> condition_of;
   for (std::size_t t = 0; t < terms.size(); ++t) {
     Factors term = terms[t];
-    for (int pass = 0; pass < 2; ++pass) {
+    for (const int sign : {1, -exchange.sign}) {
       const NormalForm form = normal_form(term, target.labels);
       const auto [entry, added] = condition_of.try_emplace(form.spelling, conditions.size());
-      if (added) conditions.push_back({first, second, {}});
-      conditions[entry->second].signed_terms.emplace_back(static_cast<int>(t), form.sign);
-      for (Labelled& factor : term) swap_labels(factor.labels, first, second);
+      if (added) conditions.push_back({exchange, {}});
+      conditions[entry->second].signed_terms.emplace_back(static_cast<int>(t), sign * form.sign);
+      for (Labelled& factor : term) exchange.apply(factor.labels);
     }
   }
 }
 
-inline std::vector<AntisymmetryCondition> antisymmetry_conditions(
-    const Labelled& target, const std::vector<Factors>& terms) {
-  std::vector<AntisymmetryCondition> conditions;
-  for (const std::vector<int>& set : target.layout->antisymmetric()) {
-    for (std::size_t k = 1; k < set.size(); ++k) {
-      add_conditions(target, terms, target.labels[set[k - 1]], target.labels[set[k]], conditions);
-    }
-  }
+inline std::vector<SymmetryCondition> symmetry_conditions(const Labelled& target,
+                                                          const std::vector<Factors>& terms) {
+  std::vector<SymmetryCondition> conditions;
+  const std::string& x = target.labels;
+  for_each_set(*target.layout, [&](const std::vector<int>& set, int sign) {
+    for (std::size_t k = 1; k < set.size(); ++k)
+      add_conditions(target, terms, {{x[set[k - 1]]}, {x[set[k]]}, sign}, conditions);
+  });
+  const std::size_t half = target.layout->options().pair_symmetric ? x.size() / 2 : 0;
+  for (std::size_t k = 1; k < half; ++k)
+    add_conditions(target, terms, {{x[k - 1], x[half + k - 1]}, {x[k], x[half + k]}}, conditions);
   return conditions;
 }
 
 template <class T>
-void check_antisymmetry(const std::vector<AntisymmetryCondition>& conditions,
-                        const std::vector<Factors>& terms, const std::vector<T>& coefficients) {
+void check_symmetry(const std::vector<SymmetryCondition>& conditions,
+                    const std::vector<Factors>& terms, const std::vector<T>& coefficients) {
   using Real = decltype(std::abs(T()));
-  for (const AntisymmetryCondition& condition : conditions) {
+  for (const SymmetryCondition& condition : conditions) {
     T total = 0;
     Real scale = 0;
     for (const auto& [term, sign] : condition.signed_terms) {
@@ -185,7 +216,8 @@ void check_antisymmetry(const std::vector<AntisymmetryCondition>& conditions,
       scale += std::abs(coefficients[term]);
     }
     if (std::abs(total) > 4 * std::numeric_limits<Real>::epsilon() * scale) {
-      fail("the left side is antisymmetric in '", condition.first, "' and '", condition.second,
+      const auto& [first, second, sign] = condition.exchange;
+      fail("the left side is ", sign < 0 ? "anti" : "", "symmetric in '", first, "' and '", second,
            "', but the term ", describe(terms[condition.signed_terms[0].first]), " is not");
     }
   }

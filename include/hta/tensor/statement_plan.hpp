@@ -72,11 +72,11 @@ struct PlanStep {
   ContractionPlan product;
 };
 
-/// All that a statement does, whatever its coefficients and the tensors' values. OperandView 0 is
+/// All that a statement does, whatever its coefficients and the tensors' values. Slot 0 is
 /// the left side, the next slots are the right side's tensors, and the intermediates come last. The
 /// coefficient after the last term's is 1.
 struct StatementPlan {
-  std::vector<AntisymmetryCondition> conditions;
+  std::vector<SymmetryCondition> conditions;
   std::vector<LayoutPointer> intermediates;
   std::vector<PlanStep> steps;
   Labelled target;
@@ -96,7 +96,7 @@ class StatementPlanner {
   /// The first step has the left side's copy tasks.
   StatementPlan plan() && {
     for (const Factors& term : plan_.terms) check_term(plan_.target, term);
-    plan_.conditions = antisymmetry_conditions(plan_.target, plan_.terms);
+    plan_.conditions = symmetry_conditions(plan_.target, plan_.terms);
     std::vector<CopyTerm> copies;
     for (int t = 0; t < unit_term(); ++t) {
       if (plan_.terms[t].size() == 1) copies.push_back({plan_.terms[t][0], t});

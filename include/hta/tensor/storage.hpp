@@ -97,9 +97,12 @@ inline TensorContext& tensor_context(Runtime& runtime) {
 inline GeometryPointer declared_geometry(Runtime& runtime, const std::vector<Space>& spaces,
                                          const TensorOptions& options) {
   std::string key = options.closed_shell ? "closed" : "open";
-  for (const std::vector<int>& set : options.antisymmetric) {
-    key += '/';
-    for (const int axis : set) key += text(',', axis);
+  if (options.pair_symmetric) key += " pairs";
+  for (const AxisSets* sets : {&options.antisymmetric, &options.symmetric}) {
+    for (const std::vector<int>& set : *sets) {
+      key += sets == &options.symmetric ? '+' : '-';
+      for (const int axis : set) key += text(',', axis);
+    }
   }
   for (const Space& space : spaces) {
     key += '|';

@@ -51,7 +51,7 @@ TensorOperand new_tensor(Runtime& runtime, GeometryPointer geometry) {
 inline GeometryPointer geometry_like(const TensorOperand& model) {
   if (!model.layout->is_expanded()) return model.storage->geometry();
   return declared_geometry(model.storage->runtime(), model.layout->spaces(),
-                           {model.layout->antisymmetric(), true});
+                           model.layout->options());
 }
 
 template <class T>
