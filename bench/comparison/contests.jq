@@ -21,6 +21,8 @@ def contests:
      | .theirs = "lulesh/threads/peer"),
     (. as $all | both("Kripke"; "kripke"; "Kripke OpenMP"; "Kripke MPI")
      | .theirs = (["kripke/\(.mode)/" + ("GDZ", "ZDG")] | min_by(. as $name | $all | seconds($name) | median))),
-    (molecules[] | both("CCSD, \(gsub("-"; " "))"; "ccsd/\(.)"; "PySCF"; "NWChem"));
+    (molecules[] | both("CCSD, \(gsub("-"; " "))"; "ccsd/\(.)"; "PySCF"; "NWChem")
+     # PySCF does not use benzene's point group.
+     | select(.ours != "ccsd/benzene/threads/hta"));
 
 def contest_speedup($contest): speedup(seconds($contest.ours); seconds($contest.theirs));

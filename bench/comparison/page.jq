@@ -66,9 +66,9 @@ def headline:
   machine.cores as $cores | [contests] as $all
   | "How many times as fast as its peer each example is, on \(processor):\n\n"
     + table(["Program", "Peers", "\($cores) threads", "\($cores) ranks"]; 2;
-        range(0; $all | length; 2) as $k | $all[$k:$k + 2] as $pair
-        | [$pair[0].title, ($pair | map(.peer) | if .[0] == .[1] then .[0] else join(", ") end),
-           (contest_speedup($pair[]) | fixed(2))]);
+        ($all[] | select(.mode == "ranks").title) as $title | ($all | map(select(.title == $title))) as $pair
+        | [$pair[0].title, ($pair | map(.peer) | if .[0] == .[-1] then .[0] else join(", ") end),
+           (select($pair | length == 1) | "–"), (contest_speedup($pair[]) | fixed(2))]);
 
 def readme($text):
   ["<!-- bench/compare writes from here -->\n", "<!-- to here -->"] as [$begin, $close]

@@ -86,8 +86,16 @@ def ccsd:
     | (["`hta-tce`", "ranks", "hta"], ["`hta-tce --no-reuse`", "ranks", "no-reuse"], ["NWChem", "ranks", "peer"],
        ["NWChem with `2eorb`", "ranks", "2eorb"], ["`hta-tce`", "threads", "hta"], ["PySCF", "threads", "peer"])
       as [$title, $mode, $side]
-    | ["ccsd/\($molecule)/\($mode)/" + ("hta", $side)] as [$ours, $name]
+    | ["ccsd/\($molecule)/\($mode)/" + ("hta", $side)] as [$ours, $name] | select(samples($name) != [])
     | [($molecule | gsub("-"; " ")), $title, $mode, (seconds($name) | spread),
+       (speedup(seconds($ours); seconds($name)) | fixed(2)), mebibytes($name)]);
+
+def triples:
+  table(["Molecule", "Program", "On", "Seconds", "Times ours on threads", "MiB"]; 3;
+    molecules[] as $molecule
+    | (["`hta-tce`", "threads/hta"], ["`hta-tce`", "ranks/hta"], ["PySCF", "threads/peer"]) as [$title, $side]
+    | ["triples/\($molecule)/" + ("threads/hta", $side)] as [$ours, $name] | select(samples($name) != [])
+    | [($molecule | gsub("-"; " ")), $title, ($side | split("/")[0]), (seconds($name) | spread),
        (speedup(seconds($ours); seconds($name)) | fixed(2)), mebibytes($name)]);
 
 def contraction:
@@ -108,4 +116,5 @@ def tuning:
 
 def speed_tables:
   {tuning: tuning, programs: programs, arrays: arrays, one_thread: one_thread, heat: heat, dense: dense,
-   dense_checks: dense_checks, sparse: sparse, fft: fft, rfft: rfft, ccsd: ccsd, contraction: contraction};
+   dense_checks: dense_checks, sparse: sparse, fft: fft, rfft: rfft, ccsd: ccsd,
+   triples: triples, contraction: contraction};

@@ -42,6 +42,9 @@ lu_fails(indefinite 1 "not positive definite.*column 0" ${data}/small.mtx --chol
 lu_fails(hilbert 1 "singular to working precision" ${data}/hilbert.mtx ON tbb)
 
 if(HTA_BUILD_TESTS)
+  # Complex products run in OpenBLAS.
+  hta_add_test(lu.address_limit program "${PROJECT_SOURCE_DIR}/tests/programs/check_address_limit"
+    OpenBLAS $<TARGET_FILE:hta-lu> "${data}/small.mtx" --rhs "${data}/sides.mtx" --tile 1)
   hta_add_test(lu.files program "${CMAKE_COMMAND}" "-DPROGRAM=$<TARGET_FILE:hta-lu>"
     "-DDATA=${data}" -P "${CMAKE_CURRENT_SOURCE_DIR}/CheckFiles.cmake")
 endif()

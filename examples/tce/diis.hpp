@@ -17,22 +17,23 @@ class Diis {
  public:
   static constexpr int depth = 8;
 
-  /// Where the caller writes the next step. The oldest pair makes room for it.
-  Amplitudes& next_step(const Tensor<2>& t1, const Tensor<4>& t2) {
+  explicit Diis(const Basis& basis) : basis_(basis) {}
+
+  /// Takes the step from t, and extrapolates.
+  void advance(Tensor<2>& t1, Tensor<4>& t2, const Tensor<2>& step1, const Tensor<4>& step2) {
     if (std::ssize(pairs_) == depth) {
       pairs_.push_back(std::move(pairs_.front()));
       pairs_.pop_front();
     } else {
-      pairs_.push_back({{hta::like(t1), hta::like(t2)}, {hta::like(t1), hta::like(t2)}, {}});
+      pairs_.push_back(
+          {{hta::like(t1), hta::like(t2)}, {rounded(t1, "ia"), rounded(t2, "ijab")}, {}});
     }
-    return pairs_.back().step;
-  }
-
-  /// Takes that step from t, and extrapolates.
-  void advance(Tensor<2>& t1, Tensor<4>& t2) {
     Pair& last = pairs_.back();
-    last.reached.singles = t1 + last.step.singles;
-    last.reached.doubles = t2 + last.step.doubles;
+    last.reached.singles = t1 + step1;
+    last.reached.doubles = t2 + step2;
+    const auto copy = [](auto /*index*/, double x) { return x; };
+    hta::generate(last.step.singles, copy, step1);
+    hta::generate(last.step.doubles, copy, step2);
     last.overlaps.clear();
     for (auto other = pairs_.rbegin(); other != pairs_.rend(); ++other) {
       last.overlaps.push_back(hta::dot(last.step.singles, other->step.singles) +
@@ -45,10 +46,22 @@ class Diis {
   }
 
  private:
+  /// It only decides the weights, for which single precision is enough.
+  struct Step {
+    hta::Tensor<float, 2> singles;
+    hta::Tensor<float, 4> doubles;
+  };
+
+  template <int N>
+  hta::Tensor<float, N> rounded(const Tensor<N>& t, const char* labels) const {
+    return {t.context(), spaces_of<N>(basis_, labels),
+            options_of(basis_, labels, usual_exchange(basis_))};
+  }
+
   struct Pair {
     Amplitudes reached;
-    Amplitudes step;
-    std::vector<hta::Future<double>> overlaps;  ///< With itself, the step before it, and so on.
+    Step step;
+    std::vector<hta::Future<float>> overlaps;  ///< With itself, the step before it, and so on.
   };
 
   const Pair& aged(int age) const { return pairs_[pairs_.size() - 1 - age]; }
@@ -59,7 +72,7 @@ class Diis {
     const int order = n + 1;
     std::vector<double> B(static_cast<std::size_t>(order) * order, 1.0);
     double largest = 0;
-    for (int k = 0; k < n; ++k) largest = std::max(largest, aged(k).overlaps[0].get());
+    for (int k = 0; k < n; ++k) largest = std::max<double>(largest, aged(k).overlaps[0].get());
     for (int k = 0; k < n; ++k) {
       for (int l = k; l < n; ++l) {
         B[k * order + l] = B[l * order + k] = aged(k).overlaps[l - k].get() / largest;
@@ -106,6 +119,7 @@ class Diis {
     return total;
   }
 
+  const Basis& basis_;
   std::deque<Pair> pairs_;
 };
 

@@ -36,8 +36,8 @@ struct Settings {
   bool spin_orbitals = false;
 };
 
-void limit_memory(example::Program& program, hta::Context& ctx, const Settings& settings,
-                  const tce::Basis& basis) {
+hta::TensorLimits limit_memory(example::Program& program, hta::Context& ctx,
+                               const Settings& settings, const tce::Basis& basis) {
   const tce::MemoryNeed need(ctx, basis, settings.method);
   const std::int64_t budget = settings.max_memory > 0 ? settings.max_memory : need.usual();
   if (budget < need.least()) {
@@ -49,6 +49,7 @@ void limit_memory(example::Program& program, hta::Context& ctx, const Settings& 
   hta::TensorLimits limits = need.limits(budget);
   if (settings.no_reuse) limits.reuse_bytes = 0;
   hta::set_tensor_limits(ctx, limits);
+  return limits;
 }
 
 void check_method(const Settings& settings, const tce::Orbitals& orbitals,
@@ -95,6 +96,7 @@ tce::Reference choose_reference(example::Program& program, const Settings& setti
 
 struct Problem {
   tce::Reference reference;
+  hta::TensorLimits limits;
   std::unique_ptr<tce::Hamiltonian> hamiltonian;
 };
 
@@ -106,8 +108,8 @@ Problem load(example::Program& program, hta::Context& ctx, const Settings& setti
   const std::int64_t tile = program.tile(std::clamp(file.orbitals() / 6, 12, 20));
   tce::Basis basis(orbitals, reference.filled(), reference.frozen(), tile);
   if (settings.spin_orbitals) basis = basis.spin_orbitals();
-  limit_memory(program, ctx, settings, basis);
-  return {reference, std::make_unique<tce::Hamiltonian>(ctx, file, orbitals, basis)};
+  return {reference, limit_memory(program, ctx, settings, basis),
+          std::make_unique<tce::Hamiltonian>(ctx, file, orbitals, basis)};
 }
 
 /// Over all ranks, which have just waited.
@@ -126,12 +128,14 @@ struct Outcome {
   }
 };
 
-void add_triples(example::Program& program, tce::Hamiltonian& hamiltonian, const tce::Amplitudes& t,
+void add_triples(example::Program& program, const Problem& problem, const tce::Amplitudes& t,
                  Outcome& outcome) {
-  t.singles.context().wait();
+  // They make no blocks, and gain from keeping other ranks' tiles.
+  const auto [reuse, transit] = problem.limits;
+  hta::set_tensor_limits(t.singles.context(), {.reuse_bytes = 0, .transit_bytes = reuse + transit});
   const auto start = std::chrono::steady_clock::now();
   outcome.triples_energy = tce::triples_energy(
-      hamiltonian, t, [&program](double done) { program.progress("triples", done); });
+      *problem.hamiltonian, t, [&program](double done) { program.progress("triples", done); });
   t.singles.context().wait();
   outcome.triples_seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -166,7 +170,7 @@ bool run(example::Program& program, hta::Context& ctx, const Settings& settings,
     t.emplace(tce::Amplitudes{std::move(solver->singles()), std::move(solver->doubles())});
     solver.reset();
     has_triples = settings.method == "ccsd-t" && (dry || outcome.converged());
-    if (has_triples) add_triples(program, hamiltonian, *t, outcome);
+    if (has_triples) add_triples(program, problem, *t, outcome);
   });
 
   const double energy = last.energy + outcome.triples_energy;

@@ -16,14 +16,15 @@ inline constexpr hta::index_t mebibyte = 1 << 20;
 /// A rank's memory, estimated before any of it is allocated.
 class MemoryNeed {
  public:
-  MemoryNeed(const hta::Context& ctx, const Basis& basis, const std::string& method) {
+  MemoryNeed(const hta::Context& ctx, const Basis& basis, const std::string& method)
+      : alone_(ctx.ranks() == 1) {
     const auto bytes = [&](const char* labels) {
       return Tensor<4>::bytes_per_rank(ctx, spaces_of<4>(basis, labels),
                                        options_of(basis, labels, usual_exchange(basis)));
     };
     const bool spatial = basis.spins() == Spins::summed;
     const hta::index_t doubles = bytes("ijab");
-    hta::index_t solver = (spatial ? 3 : 2) * doubles + 2 * Diis::depth * doubles;
+    hta::index_t solver = (spatial ? 3 : 2) * doubles + 3 * Diis::depth * doubles / 2;
     if (method != "mp2") solver += 2 * doubles + bytes("mnij") + bytes("mbij");
     if (method.starts_with("ccsd"))
       solver += (spatial ? 2 : 1) * (doubles + bytes("mbej")) + bytes("mnej");
@@ -38,15 +39,18 @@ class MemoryNeed {
 
   hta::index_t least() const { return fixed_ + tensors_ + least_transit; }
 
+  /// Without --max-memory. A block that is made again costs little, unless it must also travel
+  /// again.
+  hta::index_t usual() const {
+    return least() + (alone_ ? 2 * mebibyte : std::max(3 * tensors_ / 2, 80 * mebibyte));
+  }
+
   /// Shares out what `budget` leaves beyond the least.
   hta::TensorLimits limits(hta::index_t budget) const {
     const hta::index_t spare = budget - least();
-    const hta::index_t transit = std::min(spare - spare / 4, 56 * mebibyte);
+    const hta::index_t transit = alone_ ? 0 : std::min(spare / 3, 56 * mebibyte);
     return {.reuse_bytes = spare - transit, .transit_bytes = least_transit + transit};
   }
-
-  /// Without --max-memory.
-  hta::index_t usual() const { return least() + std::max(tensors_, 80 * mebibyte); }
 
  private:
   static constexpr hta::index_t least_transit = 8 * mebibyte;
@@ -79,6 +83,7 @@ class MemoryNeed {
            hta::index_t{sizeof(double)};
   }
 
+  bool alone_;
   hta::index_t tensors_ = 0;
   hta::index_t fixed_ = 0;  ///< The program, MPI, the plans, and each thread's packed matrices.
 };

@@ -25,7 +25,8 @@ class Solver {
       : equations_(choose_equations(ctx, hamiltonian)),
         method_(std::move(method)),
         occupied_(hamiltonian.orbital_energies("ij")),
-        virtual_(hamiltonian.orbital_energies("ab")) {
+        virtual_(hamiltonian.orbital_energies("ab")),
+        diis_(hamiltonian.basis) {
     if (Equations* spatial = std::get_if<Equations>(&equations_)) spatial->start();
   }
 
@@ -35,8 +36,8 @@ class Solver {
       return x.R;
     };
     Symbol& R = std::visit(residuals, equations_);
-    const Tensor<2>& r1 = R.tensor<2>("ia");
-    const Tensor<4>& r2 = R.tensor<4>("ijab");
+    Tensor<2>& r1 = R.tensor<2>("ia");
+    Tensor<4>& r2 = R.tensor<4>("ijab");
     const auto norm1 = hta::norm2(r1);
     const auto norm2 = hta::norm2(r2);
 
@@ -46,10 +47,9 @@ class Solver {
     const auto step2 = [=](hta::Index<4> x, double r) {
       return r / (o[x[0]] + o[x[1]] - v[x[2]] - v[x[3]]);
     };
-    Amplitudes& step = diis_.next_step(singles(), doubles());
-    hta::generate(step.singles, step1, r1);
-    hta::generate(step.doubles, step2, r2);
-    diis_.advance(singles(), doubles());
+    hta::generate(r1, step1, r1);
+    hta::generate(r2, step2, r2);
+    diis_.advance(singles(), doubles(), r1, r2);
 
     const double energy = std::visit([](auto& x) { return x.energy(); }, equations_).get();
     return {std::hypot(norm1.get(), norm2.get()), energy};

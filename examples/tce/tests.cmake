@@ -16,6 +16,39 @@ hta_add_program_test(tce.frozen PROGRAM hta-tce ARGS ${data}/h2o_cc-pvdz.fcidump
   EXPECT scf_energy -76.0267720636 -76.0267720436 correlation_energy -0.2112326692 -0.2112326492)
 hta_add_program_test(tce.no_reuse PROGRAM hta-tce ARGS ${water} --no-reuse --max-memory 128M ON 2
   EXPECT ${water_ccsd} blocks_reused 0 0 peak_rss_bytes 1 134217728)
+hta_add_program_test(tce.spin_orbitals.cc2 PROGRAM hta-tce ARGS ${water} --method cc2 --spin-orbitals
+  ON serial 3 EXPECT correlation_energy -0.0356687804 -0.0356687604)
+foreach(equations "" --spin-orbitals)
+  hta_add_program_test(tce.triples${equations} PROGRAM hta-tce
+    ARGS ${data}/h2o_6-31g.fcidump --method ccsd-t --tile 3 ${equations}
+    EXPECT correlation_energy -0.1363753694 -0.1363753494 triples_energy -0.00099587 -0.00099585)
+endforeach()
+hta_add_program_test(tce.triples.cc-pvdz PROGRAM hta-tce ARGS ${data}/h2o_cc-pvdz.fcidump --method ccsd-t
+  ON tbb EXPECT triples_energy -0.0030587174 -0.0030586974)
+
+# Open shells. O2's orbitals are grouped by irrep, and its files have no orbital energies.
+set(uhf "${data}/nh2_uhf_6-31g.fcidump")
+set(rohf "${data}/nh2_rohf_6-31g.fcidump")
+hta_add_program_test(tce.uhf PROGRAM hta-tce ARGS ${uhf} --method ccsd-t --tile 4
+  EXPECT scf_energy -55.5322175784 -55.5322175584 correlation_energy -0.1026066686 -0.1026066486
+         triples_energy -0.0009234045 -0.0009233845 occupied_beta matches "^1,2,3,4$")
+hta_add_program_test(tce.rohf PROGRAM hta-tce ARGS ${rohf} --occupied 1-5/1-4 ON tbb 3
+  EXPECT scf_energy -55.5301212625 -55.5301212425 correlation_energy -0.1037873731 -0.1037873531)
+hta_add_program_test(tce.o2_uhf PROGRAM hta-tce ARGS ${data}/o2_uhf.fcidump --method ccsd-t --frozen 1
+  ON serial 2 EXPECT scf_energy -147.6334527434 -147.6334527234
+  correlation_energy -0.1067644533 -0.1067644333)
+hta_add_program_test(tce.o2_uhf.mp2 PROGRAM hta-tce ARGS ${data}/o2_uhf.fcidump --method mp2 ON serial
+  EXPECT correlation_energy -0.0944017143 -0.0944016943)
+hta_add_program_test(tce.o2_rohf PROGRAM hta-tce ARGS ${data}/o2_rohf.fcidump --frozen 1 ON serial
+  EXPECT scf_energy -147.6316552966 -147.6316552766 correlation_energy -0.107875019 -0.107874999
+         occupied_beta matches "^1,2,3,6,7,9,10$")
+hta_add_failure_test(tce.rohf.triples PROGRAM hta-tce ARGS ${rohf} --method ccsd-t
+  EXIT 2 MESSAGE "this file is ROHF" ON tbb)
+hta_add_failure_test(tce.rohf.one_list PROGRAM hta-tce ARGS ${rohf} --occupied 1-5
+  EXIT 2 MESSAGE "a list for each spin" ON tbb)
+hta_add_failure_test(tce.triples.localised PROGRAM hta-tce ARGS ${data}/h2o_boys.fcidump --method ccsd-t
+  EXIT 2 MESSAGE "needs canonical orbitals" ON tbb)
+
 # It converges in the last of these iterations.
 hta_add_dry_run_test(tce.dry PROGRAM hta-tce ARGS ${water} --tile 2 --max-iterations 14 ON 3)
 # Orbitals grouped by irrep, labels from 0, D exponents, repeated integrals and CRLF.
@@ -39,9 +72,13 @@ function(refuse source name pattern replacement message)
   hta_add_failure_test(tce.${name} PROGRAM hta-tce ARGS ${edited} EXIT 2 MESSAGE "${message}" ${ARGN})
 endfunction()
 
-refuse(${water} flagged_uhf "ISYM=1" "UHF=.TRUE." "unrestricted" ON tbb)
+refuse(${water} flagged_uhf "ISYM=1" "UHF=.TRUE." "not in Molpro's layout" ON tbb)
 refuse(${water} spin_orbitals " 7 7 7 7" " 8 8 7 7" "orbital 8 .* unrestricted" ON tbb)
-refuse(${water} triplet "MS2=0" "MS2=2" "open-shell" ON tbb)
+refuse(${uhf} unflagged_uhf "IUHF=1," "" "second 0 0 0 0 line.* unrestricted" ON tbb)
+refuse(${uhf} cut_uhf "(\n0.0 0 0 0 0\n).*" "\\1" "truncated.* section 2 of 5" ON tbb)
+refuse(${water} triplet "MS2=0" "MS2=2" "not restricted Hartree-Fock" ON tbb)
+refuse(${water} odd_spin "MS2=0" "MS2=1" "MS2=1 does not fit NELEC=10" ON tbb)
+refuse(${water} open_singlet "ISYM=1" "ISYM=2" "open-shell singlets" ON tbb)
 refuse(${water} complex "\n(4.7445[0-9]*)" "\n(\\1,0.0)" "complex" ON tbb)
 refuse(${water} truncated " 7 7 7 7\n.*" " 7 7 7 7\n" "truncated")
 refuse(${water} malformed "-0.4166568880735" "-0.41x" "line 6: the integral '-0.41x'" ON tbb)
@@ -108,8 +145,6 @@ refuse_b3lyp(twice "2 is named twice" --occupied 1-4,2)
 refuse_b3lyp(too_few "fills 5 orbitals, not 4" --occupied 1-4)
 refuse_b3lyp(cc2 "needs a Hartree-Fock reference" --occupied 1-5 --method cc2)
 
-hta_add_test(tce.address_limit program
-  "${CMAKE_CURRENT_SOURCE_DIR}/check_address_limit" $<TARGET_FILE:hta-tce> "${water}")
 hta_add_failure_test(tce.frozen_count PROGRAM hta-tce ARGS ${water} --frozen 6
   EXIT 2 MESSAGE "5 occupied" ON tbb)
 hta_add_failure_test(tce.memory PROGRAM hta-tce ARGS ${water} --max-memory 1M
@@ -165,8 +200,8 @@ if(EXISTS "${samples}")
   check_sample(h2o_sto2g_qchem -0.049524598 -0.049524578)
   check_sample(h2_molpro -0.024872886 -0.024872866)
   check_sample(h2o_cas_openmolcas -0.034028787 -0.034028767)
-  foreach(name uhf_blocks_molpro oh_uhf_unflagged_qiskit)
-    hta_add_failure_test(tce.${name} PROGRAM hta-tce ARGS ${samples}/${name}.fcidump
-      EXIT 2 MESSAGE "unrestricted" ON tbb)
-  endforeach()
+  hta_add_program_test(tce.uhf_blocks_molpro PROGRAM hta-tce ARGS ${samples}/uhf_blocks_molpro.fcidump
+    ON serial EXPECT occupied matches "^1,2$" occupied_beta matches "^1$")
+  hta_add_failure_test(tce.oh_uhf_unflagged_qiskit PROGRAM hta-tce
+    ARGS ${samples}/oh_uhf_unflagged_qiskit.fcidump EXIT 2 MESSAGE "unrestricted" ON tbb)
 endif()

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <type_traits>
 #include <vector>
 
+#include "hta/core/pack.hpp"
 #include "hta/tensor/symmetry.hpp"
 
 namespace hta::detail {
@@ -60,11 +63,21 @@ class MoveOffsets {
     fill(layers_, move, 0, move.rows);
     fill(rows_, move, move.rows, move.columns);
     fill(columns_, move, move.columns, end);
+    span_ = 1;
+    for (int d = 0; d < move.end; ++d) span_ += index_t{move.extents[d] - 1} * move.strides[d];
   }
 
   /// Calls `pair(patch element, tile element)` for every element of the move last tabulated.
   template <class Dense, class Stored, class Pair>
   void visit(Dense* buffer, const DensePatch& patch, Stored* tile, Pair pair) const {
+    // The processor cannot foresee a permuted walk, so a tile that fits the second-level cache is
+    // asked for whole.
+    constexpr index_t line = 64 / sizeof(Stored);
+    constexpr index_t cached_lines = 8192;
+    if (span_ <=
+        std::min(cached_lines * line, 4 * std::ssize(rows_) * std::ssize(columns_) * run_)) {
+      for (index_t k = 0; k < span_; k += line) __builtin_prefetch(tile + k, 0, 2);
+    }
     Dense* layer = buffer + patch.offset;
     for (std::size_t l = 0; l < layers_.size(); ++l) {
       Dense* row = layer + static_cast<index_t>(l) * patch.layer_stride;
@@ -104,7 +117,23 @@ class MoveOffsets {
                                         Pair pair) const {
     const int run = run_;
     if (run == 1) {
+#pragma GCC unroll 4
       for (const int column : columns_) pair(*row++, tile[column]);
+      return;
+    }
+    using T = std::remove_const_t<Dense>;
+    if constexpr (has_lane_masks && std::floating_point<T>) {
+      for (const int column : columns_) {
+        for (int k = 0; k < run; k += Pack<T>::lanes) {
+          const int lanes = std::min(run - k, Pack<T>::lanes);
+          Pack<T> dense = load_pack(row + k, lanes);
+          Pack<T> stored = load_pack(tile + column + k, lanes);
+          pair(dense, stored);
+          if constexpr (!std::is_const_v<Dense>) store_pack(row + k, dense, lanes);
+          if constexpr (!std::is_const_v<Stored>) store_pack(tile + column + k, stored, lanes);
+        }
+        row += run;
+      }
       return;
     }
     for (const int column : columns_) {
@@ -117,6 +146,7 @@ class MoveOffsets {
   std::vector<int> rows_;
   std::vector<int> columns_;
   int run_ = 1;
+  index_t span_ = 0;  ///< From the first element of the tile to the last that is walked.
 };
 
 /// patch = weight tile, or += if the move adds. Layers with a stride of 0 are summed.
@@ -124,9 +154,9 @@ template <class T>
 void gather_block(const BlockMove& move, T weight, const T* tile, T* buffer, MoveOffsets& offsets) {
   offsets.tabulate(move);
   if (move.adds) {
-    offsets.visit(buffer, move.patch, tile, [weight](T& to, T from) { to += weight * from; });
+    offsets.visit(buffer, move.patch, tile, [weight](auto& to, auto from) { to += weight * from; });
   } else {
-    offsets.visit(buffer, move.patch, tile, [weight](T& to, T from) { to = weight * from; });
+    offsets.visit(buffer, move.patch, tile, [weight](auto& to, auto from) { to = weight * from; });
   }
 }
 
@@ -135,7 +165,7 @@ template <class T>
 void scatter_block(const BlockMove& move, T weight, const T* buffer, T* tile,
                    MoveOffsets& offsets) {
   offsets.tabulate(move);
-  offsets.visit(buffer, move.patch, tile, [weight](T from, T& to) { to += weight * from; });
+  offsets.visit(buffer, move.patch, tile, [weight](auto from, auto& to) { to += weight * from; });
 }
 
 }  // namespace hta::detail
