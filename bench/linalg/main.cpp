@@ -8,6 +8,7 @@
 
 #include "common/program.hpp"
 #include "peers.hpp"
+#include "tall.hpp"
 
 namespace {
 
@@ -15,10 +16,13 @@ struct Settings {
   std::string operation = "lu";
   std::string side = "hta";
   std::int64_t size = 2048;
+  std::int64_t columns = 64;
+  std::int64_t sides = 1;
   std::int64_t repeats = 5;
   std::int64_t peer_block = 96;
 
   bool product() const { return operation == "matmul"; }
+  bool qr() const { return operation == "qr"; }
   bool cholesky() const { return operation == "cholesky"; }
 };
 
@@ -48,6 +52,14 @@ double time_ours(example::Program& program, hta::Context& ctx, const Settings& s
       C = hta::matmul(A, A);
     } else if (settings.cholesky()) {
       hta::cholesky(A);
+    } else if (settings.qr()) {
+      // As geqrf, it leaves Q as reflectors.
+      const auto R = hta::detail::zero_system<double>(runtime_of(ctx), n, n);
+      const hta::detail::Householder<double> factors(
+          hta::detail::matrix_of(A), nullptr, hta::detail::matrix_of(R),
+          hta::detail::QrLeaves::of(n, sizeof(double)), "column");
+    } else if (settings.side == "tournament") {
+      hta::lu_factor(A, hta::Pivoting::tournament);
     } else if (settings.side == "mixed") {
       hta::solve_mixed(A, C);
     } else {
@@ -66,8 +78,23 @@ double time_peer(example::Program& program, const Settings& settings) {
   };
   program.report("peer_block", settings.peer_block);
   return median_seconds(program, settings.repeats, prepare, [&] {
-    settings.product() ? peer.matmul() : settings.cholesky() ? peer.cholesky() : peer.lu();
+    settings.product()    ? peer.matmul()
+    : settings.cholesky() ? peer.cholesky()
+    : settings.qr()       ? peer.qr()
+                          : peer.lu();
   });
+}
+
+double time_tall(example::Program& program, hta::Context& ctx, const Settings& settings) {
+  const tall::Problem problem{settings.operation, settings.size, settings.columns, settings.sides};
+  if (settings.side == "peer") {
+    tall::Peer peer(problem);
+    return median_seconds(
+        program, settings.repeats, [&] { peer.prepare(); }, [&] { peer.run(); });
+  }
+  tall::Ours ours(ctx, problem);
+  return median_seconds(
+      program, settings.repeats, [] {}, [&] { ours.run(); });
 }
 
 }  // namespace
@@ -75,22 +102,35 @@ double time_peer(example::Program& program, const Settings& settings) {
 int main(int argc, char** argv) {
   example::Program program("bench-linalg", "Times a dense algorithm, ours or the peer's.");
   Settings settings;
-  program.choice("OPERATION", settings.operation, {"lu", "cholesky", "matmul"}, "What to time");
-  program.choice("--side", settings.side, {"hta", "mixed", "peer", "plain-peer"},
-                 "Ours; our whole mixed solve; OpenBLAS, or on ranks ScaLAPACK; or those without "
+  program.choice("OPERATION", settings.operation,
+                 {"lu", "cholesky", "matmul", "qr", "lstsq", "svd", "apply", "project"},
+                 "What to time; the last four are of a tall matrix");
+  program.choice("--side", settings.side, {"hta", "tournament", "mixed", "peer", "plain-peer"},
+                 "Ours; our tournament LU; our whole mixed solve; OpenBLAS, or on ranks ScaLAPACK; "
+                 "or those without "
                  "huge pages and padding");
   program.option("--size", settings.size, "Rows of the matrix");
+  program.option("--columns", settings.columns, "Columns of a tall matrix");
+  program.option("--sides", settings.sides, "Columns of the thin matrix beside it");
   program.option("--repeats", settings.repeats, "Runs to take the median of");
   program.option("--peer-block", settings.peer_block, "ScaLAPACK's block size");
   return program.run(argc, argv, [&](hta::Context& ctx) {
-    if (settings.side == "mixed" && settings.operation != "lu") {
-      hta::detail::fail("--side mixed is for lu only");
+    if ((settings.side == "mixed" || settings.side == "tournament") && settings.operation != "lu") {
+      hta::detail::fail("--side ", settings.side, " is for lu only");
     }
     const auto n = static_cast<double>(settings.size);
+    if (tall::has(settings.operation)) {
+      if (settings.columns > settings.size) hta::detail::fail("--columns is more than --size");
+      program.require_memory(
+          3 * n * static_cast<double>(settings.columns + settings.sides) * sizeof(double),
+          "this size");
+      program.report("seconds", time_tall(program, ctx, settings));
+      return true;
+    }
     program.require_memory(2 * n * n * sizeof(double), "this size");
     const double seconds = settings.side.ends_with("peer") ? time_peer(program, settings)
                                                            : time_ours(program, ctx, settings);
-    const double thirds = settings.product() ? 6 : settings.cholesky() ? 1 : 2;
+    const double thirds = settings.product() ? 6 : settings.cholesky() ? 1 : settings.qr() ? 4 : 2;
     program.report("seconds", seconds);
     program.report("gflops", thirds / 3 * n * n * n / seconds / 1e9);
     return true;

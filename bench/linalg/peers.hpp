@@ -14,6 +14,20 @@
 
 namespace peers {
 
+struct Free {
+  void operator()(double* memory) const { std::free(memory); }
+};
+using Memory = std::unique_ptr<double[], Free>;
+
+inline Memory allocate(hta::index_t count, bool huge_pages) {
+  constexpr hta::index_t huge_page = 2 << 20;
+  const auto bytes = hta::detail::round_up(8 * count, huge_page);
+  Memory memory(static_cast<double*>(std::aligned_alloc(huge_page, bytes)));
+  if (!memory) throw std::bad_alloc();
+  if (huge_pages) madvise(memory.get(), bytes, MADV_HUGEPAGE);
+  return memory;
+}
+
 /// LAPACK on one rank's threads, or ScaLAPACK on several ranks, with the matrices that we factor.
 class Peer {
  public:
@@ -66,6 +80,21 @@ class Peer {
     if (info != 0) hta::detail::fail("the peer's Cholesky failed with info ", info);
   }
 
+  void qr() {
+    std::vector<double> tau(n_);
+    const int size = 512 * (n_ + 512);
+    const Memory work = peers::allocate(size, tuned_);
+    int info = 0;
+    if (grid_) {
+      pdgeqrf_(&n_, &n_, a_.get(), &one, &one, descriptor_.data(), tau.data(), work.get(), &size,
+               &info);
+    } else {
+      info = LAPACKE_dgeqrf_work(LAPACK_COL_MAJOR, n_, n_, a_.get(), leading_, tau.data(),
+                                 work.get(), size);
+    }
+    if (info != 0) hta::detail::fail("the peer's QR failed with info ", info);
+  }
+
   void matmul() {
     const double alpha = 1;
     const double beta = 0;
@@ -80,21 +109,10 @@ class Peer {
   }
 
  private:
-  struct Free {
-    void operator()(double* memory) const { std::free(memory); }
-  };
-  using Memory = std::unique_ptr<double[], Free>;
-
   static constexpr int one = 1;
 
   Memory allocate() const {
-    constexpr hta::index_t huge_page = 2 << 20;
-    const auto bytes =
-        hta::detail::round_up(8 * (hta::index_t{columns_} + 1) * leading_, huge_page);
-    Memory memory(static_cast<double*>(std::aligned_alloc(huge_page, bytes)));
-    if (!memory) throw std::bad_alloc();
-    if (tuned_) madvise(memory.get(), bytes, MADV_HUGEPAGE);
-    return memory;
+    return peers::allocate((hta::index_t{columns_} + 1) * leading_, tuned_);
   }
 
   int n_;

@@ -14,12 +14,23 @@ hta_add_program_test(lu.cholesky PROGRAM hta-lu ARGS --size 211 --tile 32 --chol
 hta_add_program_test(lu.mixed PROGRAM hta-lu ARGS --size 211 --tile 32 --mixed ON tbb 3
   EXPECT forward_error 0 1e-10 iterations 2 6)
 
+hta_add_program_test(lu.tournament PROGRAM hta-lu ARGS --size 211 --tile 8 --tournament
+  EXPECT residual 0 16 forward_error 0 1e-10 growth 2 100)
+hta_add_program_test(lu.qr PROGRAM hta-lu ARGS --size 300 --qr ON tbb 3 EXPECT forward_error 0 1e-10)
+hta_add_program_test(lu.qr.tall PROGRAM hta-lu ARGS ${data}/line.mtx --rhs ${data}/line_values.mtx --qr
+  --tile 1 ON tbb 2 EXPECT residual_norm 1.999999999999 2.000000000001 columns 2 2)
+hta_add_program_test(lu.qr.complex PROGRAM hta-lu ARGS ${data}/sides.mtx --qr ON tbb
+  EXPECT forward_error 0 1e-13)
+
 hta_add_program_test(lu.sparse PROGRAM hta-lu ARGS ${data}/small.mtx --tile 1 --sparse ON tbb 3
   EXPECT forward_error 0 1e-13)
 
 hta_add_program_test(lu.recovery PROGRAM hta-lu-recovery ARGS --tile 16 ON tbb 6 EXPECT retries 1 1)
 
 hta_add_dry_run_test(lu.dry PROGRAM hta-lu ARGS --size 384 --tile 32 ON 2 6
+  EXPECT bytes_sent 95 105)
+
+hta_add_dry_run_test(lu.tournament.dry PROGRAM hta-lu ARGS --size 384 --tile 32 --tournament ON 6
   EXPECT bytes_sent 95 105)
 
 function(lu_fails name code message)
@@ -61,6 +72,10 @@ if(EXISTS "${HTA_SAMPLES_DIR}/mtx")
     ON tbb 6)
   hta_add_program_test(lu.sparse.gr_30_30 PROGRAM hta-lu ARGS ${samples}/gr_30_30.mtx --tile 30 --sparse
     --cholesky ON tbb 3 EXPECT stored_bytes 600000 700000 forward_error 0 1e-12)
+  hta_add_program_test(lu.tournament.west0479 PROGRAM hta-lu ARGS ${samples}/west0479.mtx --tile 16
+    --tournament --sparse ON tbb 6)
+  hta_add_program_test(lu.qr.lp_e226 PROGRAM hta-lu ARGS ${samples}/lp_e226.mtx --qr ON tbb 2
+    EXPECT residual_norm 0 1e-9)
   lu_fails(plsk1919 1 "singular" ${samples}/plsk1919.mtx ON tbb)
   lu_fails(plsk1919.mixed 1 "singular" ${samples}/plsk1919.mtx --mixed ON tbb)
 endif()

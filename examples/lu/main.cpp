@@ -9,6 +9,7 @@
 #include "common/digest.hpp"
 #include "common/program.hpp"
 #include "common/tuning.hpp"
+#include "lu/least_squares.hpp"
 #include "lu/problem.hpp"
 #include "lu/tiled_lu.hpp"
 #include "lu/verify.hpp"
@@ -16,13 +17,27 @@
 namespace lu {
 namespace {
 
-/// A tile's own records, and those of its task in one step.
-constexpr double bytes_per_tile = 2048;
-
 struct Outcome {
   double seconds = 0;
   double rcond = 0;
 };
+
+/// The largest magnitude in A, or in its upper triangle.
+template <class T>
+double largest(const hta::HTA<T, 2>& A, bool upper) {
+  const auto of_leaf = [upper](hta::Tile<const T, 2> a) {
+    double most = 0;
+    for (index_t i = 0; i < a.extent(0); ++i) {
+      const index_t diagonal = a.origin()[0] + i - a.origin()[1];
+      for (index_t j = upper ? std::max<index_t>(diagonal, 0) : 0; j < a.extent(1); ++j)
+        most = std::max(most, std::abs(a(i, j)));
+    }
+    return most;
+  };
+  if (A.size() == 0) return 1;
+  const auto larger = [](double x, double y) { return std::max(x, y); };
+  return hta::map_reduce(0.0, larger, of_leaf, hta::in(A)).get();
+}
 
 /// Overwrites X, the right sides, with the solution, and A with whatever the method leaves.
 template <class T>
@@ -49,6 +64,12 @@ Outcome solve(example::Program& program, const Settings& settings, hta::HTA<T, 2
   if (settings.cholesky) {
     outcome.seconds = program.timed([&] { hta::cholesky(A, on_columns); });
     hta::cholesky_solve(A, X);
+  } else if (settings.qr) {
+    std::optional<hta::QrFactors<T>> factors;
+    outcome.seconds = program.timed([&] { factors = hta::qr(A); });
+    X = hta::matmul(hta::conj(hta::transpose(factors->Q)), X);
+    X = hta::mldivide(factors->R.ut(), X);
+    A = factors->R;
   } else if (settings.no_pivot) {
     const auto on_step = [&](index_t steps) { progress(steps, A.tiles()[0]); };
     outcome.seconds = program.timed([&] { tiled_lu(A, on_step); });
@@ -56,7 +77,10 @@ Outcome solve(example::Program& program, const Settings& settings, hta::HTA<T, 2
     X = hta::mldivide(A.ut(), X);
   } else {
     std::optional<hta::HTA<index_t, 1>> pivots;
-    outcome.seconds = program.timed([&] { pivots = hta::lu_factor(A, on_columns); });
+    const auto pivoting = settings.tournament ? hta::Pivoting::tournament : hta::Pivoting::partial;
+    const double before = settings.sparse ? 0 : largest(A, false);
+    outcome.seconds = program.timed([&] { pivots = hta::lu_factor(A, pivoting, on_columns); });
+    if (!settings.sparse) program.report("growth", largest(A, true) / before);
     hta::lu_solve(A, *pivots, X);
   }
   hta::scale_rows(X, scaling.columns);
@@ -90,12 +114,13 @@ template <class T>
 void run(example::Program& program, hta::Context& ctx, const Settings& settings,
          const Dimensions& dimensions, index_t given) {
   const index_t n = dimensions.size;
+  if (dimensions.columns != n) return fit<T>(program, ctx, settings, dimensions, given);
   const auto size = static_cast<double>(n);
   const double sides = 5 * static_cast<double>(dimensions.right_sides);
   const double records =
       given > 0 || settings.sparse ? bytes_per_tile / std::pow(given > 0 ? given : 256, 2) : 0;
   // How much of a sparse matrix fills in is known only afterwards.
-  const double columns = settings.sparse ? 0 : (settings.mixed ? 2 : 1) * size;
+  const double columns = settings.sparse ? 0 : (settings.qr ? 4 : settings.mixed ? 2 : 1) * size;
   program.require_memory(
       size * ((columns + sides) * sizeof(T) + (std::max(columns, size) + sides) * records),
       example::format("a system of size %" PRId64, n) +
@@ -114,7 +139,10 @@ void run(example::Program& program, hta::Context& ctx, const Settings& settings,
   if (settings.sparse) program.report("stored_bytes", hta::stored_bytes(A).get());
   load_matrix(settings, A);
   const Errors errors = measure_errors(A, X, B, rcond);
-  const double operations = (settings.cholesky ? 1 : 2) * (dimensions.complex ? 4 : 1) / 3.0;
+  const double operations = (settings.cholesky ? 1
+                             : settings.qr     ? 8
+                                               : 2) *
+                            (dimensions.complex ? 4 : 1) / 3.0;
   if (!settings.sparse) program.report("gflops", operations * size * size * size / seconds / 1e9);
   program.report("residual", errors.residual);
   program.report("rcond", rcond);
@@ -140,12 +168,16 @@ int main(int argc, char** argv) {
   program.flag("--cholesky", settings.cholesky, "Cholesky, for a positive definite matrix");
   program.flag("--mixed", settings.mixed, "Factor in single precision and refine");
   program.flag("--sparse", settings.sparse, "Neither store nor multiply tiles of zeros");
+  program.flag("--tournament", settings.tournament, "LU with tournament pivoting");
+  program.flag("--qr", settings.qr, "QR; least squares if the matrix is tall, least norm if wide");
   example::Tuning tuning(program, {"--tile"});
   program.exclude("FILE", "--size");
-  program.exclude("--no-pivot", "--cholesky");
-  program.exclude("--no-pivot", "--mixed");
-  program.exclude("--cholesky", "--mixed");
+  const char* const methods[] = {"--no-pivot", "--cholesky", "--mixed", "--tournament", "--qr"};
+  for (std::size_t k = 0; k < std::size(methods); ++k) {
+    for (std::size_t l = 0; l < k; ++l) program.exclude(methods[l], methods[k]);
+  }
   program.exclude("--sparse", "--mixed");
+  program.exclude("--sparse", "--qr");
   return program.run(argc, argv, [&](hta::Context& ctx) {
     const lu::Dimensions dimensions = lu::inspect(ctx, settings);
     const auto run = dimensions.complex ? lu::run<std::complex<double>> : lu::run<double>;

@@ -25,6 +25,9 @@ hta::HTA<T, 2> cyclic_matrix(hta::Context& ctx, const hta::Index<2>& shape, hta:
 
 using hta::index_t;
 
+/// A tile's own records, and those of its task in one step.
+inline constexpr double bytes_per_tile = 2048;
+
 struct Settings {
   std::string matrix_file{};
   std::string rhs_file{};
@@ -34,6 +37,8 @@ struct Settings {
   bool cholesky = false;
   bool mixed = false;
   bool sparse = false;
+  bool tournament = false;
+  bool qr = false;
 };
 
 struct Dimensions {
@@ -42,6 +47,8 @@ struct Dimensions {
   bool complex = false;
   /// Whether the one right side is a row in its file.
   bool row_side = false;
+  /// `size` counts the rows. Only --qr takes another number of columns.
+  index_t columns = size;
 };
 
 /// Reads only the files' headers, and refuses what cannot be solved or saved before any work.
@@ -49,11 +56,11 @@ inline Dimensions inspect(hta::Context& ctx, const Settings& settings) {
   Dimensions found{settings.size};
   if (!settings.matrix_file.empty()) {
     const auto [shape, is_complex] = hta::matrix_market_info(ctx, settings.matrix_file);
-    found = {.size = shape[0], .complex = is_complex};
-    if (shape[1] != shape[0]) {
-      throw std::invalid_argument(example::format("%s is not square: %" PRId64 " x %" PRId64,
-                                                  settings.matrix_file.c_str(), shape[0],
-                                                  shape[1]));
+    found = {.size = shape[0], .complex = is_complex, .columns = shape[1]};
+    if (shape[1] != shape[0] && !settings.qr) {
+      throw std::invalid_argument(
+          example::format("%s is not square: %" PRId64 " x %" PRId64 "; --qr takes any shape",
+                          settings.matrix_file.c_str(), shape[0], shape[1]));
     }
   } else if (settings.size == 0) {
     throw std::invalid_argument("give a Matrix Market file or --size");
@@ -101,7 +108,7 @@ template <class T>
 void load_right_sides(const Settings& settings, const Dimensions& dimensions,
                       const hta::HTA<T, 2>& A, hta::HTA<T, 2>& B) {
   if (settings.rhs_file.empty()) {
-    auto ones = hta::like(B);
+    hta::HTA<T, 2> ones(B.context(), {A.shape()[1], B.shape()[1]});
     ones = 1;
     B = hta::matmul(A, ones);
   } else if (dimensions.row_side) {

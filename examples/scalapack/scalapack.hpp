@@ -17,6 +17,8 @@ void pdgetrf_(const int* m, const int* n, double* a, const int* ia, const int* j
 void pdgetrs_(const char* trans, const int* n, const int* nrhs, const double* a, const int* ia,
               const int* ja, const int* desca, const int* pivots, double* b, const int* ib,
               const int* jb, const int* descb, int* info, std::size_t trans_length);
+void pdgeqrf_(const int* m, const int* n, double* a, const int* ia, const int* ja, const int* desca,
+              double* tau, double* work, const int* lwork, int* info);
 void pdpotrf_(const char* uplo, const int* n, double* a, const int* ia, const int* ja,
               const int* desca, int* info, std::size_t uplo_length);
 void pdgemm_(const char* transa, const char* transb, const int* m, const int* n, const int* k,

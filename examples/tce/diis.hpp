@@ -19,8 +19,10 @@ class Diis {
 
   explicit Diis(const Basis& basis) : basis_(basis) {}
 
-  /// Takes the step from t, and extrapolates.
-  void advance(Tensor<2>& t1, Tensor<4>& t2, const Tensor<2>& step1, const Tensor<4>& step2) {
+  /// Takes the step from t, and extrapolates. The step's length is that over spin orbitals, of
+  /// which `measure` has the doubles' part.
+  void advance(Tensor<2>& t1, Tensor<4>& t2, const Tensor<2>& step1, const Tensor<4>& step2,
+               const Tensor<4>& measure) {
     if (std::ssize(pairs_) == depth) {
       pairs_.push_back(std::move(pairs_.front()));
       pairs_.pop_front();
@@ -31,9 +33,11 @@ class Diis {
     Pair& last = pairs_.back();
     last.reached.singles = t1 + step1;
     last.reached.doubles = t2 + step2;
-    const auto copy = [](auto /*index*/, double x) { return x; };
-    hta::generate(last.step.singles, copy, step1);
-    hta::generate(last.step.doubles, copy, step2);
+    const double spins = std::sqrt(basis_.spins() == Spins::summed ? 2.0 : 1.0);
+    hta::generate(
+        last.step.singles, [spins](hta::Index<2>, double x) { return spins * x; }, step1);
+    hta::generate(
+        last.step.doubles, [](hta::Index<4>, double x) { return x; }, measure);
     last.overlaps.clear();
     for (auto other = pairs_.rbegin(); other != pairs_.rend(); ++other) {
       last.overlaps.push_back(hta::dot(last.step.singles, other->step.singles) +

@@ -24,8 +24,8 @@ class MemoryNeed {
     };
     const bool spatial = basis.spins() == Spins::summed;
     const hta::index_t doubles = bytes("ijab");
-    hta::index_t solver = (spatial ? 3 : 2) * doubles + 3 * Diis::depth * doubles / 2;
-    if (method != "mp2") solver += 2 * doubles + bytes("mnij") + bytes("mbij");
+    hta::index_t solver = (spatial ? 4 : 2) * doubles + 3 * Diis::depth * doubles / 2;
+    if (method != "mp2") solver += (spatial ? 1 : 2) * doubles + bytes("mnij") + bytes("mbij");
     if (method.starts_with("ccsd"))
       solver += (spatial ? 2 : 1) * (doubles + bytes("mbej")) + bytes("mnej");
     // The first halves of CC2's products of three tensors.

@@ -49,7 +49,7 @@ class Solver {
     };
     hta::generate(r1, step1, r1);
     hta::generate(r2, step2, r2);
-    diis_.advance(singles(), doubles(), r1, r2);
+    diis_.advance(singles(), doubles(), r1, r2, measure(r2));
 
     const double energy = std::visit([](auto& x) { return x.energy(); }, equations_).get();
     return {std::hypot(norm1.get(), norm2.get()), energy};
@@ -64,6 +64,16 @@ class Solver {
   static AnyEquations choose_equations(hta::Context& ctx, Hamiltonian& h) {
     if (h.basis.spins() == Spins::summed) return Equations{h.f, h.v, Symbol(ctx, h.basis)};
     return SpinOrbitalEquations{h.f, h.v, Symbol(ctx, h.basis)};
+  }
+
+  /// A tensor whose 2-norm is that of the step over spin orbitals. With the spatial step's own
+  /// norm, DIIS fails on stretched N2.
+  const Tensor<4>& measure(const Tensor<4>& step) {
+    Equations* spatial = std::get_if<Equations>(&equations_);
+    if (spatial == nullptr) return step;
+    Tensor<4>& unused = spatial->u.tensor<4>("ijab");
+    unused("ijab") = (1 + std::sqrt(3.0)) * step("ijab") + (1 - std::sqrt(3.0)) * step("ijba");
+    return unused;
   }
 
   Symbol& t() {

@@ -50,7 +50,7 @@ hta_add_failure_test(tce.triples.localised PROGRAM hta-tce ARGS ${data}/h2o_boys
   EXIT 2 MESSAGE "needs canonical orbitals" ON tbb)
 
 # It converges in the last of these iterations.
-hta_add_dry_run_test(tce.dry PROGRAM hta-tce ARGS ${water} --tile 2 --max-iterations 14 ON 3)
+hta_add_dry_run_test(tce.dry PROGRAM hta-tce ARGS ${water} --tile 2 --max-iterations 13 ON 3)
 # Orbitals grouped by irrep, labels from 0, D exponents, repeated integrals and CRLF.
 hta_add_program_test(tce.by_irrep PROGRAM hta-tce ARGS ${data}/h2o_by_irrep.fcidump ON serial
   EXPECT ${water_ccsd})
@@ -167,9 +167,9 @@ set_tests_properties(tce.restart PROPERTIES FIXTURES_REQUIRED tce_saved)
 set(released "${CMAKE_CURRENT_BINARY_DIR}/released.h5")
 hta_add_test(tce.copy_released program
   "${CMAKE_COMMAND}" -E copy "${data}/h2o_sto-3g_304fa22.h5" "${released}")
-# From zero it takes 14 iterations, and here the limit leaves it 13.
+# From zero it takes 13 iterations, and here the limit leaves it 12.
 hta_add_program_test(tce.released PROGRAM hta-tce
-  ARGS ${water} --checkpoint ${released} --checkpoint-every 100 --max-iterations 17 ON serial 2
+  ARGS ${water} --checkpoint ${released} --checkpoint-every 100 --max-iterations 16 ON serial 2
   EXPECT ${water_ccsd} restarted_at 4 4)
 set_tests_properties(tce.copy_released PROPERTIES FIXTURES_SETUP tce_released)
 set_tests_properties(tce.released PROPERTIES FIXTURES_REQUIRED tce_released)

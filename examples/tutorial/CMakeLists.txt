@@ -1,5 +1,5 @@
 foreach(lesson first_array views conjugate_gradients wave own_kernel lookahead_lu cannon
-        numpy_files taylor_green)
+        numpy_files taylor_green principal_components)
   # The first is built as its readers will build it.
   if(lesson STREQUAL "first_array")
     set(form HEADER_ONLY)
@@ -15,7 +15,8 @@ foreach(lesson first_array views conjugate_gradients wave own_kernel lookahead_l
   endif()
 endforeach()
 target_link_libraries(lookahead_lu PRIVATE hta::linalg)
+target_link_libraries(principal_components PRIVATE hta::linalg)
 # Their arrays are small, and they compile in half the time. The others test optimised loops.
-foreach(lesson views wave cannon taylor_green)
+foreach(lesson views wave cannon taylor_green principal_components)
   target_compile_options(${lesson} PRIVATE -O0)
 endforeach()

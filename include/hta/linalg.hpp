@@ -9,5 +9,7 @@
 #include "hta/linalg/lu.hpp"
 #include "hta/linalg/matmul.hpp"
 #include "hta/linalg/mixed.hpp"
+#include "hta/linalg/qr.hpp"
 #include "hta/linalg/solve.hpp"
+#include "hta/linalg/spectra.hpp"
 #include "hta/linalg/triangular.hpp"

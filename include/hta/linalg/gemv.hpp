@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "hta/linalg/gemm.hpp"
+#include "hta/linalg/lean_gemm.hpp"
 
 namespace hta::detail {
 
@@ -67,7 +67,7 @@ void thin_gemm(MatrixIn<T> a, MatrixIn<T> x, MatrixRef<T> y) {
       return;
     }
   }
-  gemm(1, a, x, 0, y);
+  multiply_matrices<T>(1, a, x, false, y);
 }
 
 /// y = |a| x, with the magnitudes of a's elements, for one column.

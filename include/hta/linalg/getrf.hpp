@@ -10,11 +10,6 @@
 
 namespace hta::detail {
 
-template <class T>
-bool is_finite(T value) {
-  return std::isfinite(std::real(value)) && std::isfinite(std::imag(value));
-}
-
 /// LAPACK's measure of a pivot, |re| + |im|, as an integer in the same order. A NaN is the largest,
 /// and a search for the largest integer vectorises.
 template <class T>
@@ -66,10 +61,11 @@ class PanelLu {
     PanelLu(panel, pivots, first_column).factor_columns(0, panel.columns);
   }
 
-  /// A column stride of an odd number of cache lines, so that columns do not share cache sets.
-  static index_t padded(index_t rows) {
-    constexpr index_t line = 64 / sizeof(T);
-    return (ceil_div(rows, line) | 1) * line;
+  /// The same for finding the pivots alone. A column that has none is passed over, not an error.
+  static void select(MatrixRef<T> panel, index_t* pivots) {
+    PanelLu lu(panel, pivots, 0);
+    lu.strict_ = false;
+    lu.factor_columns(0, panel.columns);
   }
 
  private:
@@ -101,7 +97,8 @@ class PanelLu {
         std::swap(a_(j, column), a_(row, column));
       }
     }
-    check_pivot(j);
+    if (strict_) check_pivot(j);
+    if (a_(j, j) == T(0)) return;
     const index_t below = a_.rows - j - 1;
     T* multipliers = &a_(j, j) + 1;
     divide_all(multipliers, below, a_(j, j));
@@ -123,6 +120,7 @@ class PanelLu {
   MatrixRef<T> a_;
   index_t* pivots_;
   index_t first_column_;
+  bool strict_ = true;
 };
 
 }  // namespace hta::detail

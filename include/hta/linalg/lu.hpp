@@ -4,23 +4,32 @@
 
 #include "hta/linalg/arguments.hpp"
 #include "hta/linalg/pivoting.hpp"
+#include "hta/linalg/tournament.hpp"
 
 namespace hta {
+
+/// How LU chooses the rows of a panel: the largest element of each column in turn, on one rank; or
+/// by a tournament of the panel's leaves, which no rank holds whole.
+enum class Pivoting { partial, tournament };
+
 namespace detail {
 
 inline constexpr Triangle unit_lower{.lower = true, .unit = true};
 inline constexpr Triangle stored_upper{.lower = false, .unit = false};
 
-/// Right-looking LU with partial pivoting: 2 n^3 / 3 operations.
+using PanelFactorisation = Swaps (*)(const MatrixView&, index_t, const MatrixView&);
+
+/// Right-looking LU with pivoting: 2 n^3 / 3 operations.
 template <class T>
 void factor_with_pivots(const MatrixView& A, const Strips& steps, const MatrixView& pivots,
-                        const ColumnProgress& progress) {
+                        const ColumnProgress& progress,
+                        PanelFactorisation factor = factor_panel<T>) {
   const index_t n = A.extent(0);
   std::vector<Swaps> swaps;
   for (const Strip& k : steps) {
     const Interval below{k.begin, n};
     const Interval rest{k.end, n};
-    swaps.push_back(factor_panel<T>(A(below, k), k.begin, pivots.rows(k)));
+    swaps.push_back(factor(A(below, k), k.begin, pivots.rows(k)));
     swap_and_solve<T>(A(below, rest), swaps.back(), A(k, k));
     accumulate_product<T>(A(rest, rest), -1, A(rest, k), A(k, rest), {.lookahead = length(k)});
     if (progress) progress(k.end);
@@ -56,21 +65,38 @@ void solve_with_pivots(const MatrixView& LU, const MatrixView& pivots, const Mat
   solve_triangular<T>(LU, stored_upper, B);
 }
 
+template <class Matrix>
+HTA<index_t, 1> factor_lu(const std::remove_cvref_t<Matrix>& A, const ColumnProgress& progress,
+                          PanelFactorisation factor) {
+  return as_call(runtime_in(A), "lu_factor()", [&] {
+    const MatrixView matrix = factored_matrix<Matrix>("lu_factor", A);
+    const Strips steps = diagonal_strips(matrix);
+    const Selection pivots = allocate<index_t>(
+        matrix.runtime(), plain_layout({axis_of(steps)}, matrix.runtime(), true), false);
+    factor_with_pivots<Value<std::remove_cvref_t<Matrix>>>(matrix, steps, MatrixView(pivots),
+                                                           progress, factor);
+    return HTA<index_t, 1>(pivots);
+  });
+}
+
 }  // namespace detail
 
 /// P A = L U in place, as LAPACK's getrf stores it. Row i was swapped with row `pivots[i]`.
 template <detail::Array Matrix>
 HTA<index_t, 1> lu_factor(Matrix&& A, const detail::ColumnProgress& progress = {}) {
-  return detail::as_call(detail::runtime_in(A), "lu_factor()", [&] {
-    const detail::MatrixView matrix = detail::factored_matrix<Matrix>("lu_factor", A);
-    const detail::Strips steps = detail::diagonal_strips(matrix);
-    const detail::Selection pivots = detail::allocate<index_t>(
-        matrix.runtime(), detail::plain_layout({detail::axis_of(steps)}, matrix.runtime(), true),
-        false);
-    detail::factor_with_pivots<detail::Value<std::remove_cvref_t<Matrix>>>(
-        matrix, steps, detail::MatrixView(pivots), progress);
-    return HTA<index_t, 1>(pivots);
-  });
+  return detail::factor_lu<Matrix>(
+      A, progress, detail::factor_panel<detail::Value<std::remove_cvref_t<Matrix>>>);
+}
+
+/// A template in its second argument, so that `lu_factor(A, {})` means no progress.
+template <detail::Array Matrix, std::same_as<Pivoting> Choice>
+HTA<index_t, 1> lu_factor(Matrix&& A, Choice pivoting,
+                          const detail::ColumnProgress& progress = {}) {
+  using T = detail::Value<std::remove_cvref_t<Matrix>>;
+  return detail::factor_lu<Matrix>(A, progress,
+                                   pivoting == Pivoting::tournament
+                                       ? detail::factor_panel_by_tournament<T>
+                                       : detail::factor_panel<T>);
 }
 
 /// A = L U in place. Stable only for some matrices, such as diagonally dominant ones.

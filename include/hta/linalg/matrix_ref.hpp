@@ -83,6 +83,18 @@ struct MatrixRef {
 template <class T>
 using MatrixIn = std::type_identity_t<MatrixRef<const T>>;
 
+/// A column stride of an odd number of cache lines, so that columns do not share cache sets.
+template <class T>
+index_t padded_column(index_t rows) {
+  constexpr index_t line = 64 / sizeof(T);
+  return (ceil_div(rows, line) | 1) * line;
+}
+
+template <class T>
+bool is_finite(T value) {
+  return std::isfinite(std::real(value)) && std::isfinite(std::imag(value));
+}
+
 /// Asks for the cache lines of `count` adjacent elements, where the processor cannot foresee them.
 template <class T>
 [[gnu::always_inline]] inline void prefetch_run(const T* first, index_t count) {

@@ -44,6 +44,29 @@ struct BlockHandle {
     Strided memory = frame.tile(operand, Fit::any);
     // The kernels cannot take the strides of a constant leaf that is only read.
     if (memory.stride == Point{} && frame.leaves() != nullptr) memory = frame.tile(operand);
+    return matrix_at<T>(frame, memory);
+  }
+
+  /// For a block that the job writes, and that may span tiles and ranks.
+  template <class T>
+  MatrixRef<T> open_output(Frame& frame, bool keep_values) const {
+    return matrix_at<T>(frame, frame.output(operand, Fit::any, -1, keep_values));
+  }
+
+  /// Copies a block of a matrix, which may span tiles, into `to`.
+  template <class T>
+  void copy(const Frame& frame, MatrixRef<T> to) const {
+    Strided memory{reinterpret_cast<std::byte*>(to.data)};
+    memory.stride[axes[0]] = to.row_stride;
+    memory.stride[axes[1]] = to.column_stride;
+    frame.copy(operand, memory);
+    for (index_t j = 0; BlasComplex<T> && conjugated && j < to.columns; ++j) {
+      for (index_t i = 0; i < to.rows; ++i) to(i, j) = conjugate_if(true, to(i, j));
+    }
+  }
+
+  template <class T>
+  MatrixRef<T> matrix_at(const Frame& frame, const Strided& memory) const {
     const auto size = [&](int d) {
       return axes[d] < 0 ? 1 : frame.operand(operand).axes[axes[d]].size;
     };
@@ -65,6 +88,7 @@ class MatrixView {
   int rank() const { return view_.array()->rank(); }
   index_t extent(int d) const { return axes_[d] < 0 ? 1 : view_.mapping().shape[axes_[d]]; }
   Interval all(int d) const { return {0, extent(d)}; }
+  bool is_conjugated() const { return conjugated_; }
   bool empty() const { return view_.mapping().empty(); }
   std::uint64_t hash() const {
     return mix(signature_of(view_), 2 * axes_[0] + (conjugated_ ? 1 : 0));

@@ -56,9 +56,7 @@ void factor_blocks(Frame& frame, const RowBlocks<T>& blocks, index_t* pivots,
   std::vector<index_t> starts{0};
   for (const RowBlock<T>& block : blocks) starts.push_back(starts.back() + block.rows.rows);
   const index_t columns = blocks.back().rows.columns;
-  const index_t stride = PanelLu<T>::padded(starts.back());
-  T* memory = reinterpret_cast<T*>(frame.scratch(stride * columns * sizeof(T)));
-  const MatrixRef<T> panel{memory, starts.back(), columns, 1, stride};
+  const MatrixRef<T> panel = scratch_matrix<T>(frame, starts.back(), columns);
   for (std::size_t k = 0; k < blocks.size(); ++k)
     copy_matrix(blocks[k].rows, panel.row_range(starts[k], starts[k + 1]));
   PanelLu<T>::factor(panel, pivots, first_column);
@@ -106,17 +104,30 @@ inline Swaps recall_swaps(const MatrixView& pivots, index_t first, index_t rows)
   return bindings.buffers[0];
 }
 
-/// One job factors the panel, and all ranks get its swaps. The kernel after `Borrowing::work`
-/// writes them into `pivots`.
+/// Has kernel `record` write the swaps into `pivots`.
+[[gnu::noinline]] inline void record_swaps(PlanBuilder& plan, BufferId swaps, int record,
+                                           const MatrixView& pivots) {
+  if (plan.job(pivots.first_owner(), record).read(swaps).is_local())
+    plan.pass(pivots.use(plan, Access::overwrite));
+  plan.writes(pivots.view());
+}
+
+/// That kernel, for the step that starts at row `first`.
+inline auto swap_recorder(index_t first) {
+  return [first](Frame& frame) {
+    const auto out = frame.take<BlockHandle>().open<index_t>(frame);
+    for (index_t j = 0; j < out.rows; ++j) out(j, 0) = first + frame.buffer(0).as<index_t>()[j];
+  };
+}
+
+/// One job factors the panel, and all ranks get its swaps.
 [[gnu::noinline]] inline void plan_panel(PlanBuilder& plan, const MatrixView& panel,
                                          const MatrixView& pivots) {
   const BufferId swaps = plan.bound(0, panel.first_owner(), panel.extent(1) * sizeof(index_t));
   for (const Part& column : panel.own_leaves(1))
     plan_borrowing(plan, panel, column, swaps, 0, urgency::critical, [] {});
   plan.share(swaps);
-  if (plan.job(pivots.first_owner(), Borrowing::work + 1).read(swaps).is_local())
-    plan.pass(pivots.use(plan, Access::overwrite));
-  plan.writes(pivots.view());
+  record_swaps(plan, swaps, Borrowing::work + 1, pivots);
   plan.writes(panel.view());
 }
 
@@ -128,12 +139,8 @@ Swaps factor_panel(const MatrixView& panel, index_t first, const MatrixView& piv
     std::byte* swaps = frame.allocate(frame.buffer(0), width * sizeof(index_t));
     factor_blocks(frame, open_borrowed_rows<T>(frame), reinterpret_cast<index_t*>(swaps), column);
   };
-  const auto record = [first](Frame& frame) {
-    const auto out = frame.take<BlockHandle>().open<index_t>(frame);
-    for (index_t j = 0; j < out.rows; ++j) out(j, 0) = first + frame.buffer(0).as<index_t>()[j];
-  };
   Bindings bindings =
-      borrowing_bindings<T>("lu_factor", {&panel, &pivots}, nullptr, factor, record);
+      borrowing_bindings<T>("lu_factor", {&panel, &pivots}, nullptr, factor, swap_recorder(first));
   submit(bindings, [&](PlanBuilder& plan) { plan_panel(plan, panel, pivots); });
   return bindings.buffers[0];
 }

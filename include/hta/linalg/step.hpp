@@ -55,6 +55,28 @@ Shared<Kernels> blas_kernels(First first, Rest... rest) {
   return bindings;
 }
 
+/// Uninitialised, by columns, until the task ends.
+template <class T>
+MatrixRef<T> scratch_matrix(const Frame& frame, index_t rows, index_t columns) {
+  const index_t stride = padded_column<T>(rows);
+  return {reinterpret_cast<T*>(frame.scratch(stride * columns * sizeof(T))), rows, columns, 1,
+          stride};
+}
+
+/// Gives the job's buffer `k` room for a matrix, by columns.
+template <class T>
+MatrixRef<T> allocate_matrix(const Frame& frame, int k, index_t rows, index_t columns) {
+  std::byte* memory = frame.allocate(frame.buffer(k), rows * columns * sizeof(T));
+  return MatrixRef<T>::by_columns(reinterpret_cast<T*>(memory), rows, columns);
+}
+
+/// The matrix that such a buffer holds.
+template <class T>
+MatrixRef<T> buffered_matrix(const Frame& frame, int k, index_t columns) {
+  const auto count = static_cast<index_t>(frame.buffer(k).size / sizeof(T));
+  return MatrixRef<T>::by_columns(frame.buffer(k).as<T>(), count / columns, columns);
+}
+
 /// The diagonal blocks by which a factorisation advances.
 inline Strips diagonal_strips(const MatrixView& square) {
   return common_strips({square.leaves(0), square.leaves(1)}, max_depth);

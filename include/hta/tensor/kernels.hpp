@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
-#include <optional>
 #include <span>
 #include <vector>
 
-#include "hta/array/tile_product.hpp"
-#include "hta/linalg/gemm.hpp"
+#include "hta/linalg/lean_gemm.hpp"
 #include "hta/tensor/product_plan.hpp"
 
 namespace hta::detail {
@@ -58,47 +56,6 @@ void multiply_by_loops(T alpha, MatrixRef<const T> a, MatrixRef<const T> b, Matr
   }
 }
 
-/// c = alpha a transpose(b), plus the old c if `adds`, where one operand has so few rows that
-/// packing the other would cost as much as the product. False, with nothing done, for any other.
-template <class T>
-bool multiply_unpacked(T alpha, MatrixRef<const T> a, MatrixRef<const T> b, MatrixRef<T> c,
-                       bool adds) {
-  if constexpr (!std::same_as<DefaultKernel<T>, BlasKernel<T>>) {
-    constexpr index_t few = 64;
-    if (c.column_stride != 1) {
-      std::swap(a, b);
-      c = c.transposed();
-    }
-    if (std::min(c.rows, c.columns) > few || (b.row_stride != 1 && b.rows > few)) return false;
-    std::optional<Scratch<T>> copy;
-    if (b.row_stride != 1) {
-      const auto turned =
-          MatrixRef<T>::by_columns(copy.emplace(b.rows * b.columns).data(), b.rows, b.columns);
-      copy_matrix(b, turned);
-      b = turned;
-    }
-    // In bands, so that the rows of a are still cached for the next columns.
-    for (index_t i = 0; i < c.rows; i += few) {
-      const SmallProduct<T> band{.out = &c(i, 0),
-                                 .left = &a(i, 0),
-                                 .right = b.data,
-                                 .rows = std::min(few, c.rows - i),
-                                 .columns = c.columns,
-                                 .depth = a.columns,
-                                 .out_row = c.row_stride,
-                                 .left_row = a.row_stride,
-                                 .left_step = a.column_stride,
-                                 .right_step = b.column_stride,
-                                 .scale = alpha,
-                                 .adds = adds,
-                                 .next_right = 4 * simd_lanes<T>};
-      band.run();
-    }
-    return true;
-  }
-  return false;
-}
-
 /// Layer by layer, result = alpha left transpose(right), plus the old result if `adds`.
 template <class T>
 void multiply_panels(T alpha, const MatrixStack& left_shape, const T* left,
@@ -111,8 +68,8 @@ void multiply_panels(T alpha, const MatrixStack& left_shape, const T* left,
     const MatrixRef<const T> b = stack_layer(right_shape, right, layer);
     if (tiny) {
       multiply_by_loops(alpha, a, b, stack_layer(shape, result, layer));
-    } else if (!multiply_unpacked(alpha, a, b, stack_layer(shape, result, layer), adds)) {
-      gemm<T>(alpha, a, b.transposed(), adds ? 1 : 0, stack_layer(shape, result, layer));
+    } else {
+      multiply_matrices<T>(alpha, a, b.transposed(), adds, stack_layer(shape, result, layer));
     }
   }
 }
