@@ -41,7 +41,7 @@ def page($text):
 # The sections whose samples a chapter shows.
 def sections_of($title):
   {"Programs": ["linalg", "nas", "heat", "lulesh", "kripke", "ccsd"], "Programmability": ["programmability"],
-   "Array statements": ["arrays"], "Stencils": ["heat"], "Dense linear algebra": ["linalg"],
+   "Array statements": ["arrays"], "Stencils": ["heat"], "Dense linear algebra": ["linalg"], "Pivoting": ["pivoting"],
    "Sparse matrices": ["sparse"], "Fourier transforms": ["fft"], "Tensors": ["ccsd", "contraction"],
    "Tuning": ["tuning"], "Runtime overhead": ["runtime"], "Barriers and tracing": ["barriers"],
    "Containment and checkpoints": ["faults"], "Placement": ["placement"], "Constant and compressed leaves": ["composite"],

@@ -39,15 +39,36 @@ def heat:
 
 def dense:
   table(["Operation", "n", "On", "Peer", "HTA, GFLOP/s", "Peer, GFLOP/s", "Speed-up"]; 4;
-    dense_sizes[] as $n
-    | (["LU", "lu", "hta", "peer", "dgetrf"], ["LU, plain peer", "lu", "hta", "plain-peer", "dgetrf"],
+    ([.[].name | scan("^linalg/[a-z]+/([0-9]+)")[0] | tonumber] | unique | reverse[]) as $n
+    | (["LU", "lu", "hta", "peer", "dgetrf"], ["LU, tournament", "lu", "tournament", "peer", "dgetrf"],
+       ["LU, beside MKL", "lu", "hta", "mkl", "dgetrf"], ["QR", "qr", "hta", "peer", "dgeqrf"],
+       ["LU, plain peer", "lu", "hta", "plain-peer", "dgetrf"],
        ["Whole mixed solve", "lu", "mixed", "peer", "dgetrf"], ["Cholesky", "cholesky", "hta", "peer", "dpotrf"],
        ["`matmul`", "matmul", "hta", "peer", "dgemm"]) as [$title, $operation, $side, $peer, $routine]
     | ("threads", "ranks") as $mode
     | ["linalg/\($operation)/\($n)/\($mode)/" + ($side, $peer)] as [$ours, $theirs]
-    | samples($theirs)[0].peer_block as $block | select($block)
+    | samples($theirs)[0].peer_block as $block | select($block and samples($ours) != [])
     | [$title, "\($n)", $mode, if $mode == "ranks" then "`p\($routine)`, \($block)" else "`\($routine)`" end,
        (series($ours, $theirs; .gflops) | spread), (speedup(seconds($ours); seconds($theirs)) | fixed(2))]);
+
+def tall:
+  table(["Operation", "Peer", "HTA, ms", "Peer, ms", "Speed-up", "HTA on ranks, ms"]; 2;
+    (["`lstsq(A, b)`", "lstsq/1", "dgels"], ["`svd(A)`", "svd/1", "dgesdd"], ["A x", "apply/1", "dgemv"],
+     ["Aᵀ y", "project/1", "dgemv"], ["A X, 8 columns", "apply/8", "dgemm"], ["Aᵀ Y, 8 columns", "project/8", "dgemm"])
+      as [$title, $name, $routine]
+    | [$title, "`\($routine)`"] + versus(seconds("tall/\($name)/threads/hta"); seconds("tall/\($name)/threads/peer"); 1e3)
+      + [seconds("tall/\($name)/ranks/hta") | scaled(1e3) | spread]);
+
+def growth:
+  table(["Matrix", "n", "Growth, partial", "Tournament", "Residual, partial", "Tournament"]; 1;
+    (.[] | select(.name | test("^growth/.*/partial")) | .name | split("/")[1]) as $matrix
+    | [samples("growth/\($matrix)/" + ("partial", "tournament"))[0]] as $both
+    | [$matrix, "\($both[0].size)", ($both[].growth, $both[].residual | tostring)]);
+
+def panels:
+  table(["P", "N", "Pivoting", "Messages on a panel's path", "MB on it", "Peak MB", "MB sent"]; 3;
+    .[] | select(.name == "panel")
+    | ["\(.ranks)", "\(.size)", .pivoting, "\(.path_messages)", (.path_bytes, .peak_bytes, .bytes_sent | . / 1e6 | figure)]);
 
 def dense_checks:
   dense_sizes[0] as $n
@@ -116,5 +137,6 @@ def tuning:
 
 def speed_tables:
   {tuning: tuning, programs: programs, arrays: arrays, one_thread: one_thread, heat: heat, dense: dense,
+   tall: tall, growth: growth, panels: panels,
    dense_checks: dense_checks, sparse: sparse, fft: fft, rfft: rfft, ccsd: ccsd,
    triples: triples, contraction: contraction};

@@ -132,6 +132,9 @@ TEST_CASE("QR of ill-conditioned, singular, tiny and huge matrices") {
   const auto X = hta::lstsq(spread<double>(ctx, powers, {{50, 8}}),
                             spread<double>(ctx, powers * wanted, {{50, 8}}));
   CHECK(norm(collect(X) - wanted) < 1e-6);
+  const auto [U, s, Vh] =
+      hta::detail::thin_svd<double>(spread<double>(ctx, powers, {{50, 8}}), {4, 16});
+  CHECK(dense::factor_residual<double>(collect(U) * diagonal(s) * collect(Vh), powers) < threshold);
   // Wide enough for several panels of the library's own.
   const Matrix a = dense::random<double>(270, 260, 8);
   const auto [Q, R] = hta::qr(spread<double>(ctx, a, {{100, 100}}));

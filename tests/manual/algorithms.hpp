@@ -164,6 +164,19 @@ inline void contractions(hta::Context& ctx) {
   CHECK(overlap > 0 && overlap == 3 * hta::dot(t2, t2).get());
 }
 
+inline void least_squares(hta::Context& ctx) {
+  hta::HTA<double, 2> A(ctx, {3, 1});
+  hta::scatter(A, {1.0, 2.0, 2.0});
+  hta::HTA<double, 1> b(ctx, hta::Index<1>{3});
+  b = 9;
+  const auto [Q, R] = hta::qr(A);
+  const auto x = hta::lstsq(A, b);
+  const auto [U, s, Vh] = hta::svd(A);
+  const auto [w, V] = hta::eigh(hta::matmul(hta::transpose(A), A));
+  CHECK(std::abs(std::abs(R.get({0, 0})) - 3) + std::abs(x.get({0}) - 5) < 1e-14);
+  CHECK(std::abs(s.get({0}) - 3) + std::abs(w.get({0}) - 9) < 1e-14);
+}
+
 inline void einsum(hta::Context& ctx) {
   const hta::Space s{{2}, {1}};
   const auto ones = [&](auto tensor) {

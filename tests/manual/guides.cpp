@@ -15,14 +15,14 @@
 int main() try {
   using namespace manual;
   hta::Context ctx(hta::default_executor());
-  for (const auto snippets : {making,      views,           statements,  reductions,
-                              kernels,     unequal_cuts,    tasks,       budgets,
-                              placement,   numpy_idioms,    stencils,    shadows,
-                              fluxes,      walls,           transforms,  lu_in_four_statements,
-                              dense_solve, contractions,    einsum,      integrals,
-                              npy_files,   sparse_solve,    checkpoints, domains,
-                              traces,      cells_and_nodes, sweeps,      tuning,
-                              codecs,      affine_reads}) {
+  for (const auto snippets : {making,        views,        statements,      reductions,
+                              kernels,       unequal_cuts, tasks,           budgets,
+                              placement,     numpy_idioms, stencils,        shadows,
+                              fluxes,        walls,        transforms,      lu_in_four_statements,
+                              dense_solve,   contractions, einsum,          integrals,
+                              least_squares, npy_files,    sparse_solve,    checkpoints,
+                              domains,       traces,       cells_and_nodes, sweeps,
+                              tuning,        codecs,       affine_reads}) {
     snippets(ctx);
     ctx.wait();
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "factorisations.hpp"
+#include "orthogonal.hpp"
 #include "products.hpp"
 #include "sparse_products.hpp"
 #include "tensors.hpp"
@@ -40,9 +41,10 @@ void add_algorithm(ProgramState& program, int rank) {
   static const Algorithms of_vectors{vector_product, sparse_or_dense, sparse_or_dense,
                                      divide<1>,      lu_with_pivots,  transform_and_back<1>};
   static const Algorithms of_matrices{
-      matrix_product, matrix_product,        matrix_product,          scale_columns,
-      vector_product, lu_with_pivots,        lu_without_pivots,       cholesky,
-      divide<2>,      transform_and_back<2>, real_transform_and_back, tensor_rounds};
+      matrix_product,      matrix_product,        matrix_product,          scale_columns,
+      vector_product,      lu_with_pivots,        lu_without_pivots,       cholesky,
+      divide<2>,           transform_and_back<2>, real_transform_and_back, tensor_rounds,
+      factor_and_multiply, least_squares};
   static const Algorithms of_others{transform_and_back<4>, transform_and_back<4>, tensor_rounds};
   const Algorithms& list = rank == 1 ? of_vectors : rank == 2 ? of_matrices : of_others;
   list[program.script.between(0, std::ssize(list) - 1)](program);

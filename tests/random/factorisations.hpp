@@ -87,7 +87,10 @@ inline void remove_halves(ProgramState& p, const Operand<2>& a) {
 inline void lu_with_pivots(ProgramState& p) {
   const auto a = square_target(p);
   const index_t n = a.model.shape()[0];
-  const model::Values LU = packed_factors(p.script, a.model.shape());
+  // A tournament has only one outcome if L is the identity.
+  const bool tournament = p.script.one_in(3);
+  model::Values LU = packed_factors(p.script, a.model.shape());
+  if (tournament) LU = model::triangle(LU, false, false);
   model::Values matrix = unpacked(LU);
   std::vector<double> swaps(n);
   for (index_t row = n - 1; row >= 0; --row) {
@@ -96,9 +99,12 @@ inline void lu_with_pivots(ProgramState& p) {
     for (index_t k = 0; k < n; ++k) std::swap(matrix.data[row * n + k], matrix.data[other * n + k]);
   }
   fill(p, a, matrix, "shuffled rows of L U");
-  p.script.note(text("pivots = lu_factor(", a.name, ");"));
+  p.script.note(text("pivots = lu_factor(", a.name, tournament ? ", tournament);" : ");"));
   std::optional<hta::HTA<index_t, 1>> pivots;
-  perform(p, a, a, true, [&] { pivots.emplace(hta::lu_factor(*a)); });
+  perform(p, a, a, true, [&] {
+    pivots.emplace(
+        hta::lu_factor(*a, tournament ? hta::Pivoting::tournament : hta::Pivoting::partial));
+  });
   a.model.write(LU);
   solve_some(p, a, matrix, "lu_solve", [&](auto& b) { hta::lu_solve(*a, *pivots, b); });
   p.expect(std::move(*pivots), swaps, "the pivots of " + a.name);

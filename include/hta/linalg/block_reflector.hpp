@@ -61,33 +61,85 @@ void make_block_reflector(const MatrixView& panel, const MatrixView& u, const Ma
                       panel.rows({top.extent(0), panel.extent(0)}).transposed());
 }
 
-/// W = T Y^H C. Each leaf of C gives a term, and the owner of its column of W adds them in order.
-[[gnu::noinline]] inline void plan_overlaps(PlanBuilder& plan, const MatrixView& w,
-                                            const MatrixView& t, const MatrixView& y,
-                                            const MatrixView& c) {
-  const int me = plan.rank();
-  const index_t y_column = y.first_tile(1);
-  const Strips rows = common_strips({c.leaves(0), y.leaves(0)});
-  for (const Part& leaf : c.leaves(1)) {
-    const Interval columns{leaf.begin, leaf.end};
-    const int adder = c.owner(c.first_tile(0), leaf.tile);
-    const int priority = leaf.begin == 0 ? urgency::critical : urgency::feeding;
-    std::vector<BufferId> terms;
-    for (std::size_t k = 0; k < rows.size() && (c.may_own(1, leaf.tile) || y.may_own(1, y_column));
-         ++k) {
-      const int worker = c.owner(rows[k].tiles[0], leaf.tile);
-      if (worker != me && adder != me && y.owner(rows[k].tiles[1], y_column) != me) continue;
-      terms.push_back(plan.buffer(w.extent(0) * length(columns) * c.view().array()->element()));
-      plan.job(worker, 0, priority).write(terms.back());
-      plan.pass(y.use(plan, rows[k], y.all(1), Access::read));
-      plan.pass(c.use(plan, rows[k], columns, Access::read));
+/// W = T Y^H C. Each leaf of Y is packed once and goes to the ranks in its row. Each leaf of C
+/// gives a term, and the owner of its column's top adds them in order.
+template <class T>
+struct Overlaps {
+  enum Kernel { pack, multiply, add };
+  using Gemm = DefaultKernel<T>;
+
+  static void pack_leaf(Frame& frame) {
+    const auto y = frame.take<BlockHandle>().open<const T>(frame);
+    T* packed = allocate_matrix<T>(frame, 0, y.rows, y.columns).data;
+    for (index_t p = 0; p < y.rows; p += max_depth) {
+      pack_slivers<Gemm::width>(y.row_range(p, std::min(p + max_depth, y.rows)).adjoint(),
+                                packed + p * y.columns);
     }
-    plan.job(adder, 1, priority).pass(static_cast<int>(terms.size()));
-    for (const BufferId term : terms) plan.read(term);
-    plan.pass(t.use(plan, Access::read)).pass(w.use(plan, w.all(0), columns, Access::overwrite));
   }
-  plan.writes(w.view());
-}
+
+  /// The term is stored by rows.
+  static void multiply_leaf(Frame& frame) {
+    const auto c = frame.take<BlockHandle>().open<const T>(frame);
+    const MatrixRef<T> y = buffered_matrix<T>(frame, 1, c.rows);
+    const MatrixRef<T> term = allocate_matrix<T>(frame, 0, c.columns, y.rows);
+    T* packed = scratch_matrix<T>(frame, max_depth, c.columns).data;
+    for (index_t p = 0; p < c.rows; p += max_depth) {
+      const index_t end = std::min(p + max_depth, c.rows);
+      pack_slivers<Gemm::height>(c.row_range(p, end).transposed(), packed);
+      Gemm::multiply(1, packed, y.data + p * y.rows, end - p, p == 0, term);
+    }
+  }
+
+  static void add_terms(Frame& frame) {
+    const int terms = frame.take<int>();
+    const auto t = frame.take<BlockHandle>().open<const T>(frame);
+    const auto w = frame.take<BlockHandle>().open<T>(frame);
+    std::vector<T> sum(w.rows * w.columns);
+    for (int k = 0; k < terms; ++k) {
+      const T* term = frame.buffer(k).as<T>();
+      for (std::size_t x = 0; x < sum.size(); ++x) sum[x] += term[x];
+    }
+    lean_gemm<T>(1, t, MatrixRef<T>::by_rows(sum.data(), w.rows, w.columns), false, w);
+  }
+
+  static void plan(PlanBuilder& plan, const MatrixView& w, const MatrixView& t, const MatrixView& y,
+                   const MatrixView& c) {
+    const int me = plan.rank();
+    const Strips rows = common_strips({c.leaves(0), y.leaves(0)});
+    const List<Part> columns = c.leaves(1);
+    std::vector<BufferId> packed(rows.size());
+    for (std::size_t k = 0; k < rows.size(); ++k) {
+      const int owner = y.owner(rows[k].tiles[1], y.first_tile(1));
+      if (owner != me && !c.may_own(0, rows[k].tiles[0])) continue;
+      RankGroup readers;
+      for (const Part& column : columns) add_rank(readers, c.owner(rows[k].tiles[0], column.tile));
+      packed[k] = plan.buffer(length(rows[k]) * y.extent(1) * sizeof(T), owner);
+      if (owner == me)
+        plan.job(me, pack, urgency::critical)
+            .write(packed[k])
+            .pass(y.use(plan, rows[k], y.all(1), Access::read));
+      plan.share(packed[k], &readers);
+    }
+    for (const Part& column : columns) {
+      const Interval span{column.begin, column.end};
+      const int adder = c.owner(rows[0].tiles[0], column.tile);
+      const int priority = column.begin == 0 ? urgency::critical : urgency::bulk;
+      std::vector<BufferId> terms;
+      for (std::size_t k = 0; c.may_own(1, column.tile) && k < rows.size(); ++k) {
+        const int worker = c.owner(rows[k].tiles[0], column.tile);
+        if (worker != me && adder != me) continue;
+        terms.push_back(plan.buffer(w.extent(0) * length(span) * sizeof(T)));
+        if (plan.job(worker, multiply, priority).write(terms.back()).is_local())
+          plan.read(packed[k]).pass(c.use(plan, rows[k], span, Access::read));
+      }
+      plan.job(adder, add, std::max(priority, urgency::feeding))
+          .pass(static_cast<int>(terms.size()));
+      for (const BufferId term : terms) plan.read(term);
+      plan.pass(t.use(plan, Access::read)).pass(w.use(plan, w.all(0), span, Access::overwrite));
+    }
+    plan.writes(w.view());
+  }
+};
 
 /// C -= Y T Y^H C. Pass the adjoint of T for the reflector's adjoint.
 template <class T>
@@ -103,25 +155,10 @@ void apply_block_reflector(const MatrixView& y, const MatrixView& t, const Matri
                   make_layout({axis_by_size(y.extent(1), y.extent(1)), axis_of(columns)},
                               c.runtime().ranks(), {above, row_major, {}, {}}),
                   false));
-  const auto multiply = [](Frame& frame) {
-    const auto left = frame.take<BlockHandle>().open<const T>(frame);
-    const auto right = frame.take<BlockHandle>().open<const T>(frame);
-    lean_gemm<T>(1, left.adjoint(), right, false,
-                 allocate_matrix<T>(frame, 0, right.columns, left.columns).transposed());
-  };
-  const auto add = [](Frame& frame) {
-    const int terms = frame.take<int>();
-    const auto factor = frame.take<BlockHandle>().open<const T>(frame);
-    const auto out = frame.take<BlockHandle>().open<T>(frame);
-    std::vector<T> sum(out.rows * out.columns);
-    for (int k = 0; k < terms; ++k) {
-      const T* term = frame.buffer(k).as<T>();
-      for (std::size_t x = 0; x < sum.size(); ++x) sum[x] += term[x];
-    }
-    lean_gemm<T>(1, factor, MatrixRef<T>::by_rows(sum.data(), out.rows, out.columns), false, out);
-  };
-  Bindings bindings = step_bindings("qr", {&w, &t, &y, &c}, blas_kernels(multiply, add));
-  submit(bindings, [&](PlanBuilder& plan) { plan_overlaps(plan, w, t, y, c); });
+  using Step = Overlaps<T>;
+  Bindings bindings = step_bindings(
+      "qr", {&w, &t, &y, &c}, blas_kernels(Step::pack_leaf, Step::multiply_leaf, Step::add_terms));
+  submit(bindings, [&](PlanBuilder& plan) { Step::plan(plan, w, t, y, c); });
   accumulate_product<T>(c, -1, y, w, {.lookahead = columns[0].end});
 }
 

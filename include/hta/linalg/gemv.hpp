@@ -6,54 +6,68 @@
 
 namespace hta::detail {
 
-/// y = a x for `Rows` contiguous rows. Lanes add up in a fixed order, whatever the alignment. The
-/// rows that come next lie `ahead` elements further on.
+/// y = a x for `Rows` contiguous rows, whose results lie `apart`. Lanes add up in a fixed order,
+/// whatever the alignment. The rows that come later lie `ahead` elements further on.
 template <int Rows, class T>
-void dot_rows(MatrixRef<const T> a, const T* x, T* y, index_t ahead) {
+void dot_rows(MatrixRef<const T> a, const T* x, T* y, index_t apart, index_t ahead) {
   using Vector = Simd<T>;
   Vector sums[Rows]{};
   index_t p = 0;
   for (; p + Vector::lanes <= a.columns; p += Vector::lanes) {
 #pragma GCC unroll 4
     for (int i = 0; i < Rows; ++i) {
-      __builtin_prefetch(&a(i, p) + ahead);
+      prefetch(&a(i, p), ahead);
       sums[i].value += Vector::load(&a(i, p)).value * Vector::load(x + p).value;
     }
   }
+#pragma GCC unroll 4
   for (int i = 0; i < Rows; ++i) {
     T sum = 0;
     for (int lane = 0; lane < Vector::lanes; ++lane) sum += sums[i][lane];
     for (index_t tail = p; tail < a.columns; ++tail) sum += a(i, tail) * x[tail];
-    y[i] = sum;
+    y[i * apart] = sum;
   }
 }
 
-/// y = a x for contiguous columns.
-template <class T>
-void add_columns(MatrixRef<const T> a, const T* x, T* y) {
+/// y += a x for `Columns` contiguous columns, whose factors lie `apart`.
+template <int Columns, class T>
+void add_columns(MatrixRef<const T> a, const T* x, T* y, index_t apart, index_t ahead) {
   using Vector = Simd<T>;
-  std::fill_n(y, a.rows, T(0));
-  for (index_t p = 0; p < a.columns; ++p) {
-    const T factor = x[p];
-    const T* column = &a(0, p);
-    index_t i = 0;
-    for (; i + Vector::lanes <= a.rows; i += Vector::lanes) {
-      Vector sum = Vector::load(y + i);
-      sum.value += factor * Vector::load(column + i).value;
-      sum.store(y + i);
+  T factors[Columns];
+  for (int p = 0; p < Columns; ++p) factors[p] = x[p * apart];
+  index_t i = 0;
+  for (; i + Vector::lanes <= a.rows; i += Vector::lanes) {
+    Vector sum = Vector::load(y + i);
+#pragma GCC unroll 4
+    for (int p = 0; p < Columns; ++p) {
+      prefetch(&a(i, p), ahead);
+      sum.value += factors[p] * Vector::load(&a(i, p)).value;
     }
-    for (; i < a.rows; ++i) y[i] += factor * column[i];
+    sum.store(y + i);
+  }
+  for (; i < a.rows; ++i) {
+    for (int p = 0; p < Columns; ++p) y[i] += factors[p] * a(i, p);
   }
 }
 
+/// It reads the four quarters of a side by side, since memory serves four streams faster than one.
 template <BlasReal T>
 void gemv(MatrixRef<const T> a, const T* x, T* y) {
-  if (is_column_major(a) && a.rows > 1) return add_columns(a, x, y);
-  index_t i = 0;
-  for (; i + 4 <= a.rows; i += 4) {
-    dot_rows<4>(a.row_range(i, i + 4), x, y + i, i + 8 <= a.rows ? 4 * a.row_stride : 0);
+  const bool by_columns = is_column_major(a) && a.rows > 1;
+  const MatrixRef<const T> lines = by_columns ? a.transposed() : a;
+  const index_t quarter = lines.rows / 4;
+  const index_t ahead = ceil_div(1024 / index_t{sizeof(T)}, lines.columns) * lines.row_stride;
+  if (by_columns) std::fill_n(y, a.rows, T(0));
+  for (index_t k = 0; k < quarter; ++k) {
+    const MatrixRef<const T> four{&lines(k, 0), 4, lines.columns, quarter * lines.row_stride, 1};
+    by_columns ? add_columns<4>(four.transposed(), x + k, y, quarter, ahead)
+               : dot_rows<4>(four, x, y + k, quarter, ahead);
   }
-  for (; i < a.rows; ++i) dot_rows<1>(a.row_range(i, i + 1), x, y + i, 0);
+  for (index_t k = 4 * quarter; k < lines.rows; ++k) {
+    const MatrixRef<const T> one = lines.row_range(k, k + 1);
+    by_columns ? add_columns<1>(one.transposed(), x + k, y, 0, 0)
+               : dot_rows<1>(one, x, y + k, 0, 0);
+  }
 }
 
 /// y = a x, where x and y have a few contiguous columns. Packing a would cost more than the

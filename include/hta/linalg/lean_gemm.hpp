@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 
 #include "hta/array/tile_product.hpp"
 #include "hta/linalg/gemm.hpp"
@@ -21,15 +22,18 @@ index_t cost_by_rows(MatrixRef<const T> b, MatrixRef<T> c) {
 template <class T>
 void multiply_by_rows(T alpha, MatrixRef<const T> a, MatrixRef<const T> b, bool adds,
                       MatrixRef<T> c) {
-  const Scratch<T> right(b.column_stride == 1 ? 0 : b.rows * b.columns);
-  const Scratch<T> result(c.column_stride == 1 ? 0 : c.rows * c.columns);
+  std::optional<Scratch<T>> right;
+  std::optional<Scratch<T>> result;
   if (b.column_stride != 1) {
-    const auto copy = MatrixRef<T>::by_rows(right.data(), b.rows, b.columns);
+    const auto copy =
+        MatrixRef<T>::by_rows(right.emplace(b.rows * b.columns).data(), b.rows, b.columns);
     copy_matrix(b, copy);
     b = copy;
   }
   const auto out =
-      c.column_stride == 1 ? c : MatrixRef<T>::by_rows(result.data(), c.rows, c.columns);
+      c.column_stride == 1
+          ? c
+          : MatrixRef<T>::by_rows(result.emplace(c.rows * c.columns).data(), c.rows, c.columns);
   if (adds && out.data != c.data) copy_matrix(c, out);
   // A strip of b stays in the first-level cache, and a band of a in the second.
   const index_t depth = ceil_div(b.rows, ceil_div(b.rows, 128));

@@ -135,9 +135,11 @@ void accumulate_product(const MatrixView& c, std::type_identity_t<T> alpha, cons
   const bool whole = options.mask.keep == Mask::Keep::all;
   const bool long_sum = whole && breadth <= 1024 && a.extent(1) >= 64 * breadth;
   const bool thin = long_sum || (whole && (width == 1 || 4 * width <= deepest));
+  // Each strip is a statement, and a long sum's kernels take any depth.
+  const index_t depth_limit = long_sum ? 16 * max_depth : max_depth;
   const Summa summa = thin && width < c.extent(1)
-                          ? Summa(c.transposed(), b.transposed(), a.transposed(), {})
-                          : Summa(c, a, b, options.mask);
+                          ? Summa(c.transposed(), b.transposed(), a.transposed(), {}, depth_limit)
+                          : Summa(c, a, b, options.mask, depth_limit);
   if (options.overwrite && (thin || !summa.first_step_covers_target())) {
     clear_matrix<T>(c);
     options.overwrite = false;

@@ -83,7 +83,8 @@ HTA<T, 2> least_squares(const MatrixView& A, const MatrixView& B, const QrLeaves
   HTA<T, 2> R = zero_system<T>(A.runtime(), n, end);
   const MatrixView r = matrix_of(R);
   if (n <= leaves.width && B.extent(1) <= std::max<index_t>(n, 16)) {
-    factor_tall<T>({.a = A, .sides = B, .r = r, .leaf_height = leaves.height * n / end});
+    factor_tall<T>(
+        {.a = A, .sides = B, .r = r, .leaf_height = std::max<index_t>(leaves.height * n / end, 1)});
   } else {
     const Householder<T> factors(A, &B, r, leaves, "column");
   }

@@ -116,17 +116,41 @@ SvdFactors<T> square_svd(const View<const T, 2>& A) {
   return result;
 }
 
+/// Q = Q U, for a Q in one column of leaves.
+template <BlasScalar T>
+void multiply_in_place(const MatrixView& Q, const MatrixView& U) {
+  Bindings bindings = step_bindings(
+      "svd", {&Q, &U}, blas_kernels([](Frame& frame) {
+        const auto q = frame.take<BlockHandle>().open<T>(frame);
+        const MatrixRef<T> u = scratch_matrix<T>(frame, q.columns, q.columns).transposed();
+        const MatrixRef<T> old = scratch_matrix<T>(frame, q.columns, q.rows).transposed();
+        frame.take<BlockHandle>().copy(frame, u);
+        copy_matrix(q, old);
+        lean_gemm<T>(1, old, u, false, q);
+      }));
+  submit(bindings, [&](PlanBuilder& plan) {
+    for (const Part& leaf : Q.leaves(0)) {
+      plan.job(Q.owner(leaf.tile, 0), 0)
+          .pass(Q.use(plan, {leaf.begin, leaf.end}, Q.all(1), Access::update));
+      plan.pass(U.use(plan, Access::read));
+    }
+    plan.writes(Q.view());
+  });
+}
+
 template <BlasScalar T>
 SvdFactors<T> thin_svd(const View<const T, 2>& A, const QrLeaves& leaves) {
   const index_t m = A.shape()[0];
   const index_t n = A.shape()[1];
   if (m == n) return square_svd(A);
-  const QrFactors<T> tall =
+  auto [Q, R] =
       m > n ? thin_qr<T>(matrix_of(A), leaves) : thin_qr<T>(adjoint_of<T>(A), leaves, "row");
-  SvdFactors<T> small = square_svd<T>(tall.R);
-  if (m > n) return {matmul(tall.Q, small.U), std::move(small.s), std::move(small.Vh)};
-  const auto adjoint = [](const HTA<T, 2>& x) { return conj(transpose(x)); };
-  return {adjoint(small.Vh), std::move(small.s), matmul(adjoint(small.U), adjoint(tall.Q))};
+  SvdFactors<T> small = square_svd<T>(R);
+  const bool one_panel = R.size() > 0 && R.shape()[0] <= leaves.width;
+  if (one_panel) multiply_in_place<T>(matrix_of(Q), matrix_of(small.U));
+  HTA<T, 2> tall = one_panel ? std::move(Q) : HTA<T, 2>(matmul(Q, small.U));
+  if (m > n) return {std::move(tall), std::move(small.s), std::move(small.Vh)};
+  return {conj(transpose(small.Vh)), std::move(small.s), conj(transpose(tall))};
 }
 
 }  // namespace detail

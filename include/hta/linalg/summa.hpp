@@ -13,11 +13,12 @@ namespace hta::detail {
 /// second; a strip of the summed axis names the tile of each side.
 class Summa {
  public:
-  [[gnu::noinline]] Summa(const MatrixView& c, const MatrixView& a, const MatrixView& b, Mask mask)
+  [[gnu::noinline]] Summa(const MatrixView& c, const MatrixView& a, const MatrixView& b, Mask mask,
+                          index_t deepest = max_depth)
       : target_(c),
         factors_{a, b.transposed()},
         mask_(mask),
-        depths_(common_strips({a.leaves(1), b.leaves(0)}, max_depth)) {
+        depths_(common_strips({a.leaves(1), b.leaves(0)}, deepest)) {
     for (int side = 0; side < 2; ++side) {
       const List<Part> leaves = c.leaves(side);
       strips_[side] = common_strips({leaves, factors_[side].leaves(0)});
