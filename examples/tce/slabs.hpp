@@ -71,7 +71,8 @@ class SlabLayout {
         runs.push_back({all.e.first + first, (k + 1) * all.e.size / count - first, charge});
       }
     }
-    for (const auto& [charge, all] : sectors_) {
+    for (const auto& each : sectors_) {
+      const Charge charge = each.first;
       std::vector<index_t>& starts = starts_[charge] = {round_up(t1() + virtuals_)};
       for_each_pair([&](int b, int c) {
         const index_t size = pairs(b, c) * sector(runs[b].charge + runs[c].charge - charge).size();

@@ -89,7 +89,7 @@ class TriplesBox {
   }
 
   void multiply(int axis, const Holes& o) {
-    const auto [p, q] = others[axis];
+    const int p = others[axis][0], q = others[axis][1];
     constexpr index_t strip = SlabLayout::strip;
     const hta::Tile<double, 3> out(part(axis), {n_[axis], pairs(axis) / strip, strip},
                                    {pairs(axis), strip, 1}, {});

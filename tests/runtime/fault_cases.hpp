@@ -40,7 +40,7 @@ TEST_CASE("a rank that cannot allocate fails what needs the array, everywhere", 
     Vector small = vector_on(ctx, 3, 2, 0, 1);
     count_up(small);
     ctx.wait();
-    if (ctx.rank() == 1) runtime_of(ctx).limits().memory_bytes = 50'000;
+    if (ctx.rank() == 1) runtime_of(ctx).pool().set_limit(50'000);
     Vector large = vector_on(ctx, 3, 10'000, 0, 1);
     large = 1.0;
     EXPECT_TASK_ERROR("rank 1 cannot allocate", hta::sum(large).get());
@@ -53,7 +53,7 @@ TEST_CASE("a rank that cannot allocate fails what needs the array, everywhere", 
 
 TEST_CASE("a sender without memory for a message says so in its place", "[distributed]") {
   on_ranks(2, [](hta::Context& ctx) {
-    if (ctx.rank() == 1) runtime_of(ctx).limits().memory_bytes = 100'000;
+    if (ctx.rank() == 1) runtime_of(ctx).pool().set_limit(100'000);
     Vector x = vector_on(ctx, 1, 10'000, 1);
     Vector y = vector_on(ctx, 1, 10'000, 0);
     y = x;
@@ -71,8 +71,8 @@ TEST_CASE("a receiver without memory for a message fails what needs it", "[distr
       Vector y = vector_on(ctx, 1, size, 0);
       x = 1.0;
       ctx.wait();
-      std::size_t& limit = runtime_of(ctx).limits().memory_bytes;
-      if (ctx.rank() == 0) limit = 12 * static_cast<std::size_t>(size);
+      hta::detail::Pool& pool = runtime_of(ctx).pool();
+      if (ctx.rank() == 0) pool.set_limit(12 * static_cast<std::size_t>(size));
       y = x;
       EXPECT_TASK_ERROR("out of memory: rank 0 cannot receive", y.get({0}));
       EXPECT_TASK_ERROR("out of memory: rank 0 cannot receive", ctx.wait());
@@ -80,7 +80,7 @@ TEST_CASE("a receiver without memory for a message fails what needs it", "[distr
       EXPECT_TASK_ERROR("out of memory: rank 0", hta::gather(x), ctx.wait());
       EXPECT(hta::sum(x).get() == size);
       ctx.wait();
-      limit = SIZE_MAX;
+      pool.set_limit(SIZE_MAX);
       y = x;
       EXPECT(y.get({size - 1}) == 1);
     });
@@ -93,11 +93,11 @@ TEST_CASE("a copy that one rank could not receive does not fail its gather", "[d
     Vector y = vector_on(ctx, 1, 100'000, 0);
     count_up(x);
     ctx.wait();
-    std::size_t& limit = runtime_of(ctx).limits().memory_bytes;
-    if (ctx.rank() == 0) limit = 1'200'000;
+    hta::detail::Pool& pool = runtime_of(ctx).pool();
+    if (ctx.rank() == 0) pool.set_limit(1'200'000);
     y = x;
     EXPECT_TASK_ERROR("rank 0 cannot receive", y.get({0}));
-    limit = SIZE_MAX;
+    pool.set_limit(SIZE_MAX);
     EXPECT(hta::gather(x) == counted(100'000));
     EXPECT_TASK_ERROR("rank 0 cannot receive", ctx.wait());
   });

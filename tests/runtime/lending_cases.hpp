@@ -105,7 +105,7 @@ TEST_CASE("an exception on the borrower poisons the owner's leaf alone", "[distr
 TEST_CASE("a borrower without memory leaves the work to the owner", "[distributed]") {
   on_ranks(2, [](hta::Context& ctx) {
     Vector x = vector_on(ctx, 20, 20'000, 0);
-    if (ctx.rank() == 1) runtime_of(ctx).limits().memory_bytes = 100'000;
+    if (ctx.rank() == 1) runtime_of(ctx).pool().set_limit(100'000);
     hta::hmap(
         hta::anywhere, [](Out tile) { slow(tile), tile(7) = 1; }, hta::inout(x));
     EXPECT(hta::sum(x).get() == 20);

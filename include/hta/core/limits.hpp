@@ -6,7 +6,7 @@
 namespace hta::detail {
 
 /// The runtime's bounds. All ranks of a context must use the same, except for `spare_bytes`,
-/// `memory_bytes`, `all_light` and `shuffle`.
+/// `all_light` and `shuffle`.
 struct Limits {
   /// Submission waits while more tasks than this are unfinished...
   std::size_t window_tasks = 8192;
@@ -22,8 +22,6 @@ struct Limits {
   std::size_t replica_bytes = std::size_t{32} << 20;
   /// Free memory that the pool may hold beyond the peak of what was in use.
   std::size_t spare_bytes = std::size_t{8} << 20;
-  /// Allocation fails past this.
-  std::size_t memory_bytes = SIZE_MAX;
   /// If not 0, ready tasks run in an order drawn from this seed.
   std::uint64_t shuffle = 0;
   /// Copies of data that are kept only to save work, such as a contraction's packed blocks.

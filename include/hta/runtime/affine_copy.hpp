@@ -107,8 +107,9 @@ inline void gather_affine(Frame& frame) {
 }
 
 inline std::span<const AffinePiece> pieces_of(const Leaf& leaf, int source) {
-  return std::ranges::equal_range(leaf.frame.peek_list<AffinePiece>(), source, {},
-                                  &AffinePiece::source);
+  const std::span<const AffinePiece> all = leaf.frame.peek_list<AffinePiece>();
+  return {std::ranges::lower_bound(all, source, {}, &AffinePiece::source),
+          std::ranges::upper_bound(all, source, {}, &AffinePiece::source)};
 }
 
 /// What a leaf reads of a source, with any strides: where it lies if that is in one piece.

@@ -115,6 +115,12 @@ class Pool final : public Headroom {
     unchecked_.store(0, std::memory_order_relaxed);
   }
 
+  /// For tests: allocation fails past this.
+  void set_limit(std::size_t bytes) {
+    const std::lock_guard guard(lock_);
+    most_bytes_ = bytes;
+  }
+
   /// Only so many bytes of an array's memory are in use.
   [[gnu::cold]] HTA_ONCE void set_held(Allocation& taken, std::size_t bytes) {
     const std::lock_guard guard(lock_);
@@ -221,7 +227,7 @@ class Pool final : public Headroom {
     if (bytes > 0 && bytes < mapped_from / 2) {
       taken.size_class_ = class_of(bytes);
       const std::lock_guard guard(lock_);
-      if (free_[taken.size_class_] != nullptr && used_ + bytes <= limits_.memory_bytes) {
+      if (free_[taken.size_class_] != nullptr && used_ + bytes <= most_bytes_) {
         taken.data_ = reinterpret_cast<std::byte*>(pop(taken.size_class_));
         count(taken, bytes);
       }
@@ -240,7 +246,7 @@ class Pool final : public Headroom {
     std::size_t turn = 0;
     {
       const std::lock_guard guard(lock_);
-      if (room > 0 && used_ + held > limits_.memory_bytes) throw std::bad_alloc();
+      if (room > 0 && used_ + held > most_bytes_) throw std::bad_alloc();
       size_class = taken.size_class_ = stocked_class(size_class);
       if (free_[size_class] != nullptr) {
         taken.data_ = reinterpret_cast<std::byte*>(pop(size_class));
@@ -337,6 +343,7 @@ class Pool final : public Headroom {
   mutable SpinLock lock_;
   FreeBlock* free_[classes]{};
   std::size_t used_ = 0;
+  std::size_t most_bytes_ = SIZE_MAX;
   std::size_t cached_ = 0;
   std::size_t peak_ = 0;
   std::size_t turn_ = 0;
