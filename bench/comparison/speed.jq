@@ -59,7 +59,7 @@ def tall:
     | [$title, "`\($routine)`"] + versus(seconds("tall/\($name)/threads/hta"); seconds("tall/\($name)/threads/peer"); 1e3)
       + [seconds("tall/\($name)/ranks/hta") | scaled(1e3) | spread]);
 
-def growth:
+def pivot_growth:
   table(["Matrix", "n", "Growth, partial", "Tournament", "Residual, partial", "Tournament"]; 1;
     (.[] | select(.name | test("^growth/.*/partial")) | .name | split("/")[1]) as $matrix
     | [samples("growth/\($matrix)/" + ("partial", "tournament"))[0]] as $both
@@ -137,6 +137,6 @@ def tuning:
 
 def speed_tables:
   {tuning: tuning, programs: programs, arrays: arrays, one_thread: one_thread, heat: heat, dense: dense,
-   tall: tall, growth: growth, panels: panels,
+   tall: tall, pivot_growth: pivot_growth, panels: panels,
    dense_checks: dense_checks, sparse: sparse, fft: fft, rfft: rfft, ccsd: ccsd,
    triples: triples, contraction: contraction};

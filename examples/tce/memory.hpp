@@ -42,7 +42,7 @@ class MemoryNeed {
   /// Without --max-memory. A block that is made again costs little, unless it must also travel
   /// again.
   hta::index_t usual() const {
-    return least() + (alone_ ? 2 * mebibyte : std::max(3 * tensors_ / 2, 80 * mebibyte));
+    return least() + (alone_ ? 2 * mebibyte : std::max(tensors_, 192 * mebibyte));
   }
 
   /// Shares out what `budget` leaves beyond the least.

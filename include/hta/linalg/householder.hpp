@@ -116,9 +116,7 @@ class Householder {
 
 template <class T>
 HTA<T, 2> zero_system(Runtime& runtime, index_t rows, index_t columns) {
-  HTA<T, 2> result = system_array<T>(runtime, rows, columns);
-  result = T(0);
-  return result;
+  return system_array<T>(runtime, rows, columns, false, true);
 }
 
 }  // namespace hta::detail

@@ -12,13 +12,14 @@ namespace detail {
 /// panels, large enough for the product's kernel. It depends on n alone, and so do the bits.
 constexpr index_t factorisation_tile(index_t n) { return n <= 1536 ? 96 : n <= 3072 ? 144 : 192; }
 
-/// An uninitialised array for n rows of a system, dealt out cyclically.
+/// An array for n rows of a system, dealt out cyclically. It is uninitialised, unless of `zeros`.
 template <class T>
-HTA<T, 2> system_array(Runtime& runtime, index_t n, index_t columns, bool composite = false) {
+HTA<T, 2> system_array(Runtime& runtime, index_t n, index_t columns, bool composite = false,
+                       bool zeros = false) {
   const index_t tile = factorisation_tile(n);
   Axes axes{axis_by_size(n, tile), axis_by_size(columns, tile)};
   return HTA<T, 2>(
-      allocate<T>(runtime, plain_layout(std::move(axes), runtime, true, composite), false));
+      allocate<T>(runtime, plain_layout(std::move(axes), runtime, true, composite), zeros));
 }
 
 }  // namespace detail
