@@ -62,7 +62,7 @@ class Lender {
  private:
   /// What a trip is taken to cost, both ways.
   static constexpr float trip_nanoseconds = 20000;
-  static constexpr float nanoseconds_per_byte = 1;
+  static constexpr float nanoseconds_per_byte = 0.4F;
 
   struct Request {
     int peer;
