@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <cstring>
@@ -8,6 +9,7 @@
 #include <memory>
 #include <mutex>
 #include <new>
+#include <optional>
 #include <string>
 #include <thread>
 #include <utility>
@@ -66,16 +68,17 @@ class StdThreadPool final : public ThreadPool {
   std::vector<std::thread> workers_;
 };
 
-/// Carries messages between threads, late and out of order.
+/// Carries messages between threads, late and out of order. Half of the ranks can wait in it.
 class ShuffledTransport final : public Transport {
  public:
   struct Queue {
     std::mutex mutex;
+    std::condition_variable arrived;
     std::vector<std::pair<int, std::string>> waiting;
   };
 
   ShuffledTransport(std::vector<Queue>& queues, int rank, std::uint64_t seed)
-      : queues_(queues), rank_(rank), state_(mix(seed, rank)) {}
+      : queues_(queues), rank_(rank), state_(mix(seed, rank)), waits_(random() % 2 == 0) {}
 
   int rank() const override { return rank_; }
   int ranks() const override { return static_cast<int>(queues_.size()); }
@@ -87,6 +90,19 @@ class ShuffledTransport final : public Transport {
       queues_[to].waiting.emplace_back(
           rank_, std::string(reinterpret_cast<const char*>(message.data()), message.size()));
     });
+    queues_[to].arrived.notify_one();
+  }
+
+  std::optional<double> wait(double seconds) override {
+    if (!waits_) return std::nullopt;
+    using Seconds = std::chrono::duration<double>;
+    const auto start = std::chrono::steady_clock::now();
+    Queue& queue = queues_[rank_];
+    std::unique_lock guard(queue.mutex);
+    // The system clock, because older thread sanitizers do not know waits on the steady one.
+    queue.arrived.wait_until(guard, std::chrono::system_clock::now() + Seconds(seconds),
+                             [&] { return !queue.waiting.empty(); });
+    return Seconds(std::chrono::steady_clock::now() - start).count();
   }
 
   void poll(Inbox& inbox) override {
@@ -115,6 +131,7 @@ class ShuffledTransport final : public Transport {
   std::vector<Queue>& queues_;
   int rank_;
   std::uint64_t state_;
+  bool waits_;
 };
 
 /// `testing::run_ranks` with chosen limits.

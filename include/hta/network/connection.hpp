@@ -37,6 +37,7 @@ class Connection final : public Network {
   }
 
   void poll() override { matcher_.poll(); }
+  std::optional<double> wait(double seconds) override { return matcher_.wait(seconds); }
   bool has_sent() const override { return matcher_.has_sent(); }
   bool congested() const override { return matcher_.congested(); }
   std::uint64_t messages_sent() const override { return messages_sent_ + matcher_.notes_sent(); }

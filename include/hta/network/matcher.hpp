@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -42,6 +43,7 @@ class Matcher final : public Transport::Inbox, public Scheduler::Poller {
         credit_(process.limits().credit_bytes) {}
 
   void poll() override { transport_.poll(*this); }
+  std::optional<double> wait(double seconds) { return transport_.wait(seconds); }
 
   std::uint64_t epoch() const { return epoch_; }
   bool congested() const { return congested_.load(std::memory_order_relaxed) > 0; }

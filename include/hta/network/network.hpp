@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "hta/core/any_box.hpp"
@@ -55,6 +56,8 @@ class Network {
 
   /// From the program thread.
   virtual void poll() = 0;
+  /// `Transport::wait`.
+  virtual std::optional<double> wait(double seconds) = 0;
   /// Whether a message that was sent since the last `poll` needs another to leave.
   virtual bool has_sent() const = 0;
   /// The program thread has been waiting for so long with nothing to do.

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "hta/core/function_ref.hpp"
@@ -96,7 +97,9 @@ class Process {
         patience = first_patience;
         continue;
       }
-      if (const auto idle = backoff.pause(); idle > patience && network_) {
+      // That look for messages may have found what is awaited, which would end no blocking wait.
+      if (may_block() && done()) break;
+      if (const auto idle = pause(backoff); idle > patience && network_) {
         network_->stalled(std::chrono::duration<double>(idle).count());
         patience += std::min<Backoff::Clock::duration>(patience, std::chrono::milliseconds(500));
       }
@@ -123,7 +126,7 @@ class Process {
   /// False when it has spun long enough.
   bool pause_briefly(Backoff& backoff) {
     if (!backoff.spinning()) stuck_at_ = graph_.retired();
-    return backoff.spinning() && backoff.pause() == Backoff::Clock::duration{};
+    return backoff.spinning() && pause(backoff) == Backoff::Clock::duration{};
   }
 
   void drain() {
@@ -158,6 +161,16 @@ class Process {
   }
 
  private:
+  bool may_block() const { return transport_waits_ && network_ && scheduler_.alone(); }
+
+  /// `Backoff::pause`, in the transport if it can wait.
+  HTA_ONCE Backoff::Clock::duration pause(Backoff& backoff) {
+    if (!may_block()) return backoff.pause();
+    const std::optional<double> seconds = network_->wait(backoff.seconds_to_block());
+    transport_waits_ = seconds.has_value();
+    return seconds ? backoff.blocked(*seconds) : backoff.pause();
+  }
+
   HTA_ONCE bool catch_up(const Task& task) {
     if (graph_.retire() && graph_.is_free(task)) return true;
     if (!graph_.only_light_tasks() || graph_.retired() == stuck_at_) return false;
@@ -190,6 +203,7 @@ class Process {
   Position position_;
   Alarms alarms_;
   std::uint64_t stuck_at_ = never;  ///< How many tasks had ended when `catch_up` last gave up.
+  bool transport_waits_ = true;
   std::atomic<std::uint64_t> heartbeat_{0};
   std::atomic<bool> waiting_{false};
   Owned<Network> network_;

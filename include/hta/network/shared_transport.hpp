@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include "hta/core/insist.hpp"
@@ -44,6 +45,13 @@ class SharedTransport {
     flush();
     transport_.poll(inbox);
     flush();
+  }
+
+  /// It does not block while a message has yet to be handed over.
+  std::optional<double> wait(double seconds) {
+    const std::lock_guard guard(transport_lock_);
+    if (queued_.load(std::memory_order_acquire)) return 0.0;
+    return transport_.wait(seconds);
   }
 
   bool idle() {

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 
 #include "hta/storage/pool.hpp"
 
 namespace hta {
 
 /// Moves bytes between the ranks of a context. Every message arrives once and whole, in any
-/// order. No function blocks, and the context never calls two of them at the same time.
+/// order. Only `wait` blocks, and the context never calls two of them at the same time.
 class Transport {
  public:
   /// Move-only bytes with `data()` and `size()`; never empty. Destroying one frees it.
@@ -44,6 +45,11 @@ class Transport {
 
   /// Whether every send has finished here, so that none needs another `poll`.
   virtual bool idle() const = 0;
+
+  /// The rank has nothing to do. Blocks until `poll` may find something, or for about `seconds`,
+  /// and returns how many it waited. If it returns nothing, it is not asked again, and the rank
+  /// polls and sleeps by turns.
+  virtual std::optional<double> wait(double /*seconds*/) { return std::nullopt; }
 
   /// Whether threads other than the program's may make the calls.
   virtual bool any_thread() const { return true; }

@@ -4,11 +4,11 @@
 #include <atomic>
 #include <chrono>
 #include <memory>
-#include <thread>
 #include <utility>
 
 #include "hta/core/linkage.hpp"
 #include "hta/core/list.hpp"
+#include "hta/tasks/backoff.hpp"
 #include "hta/tasks/failures.hpp"
 #include "hta/tasks/observer.hpp"
 #include "hta/tasks/pace.hpp"
@@ -18,52 +18,6 @@
 #include "hta/tasks/thread_pool.hpp"
 
 namespace hta::detail {
-
-/// Paces a thread that found nothing to do: it spins, then yields, then sleeps ever longer.
-class Backoff {
- public:
-  using Clock = std::chrono::steady_clock;
-
-  /// A thread that awaits a message looks again at once. Others wait about a microsecond, since
-  /// looking more often would take the queue's lines from its producer.
-  explicit Backoff(bool eager = false) : pauses_(eager ? 1 : 32) {}
-
-  void reset() {
-    paused_ = 0;
-    spinning_ = true;
-  }
-
-  /// For the first 25 microseconds.
-  bool spinning() const { return spinning_; }
-
-  /// Returns how long the thread has been idle, or 0 while it spins.
-  HTA_ONCE Clock::duration pause() {
-    using std::chrono::microseconds;
-    if (spinning_) {
-      for (int k = 0; k < pauses_; ++k) relax();
-      paused_ += pauses_;
-      if (paused_ == pauses_between_readings) since_ = Clock::now();
-      if (paused_ % pauses_between_readings == 0)
-        spinning_ = Clock::now() - since_ < microseconds(25);
-      return {};
-    }
-    const Clock::duration idle = Clock::now() - since_;
-    if (idle < microseconds(2000)) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(std::min<Clock::duration>(idle / 64, microseconds(1000)));
-    }
-    return idle;
-  }
-
- private:
-  static constexpr int pauses_between_readings = 32;
-
-  int pauses_;
-  int paused_ = 0;
-  bool spinning_ = true;
-  Clock::time_point since_;
-};
 
 /// Runs ready tasks and releases their successors, on the program thread (lane 0) and on threads
 /// borrowed from the pool, which go back when they have been idle for a moment.
@@ -95,6 +49,8 @@ class Scheduler {
   bool called_from_task() const { return running_here() == this; }
   static bool called_from_any_task() { return running_here() != nullptr; }
   bool dry() const { return dry_; }
+  /// Whether no thread is borrowed, so that only a message can bring the program thread news.
+  bool alone() const { return borrowed_.load() == 0; }
   Observers& observers() { return observers_; }
   void poll_with(Poller* poller) { poller_ = poller; }
 
