@@ -2,8 +2,6 @@
 
 #include <mpi.h>
 
-#include <chrono>
-
 namespace example {
 namespace {
 
@@ -32,11 +30,6 @@ int ranks_on_this_machine() {
   MPI_Comm_size(machine, &count);
   MPI_Comm_free(&machine);
   return count;
-}
-
-double job_seconds() {
-  if (mpi_started()) return MPI_Wtime();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
 void agree(Failure& failure) {

@@ -13,9 +13,6 @@ double job_sum(double value);
 double job_max(double value);
 int ranks_on_this_machine();
 
-/// Seconds since some moment, by MPI's clock if it runs, which a simulator replaces. At any time.
-double job_seconds();
-
 struct Failure {
   int exit_code = 0;
   std::string cause;

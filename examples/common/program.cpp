@@ -16,8 +16,9 @@
 namespace example {
 namespace {
 
-double time_of_day() {
-  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+template <class Clock>
+double now() {
+  return std::chrono::duration<double>(Clock::now().time_since_epoch()).count();
 }
 
 std::int64_t whole(double count) { return static_cast<std::int64_t>(count); }
@@ -36,7 +37,7 @@ auto choose_executor(const std::string& name, int threads) {
 
 /// Describes the exception being handled.
 Failure current_failure() {
-  const double time = time_of_day();
+  const double time = now<std::chrono::system_clock>();
   try {
     throw;
   } catch (const Unverified& error) {
@@ -166,10 +167,10 @@ double Program::timed(const std::function<void()>& section) {
   if (jitter_milliseconds_ > 0)
     hta::set_jitter(*context_, 1e-3 * static_cast<double>(jitter_milliseconds_));
 
-  const double start = job_seconds();
+  const double start = now<std::chrono::steady_clock>();
   section();
   context_->wait();
-  const double seconds = job_max(job_seconds() - start);
+  const double seconds = job_max(now<std::chrono::steady_clock>() - start);
 
   if (lockstep_) hta::set_lockstep(*context_, false);
   if (jitter_milliseconds_ > 0) hta::set_jitter(*context_, 0);

@@ -23,9 +23,6 @@ struct MpiTuning {
   bool synchronous = false;
   /// Short messages within a node go through shared memory.
   bool mailboxes = true;
-  /// An idle rank blocks inside MPI, and has no mailbox. MPI has no time limits, so ranks that
-  /// diverge may then hang. It is for simulators, which would count polling as work.
-  bool blocking = false;
 };
 
 Executor mpi_executor(MPI_Comm comm, const ExecutorOptions& options, const MpiTuning& tuning);

@@ -9,7 +9,6 @@
 #include <memory>
 #include <mutex>
 #include <new>
-#include <optional>
 #include <utility>
 
 #include "hta/core/error.hpp"
@@ -45,7 +44,7 @@ class MpiTransport final : public Transport, public std::enable_shared_from_this
     int level = MPI_THREAD_SINGLE;
     MPI_Query_thread(&level);
     any_thread_ = level == MPI_THREAD_MULTIPLE;
-    if (tuning.mailboxes && !tuning.blocking && ranks_ > 1) mail_.open(comm_);
+    if (tuning.mailboxes && ranks_ > 1) mail_.open(comm_);
     mailbox_ = mail_.box_of(rank_);
   }
 
@@ -53,7 +52,7 @@ class MpiTransport final : public Transport, public std::enable_shared_from_this
     close_ = nullptr;
     // An executor that no context has used may outlive MPI, which has then freed the communicator.
     if (mpi_finished()) return;
-    const std::lock_guard guard(turn_);
+    const std::lock_guard guard(turn);
     if (keyval_ != MPI_KEYVAL_INVALID) {
       MPI_Comm_delete_attr(MPI_COMM_SELF, keyval_);
       MPI_Comm_free_keyval(&keyval_);
@@ -85,7 +84,7 @@ class MpiTransport final : public Transport, public std::enable_shared_from_this
         return;
       box->add_detour();
     }
-    const std::lock_guard guard(turn_);
+    const std::lock_guard guard(turn);
     ++sends_;
     *new_transit(waiting_) = {std::move(message), to, true};
     admit();
@@ -104,19 +103,6 @@ class MpiTransport final : public Transport, public std::enable_shared_from_this
         ++polls_ % 128 == 0) {
       poll_mpi(inbox);
     }
-  }
-
-  std::optional<double> wait(double /*seconds*/) override {
-    if (!tuning_.blocking) return std::nullopt;
-    if (!receives_open_ || arrived_ || ended_) return 0.0;
-    repost();
-    const double start = MPI_Wtime();
-    insist([&] { requests_.push_back(receives_[taken_ % slot_count]); });
-    int which = 0;
-    MPI_Waitany(static_cast<int>(requests_.size()), requests_.data(), &which, &arrival_);
-    requests_.pop_back();
-    (which == static_cast<int>(requests_.size()) ? arrived_ : ended_) = true;
-    return MPI_Wtime() - start;
   }
 
  private:
@@ -142,7 +128,7 @@ class MpiTransport final : public Transport, public std::enable_shared_from_this
   using Handle = std::list<Transit>::iterator;
 
   [[gnu::noinline]] void poll_mpi(Inbox& inbox) {
-    const std::lock_guard guard(turn_);
+    const std::lock_guard guard(turn);
     receives_open_ ? repost() : open_receives();
     for (int taken = 0; taken < 32 && take_arrival(inbox);) ++taken;
     if (requests_.empty()) return;
@@ -150,7 +136,7 @@ class MpiTransport final : public Transport, public std::enable_shared_from_this
     insist([&] { done_.resize(requests_.size()); });
     MPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count, done_.data(),
                  MPI_STATUSES_IGNORE);
-    if (!std::exchange(ended_, false) && count <= 0) return;
+    if (count <= 0) return;
     std::size_t kept = 0;
     for (std::size_t k = 0; k < requests_.size(); ++k) {
       if (requests_[k] == MPI_REQUEST_NULL) {
@@ -172,7 +158,7 @@ class MpiTransport final : public Transport, public std::enable_shared_from_this
       // Closing destroys the transport, unless an executor still shares it.
       const std::shared_ptr<MpiTransport> kept = self->shared_from_this();
       self->close_(self->context_);
-      const std::lock_guard guard(self->turn_);
+      const std::lock_guard guard(turn);
       self->cancel_receives();
     }
     return MPI_SUCCESS;
@@ -195,11 +181,9 @@ class MpiTransport final : public Transport, public std::enable_shared_from_this
 
   [[gnu::cold]] void cancel_receives() {
     if (!receives_open_) return;
-    for (; taken_ < posted_; ++taken_) {
-      MPI_Request& request = receives_[taken_ % slot_count];
-      // SimGrid cannot cancel a persistent receive.
-      tuning_.blocking ? MPI_Send(nullptr, 0, MPI_BYTE, rank_, short_tag, comm_) : MPI_Cancel(&request);
-      MPI_Wait(&request, MPI_STATUS_IGNORE);
+    for (; posted_ > taken_; --posted_) {
+      MPI_Cancel(&receives_[(posted_ - 1) % slot_count]);
+      MPI_Wait(&receives_[(posted_ - 1) % slot_count], MPI_STATUS_IGNORE);
     }
     for (MPI_Request& request : receives_) MPI_Request_free(&request);
     receives_open_ = false;
@@ -250,13 +234,14 @@ class MpiTransport final : public Transport, public std::enable_shared_from_this
   /// A rank's lengths come in the order of its chunks.
   bool take_arrival(Inbox& inbox) {
     if (taken_ == posted_) repost();
-    int found = std::exchange(arrived_, false) ? 1 : 0;
-    if (found == 0) MPI_Test(&receives_[taken_ % slot_count], &found, &arrival_);
+    int found = 0;
+    MPI_Status status;
+    MPI_Test(&receives_[taken_ % slot_count], &found, &status);
     if (found == 0) return false;
     const std::byte* data = slot(taken_++);
-    const int from = arrival_.MPI_SOURCE;
+    const int from = status.MPI_SOURCE;
     int count = 0;
-    MPI_Get_count(&arrival_, MPI_BYTE, &count);
+    MPI_Get_count(&status, MPI_BYTE, &count);
     if (count == sizeof(Length)) {
       Length length = 0;
       std::memcpy(&length, data, sizeof(length));
@@ -309,11 +294,9 @@ class MpiTransport final : public Transport, public std::enable_shared_from_this
 
   /// Contexts take turns in MPI, because MPICH drops its own locks on entering `MPI_Finalize`,
   /// before the contexts that are still open have closed.
-  static inline SpinLock shared_turn;
+  static inline SpinLock turn;
 
   MpiTuning tuning_;
-  SpinLock own_turn_;  ///< A simulator switches between ranks inside MPI.
-  SpinLock& turn_ = tuning_.blocking ? own_turn_ : shared_turn;
   NodeMail mail_;
   Mailbox* mailbox_ = nullptr;  ///< This rank's.
   unsigned polls_ = 0;
@@ -323,10 +306,7 @@ class MpiTransport final : public Transport, public std::enable_shared_from_this
   bool receives_open_ = false;
   std::size_t posted_ = 0;  ///< Receives so far. They are matched in that order,
   std::size_t taken_ = 0;   ///< and taken in it.
-  MPI_Status arrival_{};
-  bool arrived_ = false;  ///< `wait` has seen the next receive end,
-  bool ended_ = false;    ///< or one of `requests_`.
-  List<std::byte> sink_;  ///< Address space for one chunk, untouched until needed.
+  List<std::byte> sink_;    ///< Address space for one chunk, untouched until needed.
   MPI_Comm comm_ = MPI_COMM_NULL;
   int rank_ = 0;
   int ranks_ = 1;
