@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <hta/sparse.hpp>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "npb/cg/classes.hpp"
@@ -51,9 +52,14 @@ struct Csr {
 /// NAS CG's class B: 75,000 rows of about 180 scattered entries.
 inline Csr npb_matrix() {
   const cg::Class& problem = cg::classes.at("B");
-  const cg::MatrixEntries entries(problem);
+  hta::Context alone(hta::serial_executor());
+  const cg::MatrixParts parts(alone, problem);
+  std::vector<Triplets> rows(problem.n);
+  for (index_t k = 0; k < parts.count(); ++k) {
+    for (const auto& entry : parts(k)) rows[entry.row].push_back(entry);
+  }
   Csr matrix;
-  for (index_t i = 0; i < problem.n; ++i) matrix.add_row(entries({{i, 0}, {i + 1, problem.n}}));
+  for (Triplets& row : rows) matrix.add_row(std::move(row));
   return matrix;
 }
 

@@ -24,7 +24,8 @@ class ExactSolution {
     for (const Wave& wave : waves_) {
       double product = wave.amplitude;
       for (int d = 0; d < dimensions; ++d) {
-        product *= dimensions > 1 ? wave.sines[point[d]] : std::sin(angle(wave.k, point[d] + 1));
+        product *=
+            !wave.sines.empty() ? wave.sines[point[d]] : std::sin(angle(wave.k, point[d] + 1));
       }
       sum += product;
     }
@@ -35,7 +36,7 @@ class ExactSolution {
   struct Wave {
     hta::index_t k;
     double amplitude;
-    std::vector<double> sines;  // not kept in one dimension, where it is as long as the array
+    std::vector<double> sines;  // not kept where they would rival a rank's part of the array
   };
 
   /// pi k i / (size + 1), without its whole turns.
@@ -47,7 +48,7 @@ class ExactSolution {
   Wave make_wave(hta::index_t k, hta::index_t steps) const {
     const double factor = Kernel::centre + 2 * dimensions * Kernel::face * std::cos(angle(k, 1));
     Wave wave{k, std::pow(factor, steps), {}};
-    if (dimensions > 1) {
+    if (dimensions > 1 && size_ <= 16384) {
       for (hta::index_t i = 1; i <= size_; ++i) wave.sines.push_back(std::sin(angle(k, i)));
     }
     return wave;

@@ -65,7 +65,9 @@ struct Tables {
                   per_octant = policy.direction_sets / 8;
     for (index_t number = 0; number < policy.direction_sets; ++number) {
       hta::Index<5> wind;
-      for (int a = 0; a < 3; ++a) wind[a + 2] = number / per_octant >> (2 - a) & 1 ? -1 : 1;
+      // In a Gray code, so that a sweep starts at a corner which the one before it leaves early.
+      const index_t octant = number / per_octant ^ number / per_octant / 2;
+      for (int a = 0; a < 3; ++a) wind[a + 2] = octant >> (2 - a) & 1 ? -1 : 1;
       const Direction* own = &positive[number % per_octant * count];
       const auto R = [&](index_t d, index_t n) {
         Three unit = own[d].unit;

@@ -159,11 +159,15 @@ Entry shifted(const Entry& x, int first, int second) {
   return {x.value, add(x.p, first), add(x.q, first), add(x.r, second), add(x.s, second)};
 }
 
-void read_restricted(Lines& lines, int orbitals, const Visit& visit) {
+void for_each_entry(hta::Context& ctx, Lines& lines, int orbitals, const Visit& visit) {
+  lines.parse_together(
+      ctx, [&] { return read_entry(lines, orbitals); }, visit);
+}
+
+void read_restricted(hta::Context& ctx, Lines& lines, int orbitals, const Visit& visit) {
   std::optional<double> core_energy;
   bool entries_follow_core = false;
-  while (lines.next_data_line()) {
-    const Entry entry = read_entry(lines, orbitals);
+  for_each_entry(ctx, lines, orbitals, [&](const Entry& entry) {
     if (entry.p < 0) {
       if (entries_follow_core && (*core_energy == 0 || *core_energy != entry.value)) {
         lines.reject("a second 0 0 0 0 line", unflagged);
@@ -172,15 +176,14 @@ void read_restricted(Lines& lines, int orbitals, const Visit& visit) {
     }
     entries_follow_core = core_energy && entry.p >= 0;
     visit(entry);
-  }
+  });
 }
 
 /// Five sections, each ended by a line of zeros, and then the core energy.
-void read_unrestricted(Lines& lines, int n, const Visit& visit) {
+void read_unrestricted(hta::Context& ctx, Lines& lines, int n, const Visit& visit) {
   enum Section { alpha_alpha, beta_beta, alpha_beta, h_alpha, h_beta, core };
   int section = alpha_alpha;
-  while (lines.next_data_line()) {
-    const Entry x = read_entry(lines, n);
+  for_each_entry(ctx, lines, n, [&](const Entry& x) {
     const bool in_h = section == h_alpha || section == h_beta;
     if (x.p < 0 && (section == core || (section == h_beta && x.value != 0))) {
       section = core;
@@ -194,7 +197,7 @@ void read_unrestricted(Lines& lines, int n, const Visit& visit) {
       visit(shifted(x, section == beta_beta || section == h_beta ? n : 0,
                     section == alpha_alpha ? 0 : n));
     }
-  }
+  });
   if (section != core) {
     throw hta::Error(lines.path() + ": the file is truncated: it is unrestricted, and ends in " +
                      "section " + std::to_string(section + 1) + " of 5");
@@ -203,7 +206,7 @@ void read_unrestricted(Lines& lines, int n, const Visit& visit) {
 
 }  // namespace
 
-Fcidump::Fcidump(std::string path) : path_(std::move(path)) {
+Fcidump::Fcidump(hta::Context& ctx, std::string path) : context_(&ctx), path_(std::move(path)) {
   if (std::filesystem::exists(path_) && !std::filesystem::is_regular_file(path_)) {
     throw hta::Error(path_ + " is not a regular file");
   }
@@ -253,9 +256,9 @@ void Fcidump::read(const Visit& visit) const {
   Lines lines(path_);
   const Header header(lines);
   const int n = orbitals_;
-  if (shells_ == Shells::unrestricted) return read_unrestricted(lines, n, visit);
-  if (shells_ == Shells::closed) return read_restricted(lines, n, visit);
-  read_restricted(lines, n, [&](const Entry& x) {
+  if (shells_ == Shells::unrestricted) return read_unrestricted(*context_, lines, n, visit);
+  if (shells_ == Shells::closed) return read_restricted(*context_, lines, n, visit);
+  read_restricted(*context_, lines, n, [&](const Entry& x) {
     visit(x);
     if (x.p >= 0) visit(shifted(x, n, n));
     if (x.r < 0) return;

@@ -4,6 +4,10 @@
 #include <string>
 #include <vector>
 
+namespace hta {
+class Context;
+}  // namespace hta
+
 namespace tce {
 
 /// One line of an FCIDUMP file. Orbitals count from 0, and -1 stands for none: (pq|rs) has four,
@@ -27,7 +31,7 @@ class Fcidump {
       "integrals of only fourfold symmetry, as over complex orbitals, are not supported";
 
   /// Reads the header.
-  explicit Fcidump(std::string path);
+  Fcidump(hta::Context& ctx, std::string path);
 
   const std::string& path() const { return path_; }
   /// NORB.
@@ -40,11 +44,13 @@ class Fcidump {
   /// ORBSYM as written, or all 1.
   const std::vector<int>& symmetry_labels() const { return symmetry_labels_; }
 
-  /// Passes every entry to `visit`, keeping none. Each call reads the file anew. Unless the shells
-  /// are closed the entries are over spin orbitals, with those of spin beta from NORB on.
+  /// Collective. Passes every entry to `visit`, keeping none. Each call reads the file anew, a part
+  /// on each rank. Unless the shells are closed the entries are over spin orbitals, with those of
+  /// spin beta from NORB on.
   void read(const std::function<void(const Entry&)>& visit) const;
 
  private:
+  hta::Context* context_;
   std::string path_;
   int orbitals_ = 0;
   int electrons_ = 0;

@@ -13,18 +13,13 @@ namespace tce {
 /// spatial orbitals, and <pq||rs> over spin orbitals.
 class Hamiltonian {
  public:
-  /// Every rank reads the file and keeps the integrals that it owns.
+  /// Every rank sees all integrals, and keeps those that it owns.
   Hamiltonian(hta::Context& ctx, const Fcidump& file, const Orbitals& orbitals, Basis tiles)
       : basis(std::move(tiles)),
         integrals(ctx, basis.spaces(), basis.integral_options()),
         f(ctx, basis),
         v(ctx, basis, &integrals) {
-    const std::vector<hta::index_t> place = basis.places();
-    integrals.fill([&](const auto& set) {
-      file.read([&](const Entry& x) {
-        if (x.s >= 0) set({place[x.p], place[x.q], place[x.r], place[x.s]}, x.value);
-      });
-    });
+    if (!ctx.is_dry_run()) read_integrals(file);
     const bool spatial = basis.spins() == Spins::summed;
     Symbol h(ctx, basis);
     for (const std::string pq : {"kl", "ij", "ia", "ab"}) {
@@ -57,6 +52,23 @@ class Hamiltonian {
   Symbol f;
   Symbol v;
   double scf_energy = 0;
+
+ private:
+  void read_integrals(const Fcidump& file) {
+    const std::vector<hta::index_t> place = basis.places();
+    std::vector<Entry> batch;
+    const auto store = [&] {
+      integrals.update([&](const auto& set) {
+        for (const Entry& x : batch) set({place[x.p], place[x.q], place[x.r], place[x.s]}, x.value);
+      });
+      batch.clear();
+    };
+    file.read([&](const Entry& x) {
+      if (x.s >= 0) batch.push_back(x);
+      if (batch.size() == 65536) store();
+    });
+    store();
+  }
 };
 
 }  // namespace tce

@@ -101,7 +101,7 @@ struct Problem {
 };
 
 Problem load(example::Program& program, hta::Context& ctx, const Settings& settings) {
-  const tce::Fcidump file(settings.path);
+  const tce::Fcidump file(ctx, settings.path);
   const tce::Orbitals orbitals(file);
   const tce::Reference reference = choose_reference(program, settings, orbitals);
   // Small tiles store and compute less of each symmetric pair; large ones make fewer blocks.

@@ -4,6 +4,7 @@
 
 #include "hta/hta.hpp"
 #include "hta/sparse/assemble.hpp"
+#include "hta/sparse/assemble_parts.hpp"
 #include "hta/sparse/conjugate_gradient.hpp"
 #include "hta/sparse/matmul.hpp"
 #include "hta/sparse/read.hpp"

@@ -46,9 +46,9 @@ inline bool npy(hta::Context& ctx, const std::string& path) {
          accepts([&] { hta::read_npy<bool, 3>(ctx, path); });
 }
 
-inline bool fcidump(hta::Context& /*ctx*/, const std::string& path) {
+inline bool fcidump(hta::Context& ctx, const std::string& path) {
   return accepts([&] {
-    const tce::Orbitals orbitals{tce::Fcidump(path)};
+    const tce::Orbitals orbitals{tce::Fcidump(ctx, path)};
     // The search takes time of order NORB^3, which says nothing about the reader.
     if (orbitals.count() <= 32 && orbitals.likely_occupations().empty()) {
       throw std::logic_error("no occupation");

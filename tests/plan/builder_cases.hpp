@@ -54,7 +54,7 @@ TEST_CASE("a buffer travels once for each value and reader") {
 TEST_CASE("a reduction over any number of ranks takes log P messages on each") {
   for (int ranks = 1; ranks <= 13; ++ranks) {
     const auto plans = plan_all(ranks, {}, [](PlanBuilder& plan, Views&) {
-      plan.hand_over(plan_all_reduce(plan, plan.bound(0, plan.rank(), 16), 0, 16), 1);
+      plan.hand_over(plan_all_reduce(plan, plan.bound(0, plan.rank(), 16), {0, 16}), 1);
     });
     check_both_ends(plans);
     for (const Plan& plan : plans)

@@ -13,7 +13,8 @@ struct Estimate {
 
 /// One step of inverse iteration: x moves towards an eigenvector of A + shift I, and zeta towards
 /// its eigenvalue.
-Estimate inverse_iteration(const auto& A, double shift, hta::HTA<double, 1>& x) {
+inline Estimate inverse_iteration(const hta::SparseHTA<double>& A, double shift,
+                                  hta::HTA<double, 1>& x) {
   auto z = hta::like(x);
   const auto solve =
       hta::conjugate_gradient(A, x, z, {.tolerance = 0, .max_iterations = steps_per_solve});

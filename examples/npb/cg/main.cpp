@@ -1,6 +1,5 @@
 #include <cmath>
 #include <hta/sparse.hpp>
-#include <optional>
 #include <string>
 
 #include "common/digest.hpp"
@@ -9,7 +8,6 @@
 #include "npb/cg/classes.hpp"
 #include "npb/cg/file_mode.hpp"
 #include "npb/cg/matrix.hpp"
-#include "npb/cg/placement.hpp"
 #include "npb/common/result.hpp"
 
 namespace {
@@ -20,26 +18,16 @@ bool run_benchmark(example::Program& program, hta::Context& ctx, const std::stri
   const double entries = 1.0 * n * problem.nonzeros * (problem.nonzeros + 1);
   program.require_memory(12 * entries, "class " + name);
 
-  const hta::Tiling<2> tiling = cg::matrix_tiling(ctx, n, program.tile(0));
-  const bool many = ctx.ranks() > cg::few_ranks && program.tile(0) == 0;
-  const auto A = cg::matrix(ctx, problem, tiling,
-                            {many ? cg::down_columns(tiling.tiles(), ctx.ranks()) : hta::block()});
-  cg::Vector x(ctx, tiling.axis(0),
-               {many ? cg::evenly_apart(tiling.tiles()[0], ctx.ranks()) : hta::block()});
-  const bool in_pieces = many && x(0).size() >= cg::long_leaf;
-  const auto spread = in_pieces ? std::optional(cg::through_pieces(A, x)) : std::nullopt;
-  const auto step = [&] {
-    return spread ? cg::inverse_iteration(*spread, problem.shift, x)
-                  : cg::inverse_iteration(A, problem.shift, x);
-  };
+  const auto A = cg::matrix(ctx, problem, program.tile(0));
+  hta::HTA<double, 1> x(ctx, A.tiling().axis(0));
   x = 1.0;
-  cg::Estimate last = step();  // the untimed warm-up
+  cg::Estimate last = cg::inverse_iteration(A, problem.shift, x);  // the untimed warm-up
   x = 1.0;
 
   program.print("   iteration           ||r||                 zeta");
   const double seconds = program.timed([&] {
     for (int i = 1; i <= problem.iterations; ++i) {
-      last = step();
+      last = cg::inverse_iteration(A, problem.shift, x);
       program.print(example::format("%9d %26.14E %19.13f", i, last.residual, last.zeta));
     }
   });

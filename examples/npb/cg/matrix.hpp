@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <hta/sparse.hpp>
+#include <utility>
 #include <vector>
 
 #include "npb/cg/classes.hpp"
@@ -12,88 +13,92 @@
 
 namespace cg {
 
-/// NPB's matrix, tile by tile: the sum over i of s_i w_i w_i^T, plus (rcond - shift) I, for random
-/// sparse vectors w_i and s_i = rcond^(i / n).
-class MatrixEntries {
- public:
-  explicit MatrixEntries(const Class& problem)
-      : MatrixEntries(problem, {{}, {problem.n, problem.n}}) {}
+using hta::index_t;
 
-  /// Draws all the vectors, since their stream cannot skip, and keeps what `part` needs of them.
-  MatrixEntries(const Class& problem, const hta::Box<2>& part)
-      : problem_(problem), top_(part.begin[0]), terms_(part.end[0] - top_) {
-    npb::Random random(/*drawn=*/1);
-    const double ratio = std::pow(rcond, 1.0 / static_cast<double>(problem.n));
-    double scale = 1;
-    for (hta::index_t i = 0; i < problem.n; ++i, scale *= ratio) {
-      const SparseVector w = draw_vector(i, random);
-      if (std::ranges::none_of(w, [&](const Element& x) { return has(part, 1, x.index); }))
-        continue;
-      bool needed = false;
-      for (const auto& [row, value] : w) {
-        if (!has(part, 0, row)) continue;
-        terms_[row - top_].push_back({std::ssize(w_), scale * value});
-        needed = true;
+/// NPB's matrix: the sum over i of s_i w_i w_i^T, plus (rcond - shift) I, for random sparse vectors
+/// w_i and s_i = rcond^(i / n). A part has the vectors that start in one stretch of the random
+/// stream.
+class MatrixParts {
+ public:
+  /// How many draws a vector takes depends on their values, so each part guesses where its first
+  /// one starts, and is corrected by the part before. Wrong starts soon fall in with right ones.
+  MatrixParts(hta::Context& ctx, const Class& problem)
+      : problem_(problem), starts_(5 * problem.nonzeros * range_ / (2 * stretch) + 2) {
+    for (index_t k = 0; k <= count(); ++k) starts_[k].draw = k * stretch;
+    hta::HTA<Place, 1> ends(ctx, hta::Tiling<1>::by_size({count()}, {1}));
+    for (bool settled = false; !std::exchange(settled, true);) {
+      hta::generate(ends, [&](hta::Index<1> k) { return walk(k[0], [](index_t, Vector&) {}); });
+      const std::vector<Place> found = hta::gather(ends);
+      for (index_t k = 1; k <= count(); ++k) {
+        settled = std::exchange(starts_[k].draw, found[k - 1].draw) == found[k - 1].draw && settled;
+        starts_[k].vector = starts_[k - 1].vector + found[k - 1].vector;
       }
-      if (needed) w_.push_back(w);
     }
   }
 
-  std::vector<hta::Triplet<double>> operator()(hta::Box<2> tile) const {
+  index_t count() const { return std::ssize(starts_) - 1; }
+
+  std::vector<hta::Triplet<double>> operator()(index_t part) const {
     std::vector<hta::Triplet<double>> entries;
-    for (hta::index_t row = tile.begin[0]; row < tile.end[0]; ++row) {
-      const auto add = [&](hta::index_t column, double value) {
-        if (has(tile, 1, column)) entries.push_back({row, column, value});
-      };
-      for (const auto& [i, factor] : terms_[row - top_]) {
-        for (const auto& [column, value] : w_[i]) add(column, factor * value);
+    walk(part, [&](index_t number, Vector& w) {
+      const index_t i = starts_[part].vector + number;
+      if (i >= problem_.n) return;
+      std::erase_if(w, [i](const Element& element) { return element.index == i; });
+      w.push_back({i, 0.5});
+      const double scale =
+          std::pow(rcond, static_cast<double>(i) / static_cast<double>(problem_.n));
+      for (const auto& [row, x] : w) {
+        for (const auto& [column, y] : w) entries.emplace_back(row, column, scale * x * y);
       }
-      add(row, rcond - problem_.shift);
-    }
+      entries.emplace_back(i, i, rcond - problem_.shift);
+    });
     return entries;
   }
 
  private:
   static constexpr double rcond = 0.1;
+  static constexpr index_t stretch = 16384;
 
   struct Element {
-    hta::index_t index;
+    index_t index;
     double value;
   };
-  using SparseVector = std::vector<Element>;
+  using Vector = std::vector<Element>;
 
-  static bool has(const hta::Box<2>& box, int axis, hta::index_t index) {
-    return index >= box.begin[axis] && index < box.end[axis];
-  }
+  struct Place {
+    index_t draw = 0;
+    index_t vector = 0;
+  };
 
-  SparseVector draw_vector(hta::index_t i, npb::Random& random) const {
-    const auto range = static_cast<double>(std::bit_ceil(static_cast<std::uint64_t>(problem_.n)));
-    SparseVector w;
-    while (std::ssize(w) < problem_.nonzeros) {
-      const double value = random.next();
-      const auto index = static_cast<hta::index_t>(range * random.next());
-      const bool taken = std::ranges::find(w, index, &Element::index) != w.end();
-      if (index < problem_.n && !taken) w.push_back({index, value});
+  /// Visits a part's vectors. Returns the draw after them, and their number.
+  template <class Visit>
+  Place walk(index_t part, Visit visit) const {
+    Place at{starts_[part].draw};
+    npb::Random random(1 + at.draw);
+    for (Vector w; at.draw < (part + 1) * stretch; visit(at.vector++, w)) {
+      for (w.clear(); std::ssize(w) < problem_.nonzeros; at.draw += 2) {
+        const double value = random.next();
+        const auto index = static_cast<index_t>(static_cast<double>(range_) * random.next());
+        const bool taken = std::ranges::find(w, index, &Element::index) != w.end();
+        if (index < problem_.n && !taken) w.push_back({index, value});
+      }
     }
-    std::erase_if(w, [i](const Element& element) { return element.index == i; });
-    w.push_back({i, 0.5});
-    return w;
+    return at;
   }
 
   Class problem_;
-  hta::index_t top_;
-  std::vector<SparseVector> w_;
-  std::vector<SparseVector> terms_;  // of each row: where w_i is kept, and s_i w_i(row)
+  index_t range_ = static_cast<index_t>(std::bit_ceil(static_cast<std::uint64_t>(problem_.n)));
+  std::vector<Place>
+      starts_;  // The parts have a quarter more draws than the vectors are expected to take.
 };
 
-/// A rank with few tiles draws the vectors again for each, and so holds only its share of them.
-inline hta::SparseHTA<double> matrix(hta::Context& ctx, const Class& problem,
-                                     const hta::Tiling<2>& tiling, const hta::Options<2>& options) {
-  if (tiling.tiles()[0] * tiling.tiles()[1] > hta::index_t{16} * ctx.ranks()) {
-    return hta::assemble<double>(ctx, tiling, MatrixEntries(problem), options);
-  }
-  const auto entries = [&](hta::Box<2> leaf) { return MatrixEntries(problem, leaf)(leaf); };
-  return hta::assemble<double>(ctx, tiling, entries, options);
+/// In the library's own tiles, unless a `tile` is given.
+inline hta::SparseHTA<double> matrix(hta::Context& ctx, const Class& problem, index_t tile) {
+  const MatrixParts parts(ctx, problem);
+  const hta::Index<2> shape{problem.n, problem.n};
+  if (tile == 0) return hta::assemble_parts<double>(ctx, shape, parts.count(), parts);
+  return hta::assemble_parts<double>(ctx, hta::Tiling<2>::by_size(shape, {tile, tile}),
+                                     parts.count(), parts);
 }
 
 }  // namespace cg

@@ -22,11 +22,11 @@ struct Problem {
 constexpr mg::Stencil Sa = hta::box_stencil<3>(-3.0 / 8, 1.0 / 32, -1.0 / 64, 0.0);
 constexpr mg::Stencil Sb = hta::box_stencil<3>(-3.0 / 17, 1.0 / 33, -1.0 / 61, 0.0);
 
-const std::map<std::string, Problem> problems = {{"S", {32, 4, Sa, 0.5307707005734e-04}},
-                                                 {"W", {128, 4, Sa, 0.6467329375339e-05}},
-                                                 {"A", {256, 4, Sa, 0.2433365309069e-05}},
-                                                 {"B", {256, 20, Sb, 0.1800564401355e-05}},
-                                                 {"C", {512, 20, Sb, 0.5706732285740e-06}}};
+const std::map<std::string, Problem> problems = {
+    {"S", {32, 4, Sa, 0.5307707005734e-04}},    {"W", {128, 4, Sa, 0.6467329375339e-05}},
+    {"A", {256, 4, Sa, 0.2433365309069e-05}},   {"B", {256, 20, Sb, 0.1800564401355e-05}},
+    {"C", {512, 20, Sb, 0.5706732285740e-06}},  {"D", {1024, 50, Sb, 0.1583275060440e-09}},
+    {"E", {2048, 50, Sb, 0.5630442584711e-10}}, {"F", {4096, 50, Sb, 0.1889225697989e-10}}};
 
 mg::Levels make_levels(hta::Context& ctx, hta::index_t size, hta::index_t tile) {
   mg::Levels levels;
@@ -70,6 +70,6 @@ bool run(example::Program& program, hta::Context& ctx, const std::string& name) 
 int main(int argc, char** argv) {
   example::Program program("hta-mg", "NAS MG: multigrid for a periodic Poisson problem.");
   std::string name = "S";
-  program.choice("--class", name, {"S", "W", "A", "B", "C"}, "The problem size");
+  program.choice("--class", name, {"S", "W", "A", "B", "C", "D", "E", "F"}, "The problem size");
   return program.run(argc, argv, [&](hta::Context& ctx) { return run(program, ctx, name); });
 }

@@ -59,4 +59,19 @@ class ByteReader {
   std::string_view rest_;
 };
 
+/// For messages that are lists of one trivially copyable type.
+template <class Record>
+void append_record(std::string& bytes, const Record& record) {
+  bytes.append(reinterpret_cast<const char*>(&record), sizeof(Record));
+}
+
+template <class Record, class Visit>
+void for_each_record(std::string_view bytes, Visit&& visit) {
+  for (std::size_t at = 0; at < bytes.size(); at += sizeof(Record)) {
+    Record record{};
+    std::memcpy(static_cast<void*>(&record), bytes.data() + at, sizeof(Record));
+    visit(record);
+  }
+}
+
 }  // namespace hta::detail

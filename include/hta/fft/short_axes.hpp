@@ -62,15 +62,15 @@ void run_pass(const Pass& pass, const Input& input, const Selection& target, Dir
 }
 
 /// Where pass `k` writes: the target, unless its result would travel there only to be fetched again
-/// by the next pass. Then it is an array that holds the next pass's pencils whole.
+/// by the next pass. Then it is an array in which the result stays where it is computed.
 inline Selection destination(const std::vector<Pass>& passes, std::size_t k,
                              const Selection& source, const Selection& target) {
   const Layout& home = target.layout();
-  if (k + 1 == passes.size() || !source.is_whole() || !is_local(passes[k], source.layout()) ||
-      is_local(passes[k], home) || is_local(passes[k + 1], home)) {
+  if (k + 1 == passes.size() || is_local(passes[k], home) || is_local(passes[k + 1], home))
     return target;
-  }
-  const auto layout = std::make_shared<Layout>(transposed_tiles(passes[k + 1], home));
+  const bool stays = source.is_whole() && is_local(passes[k], source.layout());
+  const auto layout = std::make_shared<Layout>(stays ? joined_tiles(passes[k], source.layout())
+                                                     : transposed_tiles(passes[k], home));
   layout->order = home.order;
   layout->seal();
   return make_array(runtime_of(target), layout, state_of(target).type(), {.zeros = false});

@@ -10,7 +10,7 @@
 
 #include "hta/array/assign.hpp"
 #include "hta/array/hta.hpp"
-#include "hta/io/matrix_market_reader.hpp"
+#include "hta/io/matrix_market_shares.hpp"
 #include "hta/io/matrix_market_writer.hpp"
 #include "hta/io/on_every_rank.hpp"
 #include "hta/runtime/statement.hpp"
@@ -25,24 +25,6 @@ namespace detail {
   run_on_every_rank(context, [&] { reader.emplace(path); });
   require_same_path(context, path);
   return std::move(*reader);
-}
-
-template <class T>
-void add_own_entries(MatrixMarketReader& reader, const Geometry& array, ElementFinder find) {
-  const Layout& layout = array.layout();
-  reader.for_each<T>([&](index_t row, index_t column, const T& value) {
-    // A vector lies along either axis of the file, and the other index is 0.
-    const Point at =
-        layout.dims == 1 ? to_point(Index<1>{row + column}) : to_point(Index<2>{row, column});
-    const Point tile = layout.tile_at(at);
-    if (const std::optional<LocalTile> own = array.find(tile)) {
-      // A zero would make a constant leaf dense.
-      if (value != T{} || !layout.composite)
-        reader.add(*reinterpret_cast<T*>(find(*own, at)), value);
-    } else if (value != T{} && !layout.present(tile)) {
-      reader.reject("the entry lies in an absent tile");
-    }
-  });
 }
 
 template <int N>
@@ -61,17 +43,24 @@ template <class T, int N>
 void read_entries(MatrixMarketReader& reader, HTA<T, N>& array) {
   const Selection& whole = selection_of(array);
   runtime_of(whole).require_unfused("reading a file");
-  std::exception_ptr failure;
-  update_own_elements("read_matrix_market", whole, [&](ElementFinder find) {
-    try {
-      add_own_entries<T>(reader, *whole.array(), find);
-    } catch (...) {
-      failure = std::current_exception();
-    }
-  });
-  run_on_every_rank(array.context(), [&] {
-    if (failure) std::rethrow_exception(failure);
-  });
+  const Geometry& own = *whole.array();
+  // A zero would make a constant leaf dense.
+  for (OwnEntries<T> entries(array.context(), reader, own.layout(), !own.layout().composite);
+       entries.next_round();) {
+    std::exception_ptr failure;
+    update_own_elements("read_matrix_market", whole, [&](ElementFinder find) {
+      try {
+        entries.for_each([&](const Point& at, const T& value) {
+          reader.add(*reinterpret_cast<T*>(find(*own.find(own.layout().tile_at(at)), at)), value);
+        });
+      } catch (...) {
+        failure = std::current_exception();
+      }
+    });
+    run_on_every_rank(array.context(), [&] {
+      if (failure) std::rethrow_exception(failure);
+    });
+  }
 }
 
 /// Visits the elements in column-major order, a bounded number at a time, on every rank.

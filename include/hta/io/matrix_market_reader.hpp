@@ -47,6 +47,14 @@ class MatrixMarketReader {
   /// entry and for its mirror image. Positions may repeat, and then add. Call it once.
   template <class T, class Visit>
   void for_each(Visit&& visit) {
+    for_each_from<T>(0, visit);
+    require_all(read_);
+    if (!strays_.empty()) check_pairs();
+  }
+
+  /// The same for the piece to which `lines` is kept, which follows so many entries.
+  template <class T, class Visit>
+  void for_each_from(index_t before, Visit&& visit) {
     using Plain = Real<T>;
     static_assert(StandardFloat<Plain> || (std::is_integral_v<Plain> && sizeof(Plain) <= 8),
                   "hta: a Matrix Market file is read as integers of up to 64 bits, float, double, "
@@ -55,6 +63,7 @@ class MatrixMarketReader {
       fail(path(), " holds complex numbers, and real ones are wanted");
     }
     started_ = true;
+    skip_to(std::min(before, listed_));
     // Rounding twice could miss the nearest float. A long double holds any of the integers.
     Entry<std::conditional_t<std::is_integral_v<Plain>, long double, Plain>> entry;
     while (next(entry)) {
@@ -63,7 +72,27 @@ class MatrixMarketReader {
         visit(entry.column, entry.row, convert<T>(mirrored(entry.value)));
       }
     }
-    if (!strays_.empty()) check_pairs();
+  }
+
+  /// At the end of the file, which had so many entries.
+  void require_all(index_t count) const {
+    if (count < listed_)
+      lines_.reject("the file ends after ", count, " of its ", listed_, " entries");
+  }
+
+  TextLines& lines() { return lines_; }
+
+  /// Of the diagonal, where the entries that were read lie, if there is a symmetry: 1 for above, 2
+  /// for below, 3 for both.
+  int sides() const { return !strays_.empty() ? 3 : first_side_ > 0 ? 2 : -first_side_; }
+
+  /// For a regular file. `for_each` may then be called again.
+  void start_again() {
+    lines_.rewind();
+    read_banner();
+    read_sizes();
+    read_ = first_side_ = 0;
+    strays_.clear();
   }
 
   /// Adds the entry being visited to those at its position so far. The first is kept as it is,
@@ -176,6 +205,16 @@ class MatrixMarketReader {
     return symmetry_ == Symmetry::skew ? column + 1 : column;
   }
 
+  void skip_to(index_t entry) {
+    while (!coordinate_ && read_ < entry) {
+      const index_t count = std::min(entry - read_, shape_[0] - array_position_[0]);
+      read_ += count;
+      array_position_[0] += count - 1;
+      read_position();
+    }
+    read_ = entry;
+  }
+
   Index<2> read_position() {
     if (coordinate_) {
       const index_t row = read_within("the row index", 1, shape_[0]) - 1;
@@ -189,10 +228,7 @@ class MatrixMarketReader {
 
   template <class Plain>
   bool next(Entry<Plain>& entry) {
-    if (!lines_.next_data_line()) {
-      if (read_ == listed_) return false;
-      lines_.reject("the file ends after ", read_, " of its ", listed_, " entries");
-    }
+    if (!lines_.next_data_line()) return false;
     if (read_ == listed_) lines_.reject("more entries than the ", listed_, " announced");
     ++read_;
     const Index<2> at = read_position();

@@ -17,20 +17,20 @@ namespace hta::detail {
 /// the lowest such rank's failure as an `Error` on all of them. Otherwise returns rank 0's result.
 [[gnu::cold]] inline std::string on_every_rank(const Context& context,
                                                FunctionRef<std::string()> step) {
+  // Failures sort before results, and each by its rank, which has ten digits.
+  const std::string rank = text(index_t{1'000'000'000} + context.rank());
+  const std::string place = context.rank() > 0 ? text(" (on rank ", context.rank(), ')') : "";
   std::string outcome;
   try {
-    outcome = text('+', step());
+    outcome = text('r', rank, step());
   } catch (const std::bad_alloc&) {
-    outcome = text("-out of memory");
+    outcome = text('f', rank, "out of memory", place);
   } catch (const std::exception& error) {
-    outcome = text('-', error.what());
+    outcome = text('f', rank, error.what(), place);
   }
-  const auto outcomes = all_gather(runtime_of(context), outcome);
-  for (std::size_t rank = 0; rank < outcomes.size(); ++rank) {
-    if (outcomes[rank][0] != '-') continue;
-    fail(outcomes[rank].substr(1), rank > 0 ? text(" (on rank ", rank, ')') : "");
-  }
-  return outcomes[0].substr(1);
+  outcome = least_of_all(runtime_of(context), outcome);
+  if (outcome[0] == 'f') fail(outcome.substr(1 + rank.size()));
+  return outcome.substr(1 + rank.size());
 }
 
 /// The same for a step without a result.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <concepts>
 #include <cstdio>
@@ -12,7 +13,9 @@
 
 #include "hta/core/error.hpp"
 #include "hta/core/index.hpp"
+#include "hta/core/range.hpp"
 #include "hta/io/file.hpp"
+#include "hta/layout/footprint.hpp"
 
 namespace hta::detail {
 
@@ -32,11 +35,28 @@ class TextLines {
   /// Counts from 1.
   index_t line_number() const { return number_; }
 
+  void set_line_number(index_t number) { number_ = number; }
+
+  /// The bytes that have not been read. For a pipe their end is negative.
+  Interval unread() const {
+    struct stat status {};
+    const bool regular = ::fstat(fileno(file_.get()), &status) == 0 && S_ISREG(status.st_mode);
+    return {offset_, regular ? status.st_size : -1};
+  }
+
   /// Goes back to before the first line; false for a pipe, which cannot.
-  bool rewind() {
-    if (std::fseek(file_.get(), 0, SEEK_SET) != 0) return false;
-    number_ = 0;
-    after_return_ = false;
+  bool rewind() { return keep_to({0, open_end}, 0); }
+
+  /// From now on, the file has only the lines that start within `bytes`, and they follow line
+  /// `number`.
+  bool keep_to(const Interval& bytes, index_t number) {
+    offset_ = std::max<index_t>(bytes.begin - 1, 0);
+    if (::fseeko(file_.get(), offset_, SEEK_SET) != 0) return false;
+    end_ = bytes.end;
+    number_ = number;
+    int letter = bytes.begin > 0 ? next_byte() : EOF;
+    while (!ends_line(letter) && offset_ < end_) letter = next_byte();
+    after_return_ = letter == '\r';
     return true;
   }
 
@@ -157,14 +177,23 @@ class TextLines {
     return word();
   }
 
+  static bool ends_line(int letter) { return letter == EOF || letter == '\n' || letter == '\r'; }
+
+  int next_byte() {
+    const int letter = getc_unlocked(file_.get());
+    offset_ += letter != EOF ? 1 : 0;
+    return letter;
+  }
+
   bool read_line() {
     line_.clear();
     position_ = 0;
-    int letter = getc_unlocked(file_.get());
-    if (letter == '\n' && after_return_) letter = getc_unlocked(file_.get());
+    int letter = next_byte();
+    if (letter == '\n' && after_return_) letter = next_byte();
+    if (offset_ > end_) return false;
     const bool found = letter != EOF;
     if (found) ++number_;
-    for (; letter != EOF && letter != '\n' && letter != '\r'; letter = getc_unlocked(file_.get())) {
+    for (; !ends_line(letter); letter = next_byte()) {
       if (line_.size() == max_line_bytes) reject("longer than ", max_line_bytes, " bytes");
       line_ += static_cast<char>(letter);
     }
@@ -180,6 +209,8 @@ class TextLines {
   std::string line_;
   std::size_t position_ = 0;
   index_t number_ = 0;
+  index_t offset_ = 0;
+  index_t end_ = open_end;
   bool after_return_ = false;
 };
 

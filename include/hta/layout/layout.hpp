@@ -36,9 +36,11 @@ struct Layout {
   Point shape;
   Point tiles;
   bool cyclic = false;
-  Point grid;         ///< Of ranks; all ones when `owners` is used.
-  List<int> owners;   ///< Per tile, if the distribution is a map.
-  List<char> exists;  ///< Per tile, if some are absent.
+  Point grid;        ///< Of ranks; all ones when `owners` is used.
+  List<int> owners;  ///< Per tile, if the distribution is a map.
+  /// The numbers of the tiles at which absent and present ones take turns; empty if all are
+  /// present.
+  List<int> exists;
   Order order = row_major;
   Point overlap;  ///< How far a statement may read past a tile.
   Point shadow;   ///< How much of that is stored around each tile; on an axis, all or none.
@@ -77,14 +79,13 @@ struct Layout {
 
   [[gnu::cold]] HTA_ONCE void keep_only(FunctionRef<bool(const Point&)> is_present) {
     check_table_size(".present");
-    List<char> table(volume(tiles, dims));
-    index_t at = 0;
-    bool some_absent = false;
+    List<int> turns;
+    int at = 0;
     for_each_point(tiles, dims, [&](const Point& tile) {
-      table[at] = static_cast<char>(is_present(tile));
-      some_absent = table[at++] == 0 || some_absent;
+      if (is_present(tile) != (turns.size() % 2 == 0)) turns.push_back(at);
+      ++at;
     });
-    exists = some_absent ? std::move(table) : List<char>();
+    exists = std::move(turns);
   }
 
   [[gnu::cold]] HTA_ONCE void seal() {
@@ -106,7 +107,7 @@ struct Layout {
                4 * static_cast<int>(order) + (tiles_apart ? 1 : 0) + (ruled ? 2 : 0));
     if (composite) hash = mix(hash, compressor ? 2 : 1);
     for (int d = 0; d < dims; ++d) hash = mix(mix(hash, overlap[d]), static_cast<int>(edges[d]));
-    for (const char each : exists) hash = mix(hash, each);
+    for (const int each : exists) hash = mix(hash, each);
   }
 
   /// The shadows that it would have without a codec, if it is not wrapped. Those beside rows of a
@@ -135,7 +136,10 @@ struct Layout {
   int inner() const { return axis_in_memory(dims - 1); }
   int leaf_level() const { return axes[0].leaf_level(); }
   index_t number(const Point& tile) const { return linear(tile, tiles, dims); }
-  bool present(const Point& tile) const { return exists.empty() || exists[number(tile)] != 0; }
+  bool present(const Point& tile) const {
+    return exists.empty() ||
+           (std::upper_bound(exists.begin(), exists.end(), number(tile)) - exists.begin()) % 2 == 0;
+  }
 
   AnyBox box(const Point& tile) const {
     AnyBox box{dims};

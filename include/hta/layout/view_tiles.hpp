@@ -104,6 +104,21 @@ HTA_ONCE Point tile_grid(const Layout& layout, const Mapping& mapping, int level
   return grid;
 }
 
+/// At least the number of ranks that own some of the view.
+[[gnu::cold]] HTA_ONCE index_t count_holders(const Layout& layout, const Mapping& mapping) {
+  if (mapping.empty()) return 0;
+  const AnyBox bounds = mapping.bounds();
+  index_t count = 1;
+  for (int d = 0; d < layout.dims; ++d) {
+    const index_t first = layout.axes[d].tile_at(bounds.begin[d]);
+    const index_t last = layout.axes[d].tile_at(bounds.end[d] - 1);
+    count *= !layout.owners.empty() ? last - first + 1
+             : layout.cyclic        ? std::min(last - first + 1, layout.grid[d])
+                                    : layout.coordinate(d, last) - layout.coordinate(d, first) + 1;
+  }
+  return std::min<index_t>(count, layout.ranks);
+}
+
 /// One subscript of a selection.
 struct Subscript {
   Range range;

@@ -112,13 +112,13 @@ struct Overlaps {
       const int owner = y.owner(rows[k].tiles[1], y.first_tile(1));
       if (owner != me && !c.may_own(0, rows[k].tiles[0])) continue;
       RankGroup readers;
-      for (const Part& column : columns) add_rank(readers, c.owner(rows[k].tiles[0], column.tile));
+      for (const Part& column : columns) readers.add(c.owner(rows[k].tiles[0], column.tile));
       packed[k] = plan.buffer(length(rows[k]) * y.extent(1) * sizeof(T), owner);
       if (owner == me)
         plan.job(me, pack, urgency::critical)
             .write(packed[k])
             .pass(y.use(plan, rows[k], y.all(1), Access::read));
-      plan.share(packed[k], &readers);
+      plan.share(packed[k], readers);
     }
     for (const Part& column : columns) {
       const Interval span{column.begin, column.end};

@@ -45,14 +45,13 @@ struct FactorBlock {
   [[gnu::noinline]] void share(PlanBuilder& plan, const Strip& depth, int pack, int owner,
                                const RankGroup& readers, int priority) {
     const int me = plan.rank();
-    if (readers.empty() || (owner != me && !std::binary_search(readers.begin(), readers.end(), me)))
-      return;
+    if (readers.empty() || (owner != me && !readers.contains(me))) return;
     buffer = plan.buffer(bytes(depth), owner);
     if (owner == me)
       plan.job(me, pack, priority)
           .write(buffer)
           .pass(factor->use(plan, *strip, depth, Access::read));
-    plan.share(buffer, &readers);
+    plan.share(buffer, readers);
   }
 
   std::size_t bytes(const Strip& depth) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "hta/linalg/arguments.hpp"
@@ -25,6 +26,9 @@ void factor_with_pivots(const MatrixView& A, const Strips& steps, const MatrixVi
                         const ColumnProgress& progress,
                         PanelFactorisation factor = factor_panel<T>) {
   const index_t n = A.extent(0);
+  // Nothing waits for the finished columns, so their swaps fill the idle time of the last steps.
+  // Only a very large matrix has them done earlier, so as not to keep all pivots on every rank.
+  constexpr std::size_t most_kept = 256;
   std::vector<Swaps> swaps;
   for (const Strip& k : steps) {
     const Interval below{k.begin, n};
@@ -33,10 +37,12 @@ void factor_with_pivots(const MatrixView& A, const Strips& steps, const MatrixVi
     swap_and_solve<T>(A(below, rest), swaps.back(), A(k, k));
     accumulate_product<T>(A(rest, rest), -1, A(rest, k), A(k, rest), {.lookahead = length(k)});
     if (progress) progress(k.end);
-  }
-  // Nothing waits for the finished columns, so their swaps fill the idle time of the last steps.
-  for (std::size_t k = 0; k < steps.size(); ++k) {
-    swap_rows<T>(A({steps[k].begin, n}, {0, steps[k].begin}), swaps[k], urgency::filler);
+    if (k.end < n && swaps.size() < most_kept) continue;
+    const Strip* step = &k + 1 - swaps.size();
+    for (const Swaps& each : std::exchange(swaps, {})) {
+      const index_t first = step++->begin;
+      swap_rows<T>(A({first, n}, {0, first}), each, urgency::filler);
+    }
   }
 }
 

@@ -147,6 +147,27 @@ class MatrixView {
     return parts;
   }
 
+  /// Whether `leaf_at` is quick along axis `d`.
+  bool is_contiguous(int d) const { return axes_[d] >= 0 && view_.mapping().contiguous(axes_[d]); }
+
+  Part leaf_at(int d, index_t x) const {
+    return view_leaves(layout(), view_.mapping(), axes_[d]).at(x);
+  }
+
+  /// The owners of the tiles that have index `t` along axis `d`, found without looking at each; or
+  /// none, unless they are a whole row or column of the grid of ranks.
+  [[gnu::noinline]] RankGroup whole_line(int d, index_t t) const {
+    if (!on_grid() || axes_[d] < 0 || !is_contiguous(1 - d) || empty()) return {};
+    const int along = array_axis(1 - d);
+    const index_t first = leaf_at(1 - d, 0).tile;
+    const index_t last = leaf_at(1 - d, extent(1 - d) - 1).tile;
+    const index_t places =
+        1 + (layout().cyclic ? last - first : grid_place(1 - d, last) - grid_place(1 - d, first));
+    if (places < layout().grid[along]) return {};
+    return RankGroup(d == 0 ? owner(t, 0) : owner(0, t), static_cast<int>(layout().grid[along]),
+                     along == 0 ? static_cast<int>(layout().grid[1]) : 1);
+  }
+
   /// The tile of the first row, or column.
   [[gnu::noinline]] index_t first_tile(int d) const {
     return axes_[d] < 0 ? 0 : view_leaves(layout(), view_.mapping(), axes_[d])[0].tile;

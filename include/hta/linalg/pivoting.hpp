@@ -181,11 +181,11 @@ void swap_and_solve(const MatrixView& X, const Swaps& swaps, const MatrixView& b
     const auto add_solver = [&] {
       plan.pass(BlockSolver(plan, block, {.lower = true, .unit = true}));
     };
-    offer_to_top_row(plan, block, X);
     for (const Part& column : X.own_leaves(1)) {
       plan_borrowing(plan, X, column, bound, count_of(swaps),
                      column.begin == 0 ? urgency::critical : urgency::feeding, add_solver);
     }
+    offer_to_top_row(plan, block, X);
     plan.writes(X.view());
   });
 }

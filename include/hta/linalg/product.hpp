@@ -75,11 +75,11 @@ class PanelStep {
   std::vector<FactorBlock> share_panel(int side) {
     const Kernel pack = (side == 0) == summa_.target().column_major() ? pack_tall : pack_wide;
     std::vector<FactorBlock> blocks;
-    for (const Strip& strip : summa_.strips(side)) {
+    for (const Strip& strip : strips_[side]) {
       const int owner = summa_.factor_owner(side, strip, depth_);
       const RankGroup readers = summa_.readers(side, strip, depth_);
       FactorBlock block{&summa_.factor(side), &strip};
-      if (options_.lookahead == 0 && summa_.read_by_few(side) && is_only(readers, owner)) {
+      if (options_.lookahead == 0 && summa_.read_by_few(side) && readers.is_only(owner)) {
         if (owner == plan_.rank()) blocks.push_back(block);
         continue;
       }
@@ -108,6 +108,7 @@ class PanelStep {
   const Summa& summa_;
   const Strip& depth_;
   const ProductOptions& options_;
+  Strips strips_[2]{summa_.own_strips(0), summa_.own_strips(1)};
   std::size_t packed_bytes_ = 0;
 };
 

@@ -24,18 +24,6 @@ inline constexpr int feeding = 1;  ///< Many bulk tasks wait for it.
 inline constexpr int critical = 2;
 }  // namespace urgency
 
-/// Ranks in increasing order.
-using RankGroup = List<int>;
-
-inline void add_rank(RankGroup& group, int rank) {
-  const int* at = std::lower_bound(group.begin(), group.end(), rank);
-  if (at == group.end() || *at != rank) group.insert(at - group.begin(), rank);
-}
-
-inline bool is_only(const RankGroup& group, int rank) {
-  return group.size() == 1 && group[0] == rank;
-}
-
 /// A `kernel_table` whose kernels may call BLAS.
 template <class First, class... Rest>
 Shared<Kernels> blas_kernels(First first, Rest... rest) {

@@ -28,24 +28,31 @@ struct BlockSolver {
   }
 };
 
-/// For the owner of `block`: the owners of x's first row will read it.
-inline void offer_to_top_row(PlanBuilder& plan, const MatrixView& block, const MatrixView& x) {
-  if (plan.ranks() == 1 || block.first_owner() != plan.rank()) return;
-  RankGroup group;
+/// After the jobs, of which those on the owners of x's first row read `block`.
+[[gnu::noinline]] inline void offer_to_top_row(PlanBuilder& plan, const MatrixView& block,
+                                               const MatrixView& x) {
+  const bool owns = block.first_owner() == plan.rank();
+  if (plan.ranks() == 1 || (!owns && plan.plan().transfers.empty())) return;
   const index_t row = x.first_tile(0);
-  for (const Part& column : x.leaves(1)) add_rank(group, x.owner(row, column.tile));
-  for (const int reader : group) plan.fetch(block.view(), block.view().box(), reader);
+  RankGroup group = x.whole_line(0, row);
+  if (group.empty()) {
+    for (const Part& column : x.leaves(1)) group.add(x.owner(row, column.tile));
+  }
+  for (int k = 0; owns && k < group.size(); ++k)
+    plan.fetch(block.view(), block.view().box(), group[k]);
+  plan.relay(block.view(), group.size(),
+             [&](const Transfer& /*box*/, int /*reader*/) { return &group; });
 }
 
 [[gnu::noinline]] inline void plan_block_solve(PlanBuilder& plan, const MatrixView& block,
                                                Triangle shape, const MatrixView& x) {
-  offer_to_top_row(plan, block, x);
   const index_t row = x.first_tile(0);
   for (const Part& column : x.own_leaves(1)) {
     if (x.owner(row, column.tile) != plan.rank()) continue;
     plan.job(plan.rank(), 0, urgency::feeding).pass(BlockSolver(plan, block, shape));
     plan.pass(x.use(plan, x.all(0), {column.begin, column.end}, Access::update));
   }
+  offer_to_top_row(plan, block, x);
   plan.writes(x.view());
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <utility>
@@ -18,27 +19,49 @@ class Summa {
       : target_(c),
         factors_{a, b.transposed()},
         mask_(mask),
-        depths_(common_strips({a.leaves(1), b.leaves(0)}, deepest)) {
-    for (int side = 0; side < 2; ++side) {
-      const List<Part> leaves = c.leaves(side);
-      strips_[side] = common_strips({leaves, factors_[side].leaves(0)});
-      whole_leaves_ = whole_leaves_ && strips_[side].size() == leaves.size();
-      choose_witnesses(side);
-    }
-  }
+        depths_(common_strips({a.leaves(1), b.leaves(0)}, deepest)) {}
 
   const MatrixView& target() const { return target_; }
   const MatrixView& factor(int side) const { return factors_[side]; }
-  const Strips& strips(int side) const { return strips_[side]; }
+
+  [[gnu::noinline]] const Strips& strips(int side) const {
+    if (strips_[side].empty())
+      strips_[side] = common_strips({target_.leaves(side), factors_[side].leaves(0)});
+    return strips_[side];
+  }
+
+  /// Those in which this rank may own a block of C or of the factor, and perhaps others.
+  [[gnu::noinline]] Strips own_strips(int side) const {
+    if (!target_.is_contiguous(side) || !factors_[side].is_contiguous(0)) return strips(side);
+    Strips found;
+    for (const List<Part>& leaves : {target_.own_leaves(side), factors_[side].own_leaves(0)}) {
+      for (const Part& leaf : leaves) {
+        for (index_t at = leaf.begin; at < leaf.end; at = found.back().end) {
+          const Part c = target_.leaf_at(side, at);
+          const Part factor = factors_[side].leaf_at(0, at);
+          found.push_back({{at, std::min(c.end, factor.end)}, {c.tile, factor.tile}});
+        }
+      }
+    }
+    std::ranges::sort(found, {}, &Strip::begin);
+    found.erase(std::unique(found.begin(), found.end(),
+                            [](const Strip& a, const Strip& b) { return a.begin == b.begin; }),
+                found.end());
+    return found;
+  }
+
   const Strips& depths() const { return depths_; }
   /// Whether the first step writes every leaf of C in one piece.
-  bool first_step_covers_target() const { return !depths_.empty() && whole_leaves_ && !sparse(); }
+  bool first_step_covers_target() const {
+    return !depths_.empty() && !sparse() && strips(0).size() == target_.leaves(0).size() &&
+           strips(1).size() == target_.leaves(1).size();
+  }
 
   /// Whether few tasks read each block of this side. Packing all of them ahead would then save
   /// little work, and could copy the whole of a tall factor.
   bool read_by_few(int side) const {
-    const std::size_t others = strips_[1 - side].size();
-    return others == 1 || strips_[side].size() >= 16 * others;
+    const std::size_t others = strips(1 - side).size();
+    return others == 1 || strips(side).size() >= 16 * others;
   }
 
   Mask mask(const Strip& row, const Strip& column) const {
@@ -70,10 +93,14 @@ class Summa {
         factor_owner(side, strip, depth) != target_.rank()) {
       return group;
     }
+    if (mask_.keep == Mask::Keep::all && !sparse())
+      group = target_.whole_line(side, strip.tiles[0]);
+    if (!group.empty()) return group;
+    if (witnesses_[1 - side].empty()) choose_witnesses(1 - side);
     for (const Strip& other : witnesses_[1 - side]) {
       const Strip& row = side == 0 ? strip : other;
       const Strip& column = side == 0 ? other : strip;
-      if (contributes(row, column, depth)) add_rank(group, owner(row, column));
+      if (contributes(row, column, depth)) group.add(owner(row, column));
     }
     return group;
   }
@@ -83,13 +110,13 @@ class Summa {
 
   /// On a grid, a rank's first and last strips tell whether it has work in a strip of the other
   /// side, under any mask.
-  void choose_witnesses(int side) {
+  void choose_witnesses(int side) const {
     if (sparse() || !target_.on_grid()) {
-      witnesses_[side] = strips_[side];
+      witnesses_[side] = strips(side);
       return;
     }
     std::map<index_t, std::pair<Strip, Strip>> ends;
-    for (const Strip& strip : strips_[side]) {
+    for (const Strip& strip : strips(side)) {
       const index_t place = target_.grid_place(side, strip.tiles[0]);
       ends.try_emplace(place, strip, strip).first->second.second = strip;
     }
@@ -103,9 +130,9 @@ class Summa {
   MatrixView factors_[2];
   Mask mask_;
   Strips depths_;
-  Strips strips_[2];
-  Strips witnesses_[2];
-  bool whole_leaves_ = true;
+  // These grow with the whole matrix, so they are made only when they are needed.
+  mutable Strips strips_[2];
+  mutable Strips witnesses_[2];
 };
 
 }  // namespace hta::detail

@@ -27,8 +27,7 @@ class ThinStep {
                              std::size_t most_charge)
       : plan_(plan), summa_(summa), depth_(depth), most_charge_(most_charge) {
     for (const Strip& row : summa.strips(0)) {
-      if (summa.factor_present(0, row, depth))
-        add_rank(workers_, summa.factor_owner(0, row, depth));
+      if (summa.factor_present(0, row, depth)) workers_.add(summa.factor_owner(0, row, depth));
     }
     plan.writes(summa.target().view());
   }
@@ -125,7 +124,7 @@ class ThinStep {
   FactorBlock share(const Strip& column, bool may_stay) const {
     const int owner = summa_.factor_owner(1, column, depth_);
     FactorBlock x{&summa_.factor(1), &column};
-    if (!may_stay || !is_only(workers_, owner))
+    if (!may_stay || !workers_.is_only(owner))
       x.share(plan_, depth_, pack, owner, workers_, urgency::feeding);
     if (x.buffer) plan_.charge(std::min(x.bytes(depth_), most_charge_));
     return x;

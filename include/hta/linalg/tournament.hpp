@@ -147,8 +147,8 @@ struct Tournament {
       if (match.is_final) plan.pass(panel.use(plan, {0, width}, panel.all(1), Access::read));
     });
     RankGroup owners;
-    for (int k = 0; k < tree.leaves(); ++k) add_rank(owners, tree[k].rank);
-    plan.share(outcome, &owners);
+    for (int k = 0; k < tree.leaves(); ++k) owners.add(tree[k].rank);
+    plan.share(outcome, owners);
     plan.share(swaps);
     for (int k = 0; k < tree.leaves(); ++k) {
       if (tree[k].rank != plan.rank()) continue;

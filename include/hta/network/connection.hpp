@@ -99,6 +99,14 @@ class Connection final : public Network {
     matcher_.send(label.key, std::move(message));
   }
 
+  /// The same for a message that lacks only its header.
+  void send(const Label& label, Allocation message) {
+    Header header = header_for(label);
+    header.payload = message.size() - sizeof(Header);
+    new (message.data()) Header(header);
+    matcher_.send(label.key, std::move(message));
+  }
+
   [[gnu::cold]] void send_failure(const Label& label, const Failure& failure) {
     const ByteWriter note = insist([&] {
       ByteWriter out;

@@ -134,7 +134,7 @@ class Replicas {
   [[gnu::noinline]] const Replica* search(std::uint64_t array, const Transfer& transfer) {
     const auto same_route = [&](const ReplicaKey& key) {
       return key.array == array && key.transfer.tile == transfer.tile &&
-             key.transfer.peer == transfer.peer;
+             key.transfer.peer == transfer.peer && key.transfer.outgoing == transfer.outgoing;
     };
     if (std::any_of(recent_.begin(), recent_.end(),
                     [&](const Recent& each) { return same_route(each.key); })) {

@@ -267,7 +267,7 @@ class AffinePlanner final : public IndirectReads {
 
   void offer(PlanBuilder& plan, index_t number, int source) const {
     const AnyBox leaf = box_of(number);
-    const List<int> reader{owner_of(leaf)};
+    const RankGroup reader{owner_of(leaf)};
     List<Found> found = find_pieces(leaf, source, reader[0]);
     for (const Found& each : found) {
       if (each.gathered == 0)
@@ -285,12 +285,12 @@ class AffinePlanner final : public IndirectReads {
     const CompactMap& compact = map_of(source);
     plan.pass(Gathering{compact.map, compact.compact(leaf), stretch_axis(compact, leaf, inner_)})
         .pass_list(pieces);
-    plan.share(buffer, &reader);
+    plan.share(buffer, reader);
   }
 
   void prepare(PlanBuilder& plan, index_t number) {
     Prepared& leaf = prepared_[number];
-    const List<int> reader{rank_};
+    const RankGroup reader{rank_};
     for (int source = 0; source < std::ssize(loop_.sources); ++source) {
       if (!loop_.sources[source].affine) continue;
       List<Found> found = find_pieces(box_of(number), source, rank_);
@@ -298,7 +298,7 @@ class AffinePlanner final : public IndirectReads {
         if (each.gathered > 0 && each.piece.buffer < 0) {
           const index_t bytes = lay_out(found, each.owner, static_cast<int>(leaf.buffers.size()));
           plan.charge(bytes);
-          plan.share(leaf.buffers.push_back(plan.buffer(bytes, each.owner)), &reader);
+          plan.share(leaf.buffers.push_back(plan.buffer(bytes, each.owner)), reader);
         }
         leaf.pieces.push_back(each.piece);
       }

@@ -10,6 +10,7 @@
 #include "hta/core/share.hpp"
 #include "hta/core/tree.hpp"
 #include "hta/plan/plan.hpp"
+#include "hta/plan/rank_group.hpp"
 
 namespace hta::detail {
 
@@ -29,7 +30,7 @@ inline constexpr int everyone = -1;
 /// Messages between two ranks match by their order, so both list their common jobs in one order.
 class BufferFlow {
  public:
-  BufferFlow(int rank, int ranks) : rank_(rank), ranks_(ranks) {}
+  explicit BufferFlow(int rank) : rank_(rank) {}
 
   /// `holder` has its value, if it has one yet.
   HTA_ONCE BufferId add(const PlannedBuffer& buffer, int holder) {
@@ -57,12 +58,11 @@ class BufferFlow {
     return -1;
   }
 
-  /// Gives the value to `readers`, in increasing order, or without them to every rank. It goes down
-  /// a binomial tree that starts at its holder.
-  HTA_ONCE void share(Plan& plan, BufferId id, const List<int>* readers) {
+  /// Gives the value to `readers`, down a binomial tree that starts at its holder.
+  HTA_ONCE void share(Plan& plan, BufferId id, const RankGroup& readers) {
     Value& value = values_[id.number];
     const int root = std::exchange(value.holder, everyone);
-    const Ring ring(readers, ranks_, root);
+    const Ring ring(readers, root);
     const int node = ring.node_of(rank_);
     if (node < 0) {
       value.holder = root;
@@ -73,6 +73,12 @@ class BufferFlow {
     for (int k = tree.children(); k-- > 0;) send(plan, value, ring.rank_of(tree.child(k)));
   }
 
+  HTA_ONCE void pass_on(Plan& plan, BufferId id, const RankGroup& readers) {
+    Value& value = values_[id.number];
+    bring(plan, value, rank_);
+    for (int k = 0; k < readers.size(); ++k) send(plan, value, readers[k]);
+  }
+
   /// Hands the bindings' buffers back, and starts afresh.
   HTA_ONCE void finish(Plan& plan) {
     for (const Value& value : values_) {
@@ -81,6 +87,7 @@ class BufferFlow {
         plan.results.push_back({binding, value.local});
       }
     }
+    if (std::exchange(sends_, false)) find_last_sends(plan);
     values_.clear();
     copies_.clear();
   }
@@ -97,46 +104,6 @@ class BufferFlow {
   struct Copy {
     int rank;
     int previous;
-  };
-
-  /// The root and the readers in increasing order, counted round from the root.
-  class Ring {
-   public:
-    Ring(const List<int>* readers, int ranks, int root)
-        : readers_(readers), root_(root), size_(ranks), start_(root) {
-      if (readers == nullptr) return;
-      start_ = position(root);
-      outside_ = start_ == std::ssize(*readers) || (*readers)[start_] != root ? 1 : 0;
-      size_ = static_cast<int>(readers->size());
-    }
-
-    int size() const { return size_ + outside_; }
-
-    int rank_of(int node) const {
-      if (node == 0) return root_;
-      const int at = (start_ + node - outside_) % size_;
-      return readers_ != nullptr ? (*readers_)[at] : at;
-    }
-
-    /// Negative for a rank that is not in the ring.
-    int node_of(int rank) const {
-      if (rank == root_) return 0;
-      const int at = readers_ != nullptr ? position(rank) : rank;
-      if (readers_ != nullptr && (at == size_ || (*readers_)[at] != rank)) return -1;
-      return (at - start_ + size_) % size_ + outside_;
-    }
-
-   private:
-    int position(int rank) const {
-      return static_cast<int>(std::lower_bound(readers_->begin(), readers_->end(), rank) -
-                              readers_->begin());
-    }
-
-    const List<int>* readers_;
-    int root_;
-    int size_;
-    int start_;
-    int outside_ = 0;  ///< 1 if the root is no reader.
   };
 
   static int local(Plan& plan, Value& value) {
@@ -162,7 +129,27 @@ class BufferFlow {
     send(plan, value, to);
   }
 
-  static void send(Plan& plan, Value& value, int to) { add_message(plan, value, Job::send, to); }
+  void send(Plan& plan, Value& value, int to) {
+    sends_ = true;
+    add_message(plan, value, Job::send, to);
+  }
+
+  /// Sets the buffers' `reads`.
+  HTA_ONCE static void find_last_sends(Plan& plan) {
+    for (const Job& job : plan.jobs) {
+      if (job.kernel != Job::send && job.kernel != Job::receive) {
+        for (std::uint32_t k = job.buffers.first; k < job.buffers.end(); ++k) {
+          PlannedBuffer& buffer = plan.buffers[plan.buffer_uses[k].buffer];
+          if (buffer.reads > 0 || !is_write(plan.buffer_uses[k].access)) buffer.reads = 2;
+        }
+      } else if (job.kernel == Job::send) {
+        ++plan.buffers[job.buffers.first].reads;
+      }
+    }
+    for (const BufferResult& result : plan.results) {
+      if (result.buffer >= 0) plan.buffers[result.buffer].reads = 2;
+    }
+  }
 
   static void receive(Plan& plan, Value& value, int from) {
     forget(value);
@@ -177,7 +164,7 @@ class BufferFlow {
   }
 
   int rank_;
-  int ranks_;
+  bool sends_ = false;
   List<Value> values_;
   List<Copy> copies_;
 };

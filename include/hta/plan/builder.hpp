@@ -13,6 +13,7 @@
 #include "hta/plan/cut.hpp"
 #include "hta/plan/job_writer.hpp"
 #include "hta/plan/plan.hpp"
+#include "hta/plan/routes.hpp"
 
 namespace hta::detail {
 
@@ -26,7 +27,7 @@ class PlanBuilder {
  public:
   /// `arrays` are by slot, and are the same on all ranks.
   PlanBuilder(Plan& plan, int rank, int ranks, std::span<Geometry* const> arrays)
-      : writer_(plan, arrays), flow_(rank, ranks), rank_(rank), ranks_(ranks) {}
+      : writer_(plan, arrays), flow_(rank), rank_(rank), ranks_(ranks) {}
 
   int rank() const { return rank_; }
   int ranks() const { return ranks_; }
@@ -50,9 +51,33 @@ class PlanBuilder {
   }
 
   /// Jobs on these ranks, or on all, will read the buffer. It then travels down a tree.
-  HTA_ONCE void share(BufferId id, const List<int>* readers = nullptr) {
+  HTA_ONCE void share(BufferId id, const RankGroup& readers) {
     end_job();
     flow_.share(plan(), id, readers);
+  }
+
+  void share(BufferId id) { share(id, RankGroup(0, ranks_)); }
+
+  /// This rank gets the buffer, and jobs on these ranks read it as if it had been written here.
+  HTA_ONCE void pass_on(BufferId id, const RankGroup& readers) {
+    end_job();
+    flow_.pass_on(plan(), id, readers);
+  }
+
+  /// After all jobs and fetches: the array's boxes go down trees.
+  void relay(const Geometry& array, ReadersOf readers_of) {
+    route_through_trees(plan(), writer_.slot_of(array), rank_, readers_of);
+  }
+
+  /// The same if the view lies on so few of the `readers` ranks that those would do most of the
+  /// sending.
+  void relay(const Selection& view, index_t readers, ReadersOf readers_of) {
+    if (needs_trees(view, readers)) relay(*view.array(), readers_of);
+  }
+
+  static bool needs_trees(const Selection& view, index_t readers) {
+    return readers > WideTreeNode::arity && !view.layout().composite &&
+           2 * count_holders(view.layout(), view.mapping()) <= readers;
   }
 
   /// Higher priorities run first.
@@ -162,7 +187,7 @@ class PlanBuilder {
     end_job();
     flow_.finish(plan());
     writer_.close_leaves();
-    if (!plan().transfers.empty()) writer_.sort_transfers();
+    if (!plan().transfers.empty()) sort_transfers(plan(), writer_.arrays());
     writer_.weigh();
   }
 

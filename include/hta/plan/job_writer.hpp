@@ -45,6 +45,7 @@ class JobWriter {
   JobWriter(Plan& plan, std::span<Geometry* const> arrays) : plan_(&plan), arrays_(arrays) {}
 
   Plan& plan() const { return *plan_; }
+  std::span<Geometry* const> arrays() const { return arrays_; }
   void turn_to(Plan& plan) { plan_ = &plan; }
 
   std::uint16_t slot_of(const Geometry& array) const {
@@ -235,28 +236,6 @@ class JobWriter {
     return static_cast<int>(plan_->transfers.size()) - 1;
   }
 
-  /// Leaves each box once, in the order that its other end has too.
-  HTA_ONCE void sort_transfers() {
-    const List<Transfer> listed = std::exchange(plan_->transfers, {});
-    const auto before = [&](int a, int b) {
-      return listed[a].slot != listed[b].slot ? listed[a].slot < listed[b].slot
-                                              : precedes(listed[a], listed[b]);
-    };
-    List<int> order(listed.size());
-    List<int> numbers(listed.size());
-    for (std::size_t k = 0; k < order.size(); ++k) order[k] = static_cast<int>(k);
-    std::sort(order.begin(), order.end(), before);
-    for (std::size_t k = 0; k < order.size(); ++k) {
-      if (k == 0 || before(order[k - 1], order[k])) plan_->transfers.push_back(listed[order[k]]);
-      numbers[order[k]] = static_cast<int>(plan_->transfers.size()) - 1;
-    }
-    for (Place& place : plan_->places) {
-      if (place.in == Place::In::transfer) place.index = numbers[place.index];
-    }
-    plan_->origins.reserve(plan_->transfers.size());
-    for (const Transfer& transfer : plan_->transfers) add_origin(transfer);
-  }
-
   /// Sets the plan's `composite`. A compressed leaf that several jobs write gets one more, the
   /// last.
   HTA_ONCE void close_leaves() {
@@ -365,26 +344,6 @@ class JobWriter {
                                 span.image * n + (flips ? n - 1 - span.first : span.first)});
       plan_->reflects = true;
     }
-  }
-
-  void add_origin(const Transfer& transfer) const {
-    const Geometry& array = *arrays_[transfer.slot];
-    Origin& origin = plan_->origins.push_back(
-        {array.layout().tile_at(transfer.box.begin), transfer.box.volume() * array.element(),
-         dense_strides(transfer.box.shape(), transfer.box.dims, array.layout().inner())});
-    const std::optional<LocalTile> tile = array.find(origin.tile);
-    if (!tile) return;
-    origin.offset = array.offset(*tile, transfer.box.begin);
-    origin.stride = tile->stride;
-    if (array.layout().composite) {
-      const InLeaf found(array.layout(), transfer.box.begin, array.element());
-      origin.offset = found.offset;
-      origin.stride = found.shape.stride;
-    }
-    origin.records.first = size(plan_->records);
-    array.collect(*tile, transfer.box, {0, static_cast<std::uint16_t>(transfer.slot), Access::read},
-                  plan_->records);
-    origin.records.count = size(plan_->records) - origin.records.first;
   }
 
   /// A write with steps leaves gaps in its box.

@@ -255,6 +255,11 @@ class LeafPlanner {
       }
     }
     add_writers_before(open_end, writers);
+    for (std::size_t k = 1; k < operands_.size() && ranks_ > WideTreeNode::arity && rounds_ == 1;
+         ++k) {
+      if (operands_[k].offers && !indirect_)
+        relay_broadcast(*plan_, loop_, loop_.sources[k - 1], leaves_);
+    }
   }
 
   /// Four leaves along a row stay together, since the processor prefetches into the next.

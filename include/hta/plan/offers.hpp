@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "hta/layout/footprint.hpp"
+#include "hta/plan/builder.hpp"
 #include "hta/plan/cut.hpp"
 #include "hta/plan/job_writer.hpp"
 #include "hta/plan/leaf_loop.hpp"
@@ -155,5 +156,53 @@ class Offers {
   List<Part> readers_[max_dims];
   Point reader_counts_;
 };
+
+/// Ranks that differ only along the axes of the target which a source does not follow read the same
+/// boxes of it. This has them pass those on. `leaves` are the target's.
+[[gnu::cold]] inline void relay_broadcast(PlanBuilder& plan, const LeafLoop& loop,
+                                          const Source& source, const ViewTiles* leaves) {
+  const Layout& layout = loop.target.layout();
+  const Mapping& target = loop.target.mapping();
+  const auto same_array = [&](const Source& other) {
+    return other.view.array() == source.view.array();
+  };
+  if (source.access != Access::read || source.footprint.has_halo() || !layout.owners.empty() ||
+      !layout.exists.empty() || source.view.array() == loop.target.array() ||
+      std::ranges::count_if(loop.sources, same_array) > 1) {
+    return;
+  }
+  bool followed[max_dims]{};  // By axis of the array.
+  for (int d = 0; d < source.view.mapping().dims; ++d) {
+    if (source.footprint[d].kind != Reach::Kind::whole)
+      followed[target.axis(source.footprint.followed(d))] = true;
+  }
+  const index_t readers = count_holders(layout, target);
+  if (!PlanBuilder::needs_trees(source.view, readers)) return;
+
+  RankGroup places[max_dims];  // On the grid of ranks.
+  Point counts;
+  for (int d = 0; d < target.dims; ++d) {
+    const int axis = target.axis(d);
+    if (followed[axis]) places[axis].add(0);
+    for (index_t k = 0;
+         !followed[axis] && k < leaves[d].count() && places[axis].size() < layout.grid[axis]; ++k)
+      places[axis].add(static_cast<int>(layout.coordinate(axis, leaves[d][k].tile)));
+    counts[axis] = places[axis].size();
+  }
+  RankGroup line;
+  for_each_point(counts, layout.dims, [&](Point at) {
+    for (int d = 0; d < layout.dims; ++d) at[d] = places[d][static_cast<int>(at[d])];
+    line.add(static_cast<int>(linear(at, layout.grid, layout.dims)));
+  });
+  int start = 0;
+  plan.relay(source.view, readers, [&](const Transfer& /*box*/, int reader) {
+    Point at;
+    for (int d = layout.dims - 1; d >= 0; reader /= static_cast<int>(layout.grid[d--]))
+      at[d] = followed[d] ? reader % layout.grid[d] : 0;
+    const int former = std::exchange(start, static_cast<int>(linear(at, layout.grid, layout.dims)));
+    line.shift(start - former);
+    return &line;
+  });
+}
 
 }  // namespace hta::detail

@@ -82,6 +82,10 @@ struct PlannedBuffer {
   /// Its size, or for one of variable length what a dry run takes that to be.
   std::size_t bytes = 0;
   int binding = -1;  ///< Its number among the bindings' buffers, if it comes from there.
+  int reads = 0;     ///< In a plan that sends: 1 if a send is its last use and its only read.
+
+  /// Whether its memory can become the message.
+  bool leaves() const { return reads == 1 && binding < 0; }
 };
 
 /// When the plan has been submitted, `buffer` takes the place of one of the bindings' buffers.
@@ -120,6 +124,10 @@ struct Transfer {
   bool outgoing = false;
   index_t tile = 0;  ///< Its row-major number.
   AnyBox box{};
+  /// In a tree: how many ranks have passed the box on before its sender does, and for one that this
+  /// rank passes on, the transfer that brings it.
+  int stage = 0;
+  int source = -1;
 };
 
 /// Where the box of a transfer lies.
@@ -139,6 +147,7 @@ struct Origin {
 inline bool precedes(const Transfer& a, const Transfer& b) {
   if (a.tile != b.tile) return a.tile < b.tile;
   if (a.peer != b.peer) return a.peer < b.peer;
+  if (a.outgoing != b.outgoing) return b.outgoing;
   for (int d = 0; d < a.box.dims; ++d) {
     if (a.box.begin[d] != b.box.begin[d]) return a.box.begin[d] < b.box.begin[d];
     if (a.box.end[d] != b.box.end[d]) return a.box.end[d] > b.box.end[d];

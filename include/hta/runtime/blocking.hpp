@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "hta/core/function_ref.hpp"
@@ -23,6 +25,9 @@ void gather_values(const Selection& view, std::byte* out);
 /// say the same.
 std::vector<std::string> all_gather(Runtime& runtime, std::string_view mine);
 
+/// The first of all ranks' bytes in alphabetical order. A dry run takes this rank's.
+std::string least_of_all(Runtime& runtime, std::string_view mine);
+
 /// Rank 0 is given every other rank's bytes, one rank at a time.
 void gather_in_turn(Runtime& runtime, std::string_view mine,
                     FunctionRef<void(std::string_view)> take);
@@ -30,11 +35,20 @@ void gather_in_turn(Runtime& runtime, std::string_view mine,
 struct Addressed {
   int to = 0;
   std::string bytes;
+  int from = 0;  ///< `all_to_all` sets it.
 };
 
-/// All that is addressed to this rank, which need not know who writes. In a dry run only what a
-/// rank addresses to itself arrives.
+/// All that is addressed to this rank, in the order of the senders, whom it need not know. In a dry
+/// run only what a rank addresses to itself arrives.
 std::vector<std::string> all_to_all(Runtime& runtime, std::vector<Addressed> items);
+
+/// The same for bytes by their receivers.
+inline std::vector<std::string> all_to_all(Runtime& runtime, std::map<int, std::string> by_rank) {
+  std::vector<Addressed> items;
+  items.reserve(by_rank.size());
+  for (auto& [rank, bytes] : by_rank) items.push_back({rank, std::move(bytes)});
+  return all_to_all(runtime, std::move(items));
+}
 
 /// Calls `fill(memory)` in one task that has this rank's tiles of the whole array `view`, at their
 /// offsets from `memory`, and waits for it. A rank without tiles calls it only if `on_every_rank`.

@@ -132,8 +132,9 @@ class Frame {
 
   /// Gives a buffer that this task writes its size and memory.
   HTA_ONCE std::byte* allocate(Buffer& buffer, std::size_t bytes) const {
-    buffer.memory = pool_.allocate(bytes);
-    buffer.offset = 0;
+    const std::size_t front = buffer.leaves && bytes > 0 ? Transport::head_bytes : 0;
+    buffer.memory = pool_.allocate(front + bytes);
+    buffer.offset = front;
     buffer.size = bytes;
     return buffer.data();
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <string>
 #include <string_view>
@@ -66,9 +67,11 @@ HTA_ENTRY void gather_values(const Selection& view, std::byte* out) {
           .write(absent)
           .local_job()
           .use_absent_tiles(*view.array(), Access::read);
-      absent = plan_all_reduce(plan, absent, Job::nothing, 0);
+      absent = plan_all_reduce(plan, absent, {Job::nothing, 0});
     }
     plan.job(plan.rank(), 0).read(absent).write(plan.bound(0)).use(view, Access::read);
+    const RankGroup all(0, plan.ranks());
+    plan.relay(view, plan.ranks(), [&](const Transfer& /*box*/, int /*reader*/) { return &all; });
   });
 }
 
@@ -91,12 +94,29 @@ HTA_ENTRY void gather_values(const Selection& view, std::byte* out) {
     std::memcpy(data + frame.buffer(0).size, frame.buffer(1).data(), frame.buffer(1).size);
   });
   const Buffer& result = await_result(bindings, [&](PlanBuilder& plan) {
-    plan.hand_over(plan_all_reduce(plan, plan.bound(1, plan.rank()), 0, bytes.size(), 2), 0);
+    plan.hand_over(plan_all_reduce(plan, plan.bound(1, plan.rank()), {0, bytes.size(), 2}), 0);
   });
   std::vector<std::string> all(runtime.dry() ? runtime.ranks() : 0, std::string(mine));
   if (runtime.dry()) return all;
   for (ByteReader reader(result.data(), result.size); !reader.done();) all.push_back(reader.text());
   return all;
+}
+
+[[gnu::cold]] HTA_ENTRY std::string least_of_all(Runtime& runtime, std::string_view mine) {
+  runtime.require_unfused("this call");
+  Bindings bindings = with_bytes(runtime, "least_of_all", mine);
+  bindings.kernels = kernel_table([](Frame& frame) {
+    const auto bytes = [&](int k) {
+      return std::string_view(frame.buffer(k).as<const char>(), frame.buffer(k).size);
+    };
+    const std::string_view least = std::min(bytes(0), bytes(1));
+    least.copy(reinterpret_cast<char*>(frame.allocate(frame.buffer(2), least.size())),
+               least.size());
+  });
+  const Buffer& result = await_result(bindings, [&](PlanBuilder& plan) {
+    plan.hand_over(plan_all_reduce(plan, plan.bound(1, plan.rank()), {0, mine.size()}), 0);
+  });
+  return std::string(runtime.dry() ? mine : std::string_view(result.as<const char>(), result.size));
 }
 
 [[gnu::cold]] HTA_ENTRY void gather_in_turn(Runtime& runtime, std::string_view mine,
@@ -120,11 +140,12 @@ HTA_ENTRY void gather_values(const Selection& view, std::byte* out) {
                                                             std::vector<Addressed> items) {
   const int me = runtime.rank();
   const int ranks = runtime.ranks();
+  for (Addressed& item : items) item.from = me;
   for (int distance = 1; distance < ranks; distance *= 2) {
     ByteWriter leaving;
     std::erase_if(items, [&](const Addressed& item) {
       const bool leaves = ((item.to - me + ranks) % ranks & distance) != 0;
-      if (leaves) leaving.number(item.to).text(item.bytes);
+      if (leaves) leaving.number(item.to).text(item.bytes).number(item.from);
       return leaves;
     });
     Bindings bindings = with_bytes(runtime, "all_to_all", leaving.bytes());
@@ -134,9 +155,10 @@ HTA_ENTRY void gather_values(const Selection& view, std::byte* out) {
     });
     if (runtime.dry()) continue;
     for (ByteReader in(arrived.data(), arrived.size); !in.done();) {
-      items.push_back({static_cast<int>(in.number()), in.text()});
+      items.push_back({static_cast<int>(in.number()), in.text(), static_cast<int>(in.number())});
     }
   }
+  std::ranges::stable_sort(items, {}, &Addressed::from);
   std::vector<std::string> mine;
   mine.reserve(items.size());
   for (Addressed& item : items) mine.push_back(std::move(item.bytes));

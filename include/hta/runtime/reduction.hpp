@@ -14,17 +14,21 @@ namespace hta::detail {
 
 /// From the leaves' partial results, in buffer 0, to the value, in buffer 1. It inherits the poison
 /// of the absent tiles of `arrays`.
-inline void plan_reduction(PlanBuilder& plan, std::span<Geometry* const> arrays,
-                           std::size_t bytes) {
+inline void plan_reduction(PlanBuilder& plan, std::span<Geometry* const> arrays, std::size_t bytes,
+                           const Holders& holders) {
   const bool alone = plan.ranks() == 1;
   const BufferId partials = plan.bound(0, plan.rank());
   const BufferId result = plan.bound(1);
-  plan.job(plan.rank(), alone ? Reduction::only_rank_step : Reduction::collect_step, copy_priority);
-  plan.use(partials, Access::update);
-  for (const Geometry* array : arrays) plan.local_job().use_absent_tiles(*array, Access::read);
+  if (holders.number_of(plan.rank()) < holders.count()) {
+    plan.job(plan.rank(), alone ? Reduction::only_rank_step : Reduction::collect_step,
+             copy_priority);
+    plan.use(partials, Access::update);
+    for (const Geometry* array : arrays) plan.local_job().use_absent_tiles(*array, Access::read);
+  }
   if (!alone) {
     const Ending ending{Reduction::last_merge_step, result};
-    const BufferId all = plan_all_reduce(plan, partials, Reduction::merge_step, bytes, 1, &ending);
+    const BufferId all =
+        plan_all_reduce(plan, partials, {Reduction::merge_step, bytes, 1, &ending}, holders);
     if (all.number == result.number) return;
     plan.job(plan.rank(), Reduction::conclude_step, copy_priority).read(all);
   }
@@ -38,16 +42,22 @@ HTA_ENTRY BufferRef run_reduction(LeafStatement&& leaves, Reduction* owned) {
   bindings.buffers.resize(2);
   bindings.buffers[0] = leaves.shared = make_buffer(bytes);
   bindings.wait = leaves.wait ? Bindings::Wait::kernels : Bindings::Wait::no;
+  Holders holders(leaves.target.layout());
+  const bool target_has_gaps = !leaves.target.layout().exists.empty();
   run_leaves(std::move(leaves), std::move(kernels));
 
   // NOLINTNEXTLINE(bugprone-use-after-move): it keeps its sources
   for (const Source& source : leaves.sources) {
     if (!source.view.layout().exists.empty()) bindings.add(source.view);
   }
+  // Any rank may have the poison of absent tiles.
+  if (target_has_gaps || !bindings.arrays.empty()) holders = Holders(bindings.runtime.ranks());
   PlanKey key = PlanKey("reduction").add(bytes);
+  holders.describe(key);
   for (const Geometry* array : bindings.arrays) key.add(array->hash());
   submit(
-      bindings, [&](PlanBuilder& plan) { plan_reduction(plan, bindings.arrays, bytes); }, &key);
+      bindings, [&](PlanBuilder& plan) { plan_reduction(plan, bindings.arrays, bytes, holders); },
+      &key);
   return std::move(bindings.buffers[1]);
 }
 

@@ -98,7 +98,9 @@ class Submission {
     if (found) return found;
     const PlannedBuffer& planned = plan_.buffers[number];
     if (planned.binding >= 0) found = bindings_.buffers[planned.binding];
-    if (!found) found = make_buffer(planned.bytes);
+    if (found) return found;
+    found = make_buffer(planned.bytes);
+    found->leaves = planned.leaves();
     return found;
   }
 

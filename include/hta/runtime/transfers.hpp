@@ -46,8 +46,11 @@ class PackedTransfers final : public Transfers {
                       statement.hash};
     try {
       if (task.job >= 0) return pack(statement, task, label);
-      const auto& source = static_cast<const Buffer&>(*task.kept[0]);
+      auto& source = static_cast<Buffer&>(*task.kept[0]);
       if (const Poison poison = source.poison) return connection_.send_failure(label, *poison);
+      if (source.leaves && source.offset == sizeof(Header) &&
+          source.memory.size() == source.offset + source.size)
+        return connection_.send(label, std::move(source.memory));
       connection_.send(label, source.size, {}, [&](std::byte* payload) {
         if (source.size > 0) std::memcpy(payload, source.data(), source.size);
       });
@@ -80,6 +83,8 @@ class PackedTransfers final : public Transfers {
     messages_.clear();
     for (int k = 0; k < std::ssize(plan.transfers); ++k) {
       const Transfer& transfer = plan.transfers[k];
+      // A message holds boxes of one stage, or those that pass boxes on could wait in a circle.
+      if (k > 0 && transfer.stage != plan.transfers[k - 1].stage) submit_all(statement, arrays);
       const auto& array = static_cast<const ArrayState&>(*arrays[transfer.slot]);
       Message& message = messages_[route(transfer.outgoing, transfer.peer)];
       const Replica* known = plan.uses_replicas ? replicas.find(array.id(), transfer) : nullptr;
@@ -109,15 +114,20 @@ class PackedTransfers final : public Transfers {
                         array.external());
       }
     }
+    submit_all(statement, arrays);
+  }
+
+  void submit_all(Statement& statement, Geometry* const* arrays) {
     const std::size_t budget = runtime_.limits().replica_bytes / std::min(runtime_.ranks() - 1, 16);
     // Sends go first, since others are waiting for them.
     for (const bool outgoing : {true, false}) {
       for (const auto& [id, message] : messages_) {
         if (is_outgoing(id) != outgoing) continue;
         submit(statement, *message, arrays);
-        if (plan.keeps_replicas) replicas.evict(id, budget);
+        if (statement.plan->keeps_replicas) connection_.replicas().evict(id, budget);
       }
     }
+    messages_.clear();
   }
 
   static void find_in(const Replica& replica, const Transfer& transfer, const Geometry& array,
@@ -155,6 +165,11 @@ class PackedTransfers final : public Transfers {
                                          is_light_message(message.bytes));
     task.job = message.first;
     for (int k = message.first; k >= 0; k = statement.carried[k].next) {
+      if (const int source = statement.plan->transfers[k].source; source >= 0) {
+        const Statement::Carried& box = statement.carried[source];
+        task.uses.push_back({&box.owner->parts[box.part], Access::read});
+        task.kept.push_back(box.owner);
+      }
       const Entries records = statement.plan->origins[k].records;
       for (std::uint32_t r = records.first; r < records.end(); ++r) {
         const RecordUse& use = statement.plan->records[r];
@@ -171,7 +186,8 @@ class PackedTransfers final : public Transfers {
     std::size_t first = 0;
     for (int k = task.job; k >= 0 && runtime_.failures().any();
          k = statement.carried[k].next, ++part) {
-      const std::size_t end = first + statement.plan->origins[k].records.count;
+      const bool passed_on = statement.plan->transfers[k].source >= 0;
+      const std::size_t end = first + (passed_on ? 1 : statement.plan->origins[k].records.count);
       const Poison poison = runtime_.failures().inherited(&task.uses[first], end - first);
       if (poison) note_failure(failures, part, *poison);
       first = end;
@@ -192,13 +208,24 @@ class PackedTransfers final : public Transfers {
         const Transfer& transfer = plan.transfers[k];
         const Block& block = *statement.blocks[transfer.slot];
         if (block.leaves) next++->write(payload, box.head, block.type.size);
-        if (block.data == nullptr) continue;
-        const Origin& origin = plan.origins[k];
-        copy_strided({payload + box.offset, box.stride},
-                     {block.data + origin.offset, origin.stride}, transfer.box.shape(),
+        const Strided from = place_of(statement, k);
+        if (from.data == nullptr) continue;
+        copy_strided({payload + box.offset, box.stride}, from, transfer.box.shape(),
                      transfer.box.dims, block.type.size);
       }
     });
+  }
+
+  /// Of an outgoing box. It has no data if it is composite, or was lost.
+  static Strided place_of(const Statement& statement, int k) {
+    const Transfer& transfer = statement.plan->transfers[k];
+    if (transfer.source >= 0) {
+      const Statement::Carried& box = statement.carried[transfer.source];
+      return {box.buffer->size > 0 ? box.buffer->data() + box.offset : nullptr, box.stride};
+    }
+    std::byte* data = statement.blocks[transfer.slot]->data;
+    const Origin& origin = statement.plan->origins[k];
+    return {data != nullptr ? data + origin.offset : nullptr, origin.stride};
   }
 
   Runtime& runtime_;

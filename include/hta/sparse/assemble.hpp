@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <exception>
 #include <iterator>
+#include <map>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -43,7 +44,8 @@ namespace detail {
 }
 
 /// Unless a grid of ranks is given, ranks get whole rows of tiles while there are enough. They
-/// then own the result's leaves too, and no partial sum travels.
+/// then own the result's leaves too, and no partial sum travels. More ranks share each row, which
+/// unlike a square grid keeps as many of them busy if the matrix is banded.
 [[gnu::cold]] inline std::shared_ptr<const Layout> sparse_layout(const Context& context,
                                                                  const Tiling<2>& tiling,
                                                                  Options<2> options) {
@@ -52,9 +54,12 @@ namespace detail {
     fail("a sparse matrix has at most ", most, " rows and columns, not ", tiling.shape());
   }
   OwnerRule rule = owner_rule(options.distribution);
-  if (rule.grid_dims == 0 && context.ranks() <= tiling.tiles()[0]) {
+  if (rule.grid_dims == 0) {
+    const index_t rows = std::clamp<index_t>(tiling.tiles()[0], 1, context.ranks());
+    const index_t columns = std::max<index_t>(tiling.tiles()[1], 1);
     rule.grid_dims = 2;
-    rule.grid = to_point(Index<2>{context.ranks(), 1});
+    rule.grid =
+        to_point(Index<2>{rows, ceil_div(columns, ceil_div(columns, context.ranks() / rows))});
     options.distribution = Distribution(std::move(rule));
   }
   return make_layout(TilingAccess::axes(tiling), context.ranks(), options);
@@ -112,6 +117,39 @@ SparseHTA<T> make_sparse(Runtime& runtime, std::shared_ptr<const Layout> layout,
   for (const SparseLeaf<T>& leaf : store->leaves()) entries += leaf.tile.entries();
   return {store, sum_over_ranks(runtime.context(), entries)};
 }
+
+/// A rank's entries as they come, for any of its leaves.
+template <class T>
+class LooseEntries {
+ public:
+  explicit LooseEntries(std::shared_ptr<const Layout> layout) : layout_(std::move(layout)) {}
+
+  const Layout& layout() const { return *layout_; }
+
+  void add(const Triplet<T>& entry) {
+    const index_t top = layout_->axes[0].leaf_at(entry.row).begin;
+    const index_t left = layout_->axes[1].leaf_at(entry.column).begin;
+    strips_[top][left].emplace_back(entry.row - top, entry.column - left, entry.value);
+  }
+
+  /// Collective and blocking. It uses up the entries.
+  SparseHTA<T> make_matrix(Runtime& runtime) {
+    std::vector<std::pair<index_t, Leaves>> jobs;
+    for (auto& [top, strip] : strips_) jobs.emplace_back(top, std::move(strip));
+    return make_sparse<T>(runtime, layout_, jobs.size(), [&](std::size_t k) {
+      std::vector<SparseLeaf<T>> leaves;
+      for (auto& [left, entries] : jobs[k].second)
+        leaves.push_back({{jobs[k].first, left}, SparseTile<T>(std::move(entries))});
+      return leaves;
+    });
+  }
+
+ private:
+  using Leaves = std::map<index_t, std::vector<TileEntry<T>>>;  ///< By their first column.
+
+  std::shared_ptr<const Layout> layout_;
+  std::map<index_t, Leaves> strips_;  ///< By their first row.
+};
 
 template <class T, class Triplets>
 std::vector<TileEntry<T>> local_entries(const Triplets& triplets, const Box<2>& leaf) {

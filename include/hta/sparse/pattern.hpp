@@ -7,6 +7,7 @@
 
 #include "hta/layout/footprint.hpp"
 #include "hta/layout/layout.hpp"
+#include "hta/plan/rank_group.hpp"
 
 // What the non-empty leaves of a sparse matrix read and write in y = A x. Pure geometry.
 
@@ -71,7 +72,17 @@ struct PartialSum {
 struct SparseRequests {
   std::vector<SparseNeed> needs;
   std::vector<PartialSum> sums;
+  /// Where many ranks have one of this rank's own needs: theirs.
+  std::vector<SparseNeed> alike{};
 };
+
+/// By the begin and end of a piece of x: the ranks that need just that.
+using PieceReaders = std::map<std::pair<index_t, index_t>, RankGroup>;
+
+inline void add_readers(const std::vector<SparseNeed>& needs, PieceReaders& readers) {
+  for (const SparseNeed& need : needs)
+    readers[{need.columns.begin, need.columns.end}].add(need.rank);
+}
 
 /// The needs of some leaves, by rank and then from left to right.
 [[gnu::cold]] inline std::vector<SparseNeed> needs_of(const std::vector<LeafBounds>& leaves,

@@ -30,6 +30,9 @@ class SparseJobs {
       plan_.fetch(x_, box_of(need.columns), need.rank);
     plan_.writes(y_);
     for (std::size_t number = 0; number < pattern_.rows().size(); ++number) add_row(number);
+    plan_.relay(x_, pattern_.workers(), [&](const Transfer& box, int reader) {
+      return pattern_.readers(reader, box.box.begin[0]);
+    });
   }
 
  private:

@@ -1,52 +1,30 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <type_traits>
-#include <utility>
-#include <vector>
 
 #include "hta/io/matrix_market_dense.hpp"
-#include "hta/io/matrix_market_reader.hpp"
+#include "hta/io/matrix_market_shares.hpp"
 #include "hta/io/on_every_rank.hpp"
 #include "hta/sparse/assemble.hpp"
 
 namespace hta {
 namespace detail {
 
-/// Collective. Every rank streams the whole file, and keeps the entries of its own tiles.
+/// Collective.
 template <class T>
 SparseHTA<T> read_sparse(Context& context, MatrixMarketReader& reader, const Tiling<2>& tiling,
                          const Options<2>& options) {
   static_assert(!std::is_integral_v<T>,
                 "hta: a sparse matrix has floating-point or complex entries");
-  using Leaves = std::map<index_t, std::vector<TileEntry<T>>>;  // leaves by their first column
-  const auto layout = sparse_layout(context, tiling, options);
-  std::map<index_t, Leaves> strips;
-  run_on_every_rank(context, [&] {
-    reader.for_each<T>([&](index_t row, index_t column, const T& value) {
-      if (reader.is_array() && value == T{}) return;
-      const Part rows = layout->axes[0].leaf_at(row);
-      const Part columns = layout->axes[1].leaf_at(column);
-      const Point tile = to_point(Index<2>{rows.tile, columns.tile});
-      if (!layout->present(tile)) {
-        if (value != T{}) reader.reject("the entry lies in an absent tile");
-      } else if (layout->owner(tile) == context.rank()) {
-        strips[rows.begin][columns.begin].emplace_back(row - rows.begin, column - columns.begin,
-                                                       value);
-      }
+  LooseEntries<T> own(sparse_layout(context, tiling, options));
+  for (OwnEntries<T> entries(context, reader, own.layout(), !reader.is_array());
+       entries.next_round();) {
+    run_on_every_rank(context, [&] {
+      entries.for_each([&](const Point& at, const T& value) { own.add({at[0], at[1], value}); });
     });
-  });
-
-  std::vector<std::pair<index_t, Leaves>> jobs;
-  for (auto& [top, strip] : strips) jobs.emplace_back(top, std::move(strip));
-  return make_sparse<T>(runtime_of(context), layout, jobs.size(), [&](std::size_t k) {
-    std::vector<SparseLeaf<T>> leaves;
-    for (auto& [left, entries] : jobs[k].second) {
-      leaves.push_back({{jobs[k].first, left}, SparseTile<T>(std::move(entries))});
-    }
-    return leaves;
-  });
+  }
+  return own.make_matrix(runtime_of(context));
 }
 
 }  // namespace detail

@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "hta/core/bytes.hpp"
+#include "hta/core/tree.hpp"
 #include "hta/runtime/blocking.hpp"
 #include "hta/runtime/runtime.hpp"
 #include "hta/sparse/pattern.hpp"
@@ -13,6 +15,20 @@
 // Only a leaf's owner knows where its entries lie, so it tells the owners of x and y.
 
 namespace hta::detail {
+
+/// Collective and blocking. The items that all ranks address to this one.
+template <class Item>
+std::vector<Item> exchange_items(Runtime& runtime,
+                                 const std::map<int, std::vector<const Item*>>& by_rank) {
+  std::map<int, std::string> items;
+  for (const auto& [rank, list] : by_rank) {
+    for (const Item* item : list) append_record(items[rank], *item);
+  }
+  std::vector<Item> told;
+  for (const std::string& text : all_to_all(runtime, std::move(items)))
+    for_each_record<Item>(text, [&](const Item& item) { told.push_back(item); });
+  return told;
+}
 
 /// Collective and blocking. The items of all ranks whose `part` meets this rank's tiles of
 /// `vector`.
@@ -27,18 +43,24 @@ std::vector<Item> tell_owners(Runtime& runtime, const std::vector<Item>& own, In
       if (list.empty() || list.back() != &item) list.push_back(&item);
     }
   }
-  std::vector<Addressed> items;
-  for (const auto& [owner, list] : by_owner) {
-    std::string& text = items.emplace_back(Addressed{owner, {}}).bytes;
-    for (const Item* item : list) text.append(reinterpret_cast<const char*>(item), sizeof(Item));
+  return exchange_items(runtime, by_owner);
+}
+
+/// Collective and blocking. The owner of the first element of a piece tells its readers of each
+/// other, if they are too many to be sent it directly.
+[[gnu::cold]] inline std::vector<SparseNeed> introduce_readers(Runtime& runtime,
+                                                               const std::vector<SparseNeed>& needs,
+                                                               const Layout& x) {
+  PieceReaders readers;
+  add_readers(needs, readers);
+  std::map<int, std::vector<const SparseNeed*>> by_reader;
+  for (const SparseNeed& need : needs) {
+    const RankGroup& group = readers[{need.columns.begin, need.columns.end}];
+    const bool first = x.owner(x.tile_at(to_point(Index<1>{need.columns.begin}))) == runtime.rank();
+    for (int k = 0; first && group.size() > WideTreeNode::arity && k < group.size(); ++k)
+      by_reader[group[k]].push_back(&need);
   }
-  std::vector<Item> told;
-  for (const std::string& text : all_to_all(runtime, std::move(items))) {
-    const std::size_t known = told.size();
-    told.resize(known + text.size() / sizeof(Item));
-    text.copy(reinterpret_cast<char*>(&told[known]), text.size());
-  }
-  return told;
+  return exchange_items(runtime, by_reader);
 }
 
 /// What `gather_requests` would hear if every present leaf were full.
@@ -49,9 +71,9 @@ std::vector<Item> tell_owners(Runtime& runtime, const std::vector<Item>& own, In
     for_each_leaf_in(matrix.axes[d], {0, matrix.shape[d]},
                      [&](const Part& leaf) { all[d].push_back(leaf); });
   }
-  return {
-      needs_of(full_leaves(matrix, all[0], leaves_beside(matrix.axes[1], x, rank)), matrix),
-      partial_sums(full_leaves(matrix, leaves_beside(matrix.axes[0], y, rank), all[1]), matrix)};
+  return {needs_of(full_leaves(matrix, all[0], leaves_beside(matrix.axes[1], x, rank)), matrix),
+          partial_sums(full_leaves(matrix, leaves_beside(matrix.axes[0], y, rank), all[1]), matrix),
+          needs_of(full_leaves(matrix, all[0], leaves_of_share(matrix, 1, rank)), matrix)};
 }
 
 /// Collective and blocking. `leaves` are this rank's.
@@ -61,6 +83,8 @@ std::vector<Item> tell_owners(Runtime& runtime, const std::vector<Item>& own, In
                                                     const Layout& y) {
   SparseRequests requests{tell_owners(runtime, needs_of(leaves, matrix), &SparseNeed::columns, x),
                           tell_owners(runtime, partial_sums(leaves, matrix), &PartialSum::rows, y)};
+  if (runtime.ranks() > WideTreeNode::arity)
+    requests.alike = introduce_readers(runtime, requests.needs, x);
   return runtime.dry() ? assumed_requests(matrix, x, y, runtime.rank()) : requests;
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "hta/core/tree.hpp"
 #include "hta/sparse/pattern.hpp"
 
 namespace hta::detail {
@@ -65,6 +66,12 @@ class SparsePlan {
     for (const SparseNeed& need : requests.needs) {
       if (need.rank != rank) needs_.push_back(need);
     }
+    std::ranges::sort(needs_, {}, start_of);
+    add_readers(requests.needs, readers_);
+    add_readers(requests.alike, readers_);
+    std::erase_if(readers_,
+                  [](const auto& each) { return each.second.size() <= WideTreeNode::arity; });
+    workers_ = count_holders(matrix, Mapping(matrix.shape, 2));
 
     std::map<index_t, RowSums> rows;
     const auto row_of = [&](const PartialSum& sum) -> RowSums& {
@@ -83,6 +90,17 @@ class SparsePlan {
 
   /// The pieces that this rank reads or has a part of.
   const std::vector<SparseNeed>& needs() const { return needs_; }
+  /// How many ranks may have leaves.
+  index_t workers() const { return workers_; }
+
+  /// Of the piece of `reader` that holds a column: all who need it, if they are many.
+  const RankGroup* readers(int reader, index_t column) const {
+    const Interval& piece =
+        (std::ranges::upper_bound(needs_, std::pair(reader, column), {}, start_of) - 1)->columns;
+    const auto found = readers_.find({piece.begin, piece.end});
+    return found != readers_.end() ? &found->second : nullptr;
+  }
+
   /// The piece of x that this rank's leaf `k` multiplies a part of.
   const Interval& piece(index_t k) const { return pieces_[k]; }
   const std::vector<Row>& rows() const { return rows_; }
@@ -93,6 +111,10 @@ class SparsePlan {
     std::vector<PartialSum> made;
     std::vector<PartialSum> added;
   };
+
+  static std::pair<int, index_t> start_of(const SparseNeed& need) {
+    return {need.rank, need.columns.begin};
+  }
 
   void plan_row(Row& row, RowSums sums, const Layout& y) const {
     const auto owner_of = [&](const Part& leaf) { return y.owner(to_point(Index<1>{leaf.tile})); };
@@ -132,6 +154,8 @@ class SparsePlan {
 
   int rank_;
   std::vector<SparseNeed> needs_;
+  PieceReaders readers_;
+  index_t workers_ = 0;
   std::vector<Interval> pieces_;
   std::vector<Row> rows_;
 };

@@ -19,6 +19,8 @@ struct Buffer : Record {
   std::size_t size = 0;
   /// What the plan says that `size` will be. For a length that depends on data, it is a guess.
   std::size_t expected = 0;
+  /// Its one send takes its memory, which therefore has room for a header in front.
+  bool leaves = false;
   /// For a message of several boxes: one record for each, so that they fail separately.
   List<Record> parts;
   /// For a value computed from others: the first statement that delivered one of them.

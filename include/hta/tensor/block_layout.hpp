@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "hta/core/hash.hpp"
 #include "hta/storage/store.hpp"
 #include "hta/tensor/loads.hpp"
 #include "hta/tensor/symmetry.hpp"
@@ -26,6 +27,8 @@ struct BlockSources {
   std::array<BlockSource, 2> parts{};
   int count = 0;
 };
+
+struct TileOwners;
 
 /// Which blocks of a tensor may be non-zero, and which of those are stored. Of the blocks that the
 /// symmetries relate, the first in row-major order is stored, whole and row-major. These are the
@@ -84,6 +87,9 @@ class BlockLayout {
   bool is_expanded() const { return spatial_ != nullptr; }
   /// The layout whose tiles `sources` names.
   const BlockLayout& storage() const { return spatial_ ? *spatial_ : *this; }
+
+  /// They are kept until the next call with another number of ranks.
+  const TileOwners& owners(int ranks) const;
 
   bool allows(const AxisValues& block) const {
     index_t position = 0;
@@ -197,6 +203,7 @@ class BlockLayout {
   std::vector<std::vector<int>> orbitals_;
   int exchange_ = 0;
   std::string name_;
+  mutable std::shared_ptr<const TileOwners> owners_;
 };
 
 using LayoutPointer = std::shared_ptr<const BlockLayout>;
@@ -220,13 +227,15 @@ struct TileRun {
 };
 
 /// Deals out a layout's tiles in runs, each to the rank that holds least so far. The runs do not
-/// depend on the number of ranks.
+/// depend on the number of ranks. A few runs are spread out from a rank that follows from the
+/// layout, so that small tensors do not all lie on the first ranks.
 struct TileOwners {
+  int rank_count;
   std::vector<TileRun> runs;
   std::vector<int> rank_of;
   index_t largest_share = 0;  ///< In elements.
 
-  TileOwners(const BlockLayout& layout, int ranks) {
+  TileOwners(const BlockLayout& layout, int ranks) : rank_count(ranks) {
     constexpr index_t worthwhile_task = 1 << 15;
     index_t total = 0;
     for (const AxisValues& tile : layout.tiles()) total += layout.volume(tile);
@@ -242,7 +251,20 @@ struct TileOwners {
       rank_of.resize(end, runs.back().rank);
       largest_share = std::max(largest_share, shares.load());
     }
+    const auto few = static_cast<int>(runs.size());
+    if (few < 2 || 2 * few > ranks) return;
+    const auto first = static_cast<int>(mix(mix(0, total), count) % ranks);
+    for (TileRun& run : runs) {
+      run.rank = (first + run.rank * (ranks / few)) % ranks;
+      std::fill(rank_of.begin() + run.begin, rank_of.begin() + run.end, run.rank);
+    }
   }
 };
+
+inline const TileOwners& BlockLayout::owners(int ranks) const {
+  if (!owners_ || owners_->rank_count != ranks)
+    owners_ = std::make_shared<TileOwners>(*this, ranks);
+  return *owners_;
+}
 
 }  // namespace hta::detail

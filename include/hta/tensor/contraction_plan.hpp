@@ -34,6 +34,7 @@ struct Packing {
   std::uint64_t key = 0;        ///< Equal for equal panels of one tensor on the same ranks.
   std::vector<index_t> shares;  ///< The `weight` of those on each of the plan's ranks.
   int own_panels = 0;
+  bool relayed = false;  ///< Its tiles go down trees.
 };
 
 /// Blocks of an operand, permuted and packed side by side as a matrix, on one rank.
@@ -49,7 +50,8 @@ struct OperandPanel {
   /// By packing, the weight of its rank's panels that are between their first and their last use
   /// when this one is made, itself included.
   std::array<index_t, 2> waiting{};
-  std::vector<int> tiles;  ///< Of another rank's panel, only those that this rank owns.
+  /// Of another rank's panel, only those that this rank owns, or reads too if they are `relayed`.
+  std::vector<int> tiles;
   std::vector<BlockMove> moves;
 
   /// Its elements, and an allowance for the records that keep it.

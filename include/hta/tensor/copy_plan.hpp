@@ -86,23 +86,22 @@ inline void add_copy_moves(const Labelled& target, const CopyTerm& term,
 inline Rounds<CopyTask> plan_copy(const Labelled& target, const std::vector<CopyTerm>& terms,
                                   const PlanRanks& ranks) {
   std::vector<std::vector<std::pair<int, BlockMove>>> moves(target.layout->tiles().size());
-  std::map<int, std::pair<const BlockLayout*, TileOwners>> sources;
+  std::map<int, const BlockLayout*> sources;
   for (const CopyTerm& term : terms) {
     add_copy_moves(target, term, moves);
-    const BlockLayout& stored = term.source.layout->storage();
-    sources.try_emplace(term.source.slot, &stored, TileOwners(stored, ranks.count));
+    sources[term.source.slot] = &term.source.layout->storage();
   }
   Rounds<CopyTask> tasks;
-  for (const TileRun& run : TileOwners(*target.layout, ranks.count).runs) {
+  for (const TileRun& run : target.layout->owners(ranks.count).runs) {
     CopyTask task{run, {}, {}};
     const bool own = run.rank == ranks.rank;
     index_t elements = 0;
     for (int tile = run.begin; tile < run.end; ++tile) {
       if (own) task.moves.emplace_back();
       for (auto [slot, move] : moves[tile]) {
-        const auto& [layout, owners] = sources.at(slot);
+        const BlockLayout* layout = sources.at(slot);
         elements += layout->volume(layout->tiles()[move.tile]);
-        if (!own && owners.rank_of[move.tile] != ranks.rank) continue;
+        if (!own && layout->owners(ranks.count).rank_of[move.tile] != ranks.rank) continue;
         move.tile = position_in(task.reads, {slot, move.tile});
         if (own) task.moves.back().push_back(move);
       }

@@ -137,18 +137,13 @@ class Integrals {
   /// are not given, or that spins or irreps forbid, are zero.
   template <class Source>
   void fill(const Source& source) {
-    detail::as_call(storage_->runtime(), "fill()", [&] {
-      detail::tensor_context(storage_->runtime()).panels.array_changed(storage_->store().id());
-      detail::fill_own_tiles(
-          "fill", storage_->array(), detail::Access::overwrite, false, [&](std::byte* memory) {
-            for (std::size_t k = 0; k < storage_->store().tile_count(); ++k) {
-              const detail::LocalTile tile = storage_->store().tile(k);
-              std::fill_n(reinterpret_cast<T*>(memory + tile.offset), tile.box.volume(), T());
-            }
-            const detail::IntegralWriter<T> set(*storage_, memory);
-            source(set);
-          });
-    });
+    write("fill()", detail::Access::overwrite, source);
+  }
+
+  /// The same, but the integrals that are not given keep their values.
+  template <class Source>
+  void update(const Source& source) {
+    write("update()", detail::Access::update, source);
   }
 
   /// <pq||rs> = <pq|rs> - <pq|sr> over the spaces with these numbers: a read-only tensor that takes
@@ -171,6 +166,22 @@ class Integrals {
   }
 
  private:
+  template <class Source>
+  void write(const char* name, detail::Access access, const Source& source) {
+    detail::as_call(storage_->runtime(), name, [&] {
+      detail::tensor_context(storage_->runtime()).panels.array_changed(storage_->store().id());
+      detail::fill_own_tiles("fill", storage_->array(), access, false, [&](std::byte* memory) {
+        for (std::size_t k = 0;
+             access == detail::Access::overwrite && k < storage_->store().tile_count(); ++k) {
+          const detail::LocalTile tile = storage_->store().tile(k);
+          std::fill_n(reinterpret_cast<T*>(memory + tile.offset), tile.box.volume(), T());
+        }
+        const detail::IntegralWriter<T> set(*storage_, memory);
+        source(set);
+      });
+    });
+  }
+
   Tensor<T, 4> view(const std::array<int, 4>& numbers, int exchange) const {
     if (exchange >= 0 && orbitals_.spins) {
       detail::fail(exchange == 0 ? "coulomb()" : "symmetrized()", " needs spaces without spin");

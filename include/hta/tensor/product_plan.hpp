@@ -2,13 +2,17 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "hta/core/hash.hpp"
+#include "hta/core/tree.hpp"
+#include "hta/plan/key.hpp"
 #include "hta/tensor/contraction_plan.hpp"
 #include "hta/tensor/copy_plan.hpp"
 #include "hta/tensor/product_jobs.hpp"
@@ -31,7 +35,7 @@ class ContractionPlanner {
       : shape_(left, right, uses.front().labels),
         target_(target),
         ranks_(ranks),
-        owners_(*target.layout, ranks.count) {
+        owners_(target.layout->owners(ranks.count)) {
     for (const Space& space : target.layout->spaces()) twins_.push_back(spin_twins(space));
     if (left.layout->closed_shell() && right.layout->closed_shell()) {
       shape_.batch.find_twins();
@@ -40,7 +44,7 @@ class ContractionPlanner {
     for (const Labelled* operand : {&left, &right}) {
       if (operand == &right && right.slot == left.slot) break;
       plan_.packings.emplace_back().slot = operand->slot;
-      sources_.emplace_back(operand->layout->storage(), ranks.count);
+      sources_.push_back(&operand->layout->storage().owners(ranks.count));
     }
     uses_ = reordered(reordered(uses, shape_.rows), shape_.columns);
   }
@@ -57,6 +61,7 @@ class ContractionPlanner {
       add_jobs(sector, size, jobs);
     }
     place_jobs(jobs, ranks_.count, first_rank);
+    choose_trees(jobs);
     for (const ProductJob& job : jobs) add_multiplication(job);
     measure_waiting(plan_);
     keep_own_part(plan_, ranks_.rank);
@@ -136,21 +141,63 @@ class ContractionPlanner {
     extents_.set(side.labels(), tuple.extents);
   }
 
-  std::string panel_key(const ProductJob& job, const Labelled& operand, Strip outer,
-                        Strip inner) const {
+  /// Equal for equal panels, on whatever rank.
+  PlanKey panel_key(const ProductJob& job, const Labelled& operand, Strip outer,
+                    Strip inner) const {
     const std::string walked = shape_.batch.labels() + outer.side.labels() + inner.side.labels();
-    std::string key = text(job.rank, operand.layout->name(), ':');
-    for (const char label : operand.labels) key += text(walked.find(label));
+    PlanKey key("panel");
+    for (const char letter : operand.layout->name()) key.add(letter);
+    for (const char label : operand.labels) key.add(~walked.find(label));
     const Tuples batch{job.batch};
     for (const Strip& strip : {Strip{shape_.batch, batch}, outer, inner}) {
-      key += '|';
+      key.add(strip.tuples.size()).add(strip.side.labels().size());
       for (const BlockTuple* tuple : strip.tuples) {
-        key += text(';', tuple->increasing, '=', tuple->diagonal);
-        for (std::size_t d = 0; d < strip.side.labels().size(); ++d)
-          key += text(',', tuple->blocks[d]);
+        key.add(tuple->increasing).add(tuple->diagonal);
+        for (std::size_t d = 0; d < strip.side.labels().size(); ++d) key.add(tuple->blocks[d]);
       }
     }
     return key;
+  }
+
+  int packing_of(const Labelled& operand) const {
+    return operand.slot == plan_.packings[0].slot ? 0 : 1;
+  }
+
+  /// Calls `visit(tile)` for those of one operand of a job, some several times.
+  template <class Visit>
+  void for_each_tile(const ProductJob& job, const Labelled& operand, Strip own, Strip summed,
+                     const Visit& visit) {
+    enter(shape_.batch, *job.batch);
+    for (const BlockTuple* row : own.tuples) {
+      enter(own.side, *row);
+      for (const BlockTuple* column : summed.tuples) {
+        enter(summed.side, *column);
+        const BlockSources sources = operand.layout->sources(blocks_.get(operand.labels));
+        for (int k = 0; k < sources.count; ++k) visit(sources.parts[k].tile);
+      }
+    }
+  }
+
+  /// A tensor that lies on far fewer ranks than read it travels down trees. This rank must then
+  /// know who else reads the tiles that it reads.
+  void choose_trees(const std::vector<ProductJob>& jobs) {
+    const std::size_t readers = std::min<std::size_t>(jobs.size(), ranks_.count);
+    for (std::size_t k = 0; k < sources_.size(); ++k)
+      plan_.packings[k].relayed =
+          readers > WideTreeNode::arity && 2 * sources_[k]->runs.size() <= readers;
+    for (const ProductJob& job : jobs) {
+      for (std::size_t k = 0; job.rank == ranks_.rank && k < 2 * job.chunks.size(); ++k) {
+        const Labelled& operand = k % 2 == 0 ? shape_.left : shape_.right;
+        const int packing = packing_of(operand);
+        if (!plan_.packings[packing].relayed) continue;
+        for_each_tile(
+            job, operand,
+            k % 2 == 0 ? Strip{shape_.rows, job.rows} : Strip{shape_.columns, job.columns},
+            {shape_.summed, job.chunks[k / 2]}, [&](int tile) {
+              read_here_.insert({sources_[packing], tile});
+            });
+      }
+    }
   }
 
   /// Both operands are packed as (their own indices) x (the summed ones). One of them `halves` the
@@ -159,24 +206,36 @@ class ContractionPlanner {
                 bool halves) {
     OperandPanel panel;
     panel.shape = stack(job, own, summed, operand.labels);
-    panel.packing = operand.slot == plan_.packings[0].slot ? 0 : 1;
-    std::string key = panel.shape.by_rows ? panel_key(job, operand, own, summed)
-                                          : panel_key(job, operand, summed, own);
-    if (halves) key += panel.shape.by_rows ? "/columns" : "/rows";
+    panel.packing = packing_of(operand);
+    PlanKey key = panel.shape.by_rows ? panel_key(job, operand, own, summed)
+                                      : panel_key(job, operand, summed, own);
+    key.add(!halves ? 0 : panel.shape.by_rows ? 1 : 2);
     // A product of a tensor with itself may see one panel both ways round.
-    const std::string identity = text(panel.packing, panel.shape.by_rows ? 'r' : 'c', key);
-    const auto [entry, added] = panel_of_.try_emplace(identity, int(plan_.panels.size()));
+    const std::uint64_t content =
+        mix(key.hash(), 2 * panel.packing + (panel.shape.by_rows ? 1 : 0));
+    const auto [entry, added] =
+        panel_of_.try_emplace({content, job.rank}, int(plan_.panels.size()));
     if (added) {
       Packing& packing = plan_.packings[panel.packing];
-      for (const char letter : key + '.') packing.key = mix(packing.key, letter);
+      packing.key = mix(mix(packing.key, key.hash()), job.rank);
       panel.share = share_of(job.rank);
       panel.end = packing.shares[panel.share] += panel.weight();
-      if (job.rank == ranks_.rank) panel.place = packing.own_panels++;
-      for_each_part(job, panel.shape, own, summed,
-                    [&](const std::string& walked, const BlockMove& move, const BlockTuple&,
-                        const BlockTuple& inner) {
-                      pack(operand, walked, move, halves ? halved(inner.diagonal) : 1, panel);
-                    });
+      if (job.rank == ranks_.rank) {
+        panel.place = packing.own_panels++;
+        for_each_part(job, panel.shape, own, summed,
+                      [&](const std::string& walked, const BlockMove& move, const BlockTuple&,
+                          const BlockTuple& inner) {
+                        pack(operand, walked, move, halves ? halved(inner.diagonal) : 1, panel);
+                      });
+      } else {
+        const auto [tiles, is_new] = tiles_of_.try_emplace(content);
+        const auto note = [&, &found = tiles->second, owners = sources_[panel.packing]](int tile) {
+          if (owners->rank_of[tile] == ranks_.rank || read_here_.contains({owners, tile}))
+            position_in(found, tile);
+        };
+        if (is_new) for_each_tile(job, operand, own, summed, note);
+        panel.tiles = tiles->second;
+      }
       plan_.panels.push_back(std::move(panel));
     }
     ++plan_.panels[entry->second].uses;
@@ -198,16 +257,14 @@ class ContractionPlanner {
 
   void pack(const Labelled& operand, const std::string& walked, BlockMove move, float weight,
             OperandPanel& panel) {
-    const bool own = plan_.ranks[panel.share] == ranks_.rank;
     const BlockSources sources = operand.layout->sources(blocks_.get(operand.labels));
     for (int k = 0; k < sources.count; ++k) {
       const BlockSource& source = sources.parts[k];
-      if (!own && sources_[panel.packing].rank_of[source.tile] != ranks_.rank) continue;
       move.tile = position_in(panel.tiles, source.tile);
       move.set_strides(label_strides(walked, operand.labels, source.strides));
       move.weight = weight * static_cast<float>(source.sign);
       move.adds = k > 0;
-      if (own) panel.moves.push_back(move);
+      panel.moves.push_back(move);
     }
     ++panel.blocks;
   }
@@ -281,14 +338,17 @@ class ContractionPlanner {
   ProductShape shape_;
   Labelled target_;
   PlanRanks ranks_;
-  TileOwners owners_;
-  std::vector<TileOwners> sources_;  ///< By packing.
+  const TileOwners& owners_;
+  std::vector<const TileOwners*> sources_;                 ///< By packing.
+  std::set<std::pair<const TileOwners*, int>> read_here_;  ///< Of the tiles that go down trees.
+  /// Of other ranks' panels, by their content: the tiles that concern this rank.
+  std::map<std::uint64_t, std::vector<int>> tiles_of_;
   std::vector<std::vector<int>> twins_;
   std::vector<ProductUse> uses_;
   bool halves_rows_ = true;
   ByLabel blocks_;
   ByLabel extents_;
-  std::map<std::string, int> panel_of_;
+  std::map<std::pair<std::uint64_t, int>, int> panel_of_;  ///< By content and rank.
   std::map<int, int> share_of_;
   ContractionPlan plan_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 #include <utility>
@@ -67,8 +68,10 @@ class ProductJobs {
           for (const Multiplication& job : jobs) {
             for (const int panel : job.panels) inputs.push_back(choose_input(panel, bindings));
           }
-          submit_write(target_, bindings,
-                       [&](PlanBuilder& plan) { plan_round(plan, jobs, inputs); });
+          submit_write(target_, bindings, [&](PlanBuilder& plan) {
+            plan_round(plan, jobs, inputs);
+            relay_tiles(plan, inputs);
+          });
         });
   }
 
@@ -157,6 +160,21 @@ class ProductJobs {
       for (std::size_t k = 0; k < job.contributions.size(); ++k)
         add_contribution_jobs(plan, job, k, result);
     }
+  }
+
+  void relay_tiles(PlanBuilder& plan, std::span<const Input> inputs) const {
+    std::map<const TensorStorage*, std::map<index_t, RankGroup>> readers;
+    for (const Input& input : inputs) {
+      const OperandPanel& panel = product_.panels[input.panel];
+      if (!input.packs || !product_.packings[panel.packing].relayed) continue;
+      const TensorStorage& tensor = tensor_of(panel);
+      for (const int tile : panel.tiles)
+        readers[&tensor][tensor.store().layout().number(tensor.geometry()->point(tile))].add(
+            product_.ranks[panel.share]);
+    }
+    for (const auto& each : readers)
+      plan.relay(each.first->store(),
+                 [&](const Transfer& box, int /*reader*/) { return &each.second.at(box.tile); });
   }
 
   index_t number_of(const Multiplication& job) const {

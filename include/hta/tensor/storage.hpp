@@ -25,12 +25,12 @@ struct TileWeight {
 /// A tensor of no indices is an array of one element.
 struct TensorGeometry {
   LayoutPointer blocks;
-  TileOwners owners;
+  const TileOwners& owners;
   std::shared_ptr<const Layout> array;
   std::vector<TileWeight> weights;
 
   TensorGeometry(LayoutPointer layout, int ranks)
-      : blocks(std::move(layout)), owners(*blocks, ranks) {
+      : blocks(std::move(layout)), owners(blocks->owners(ranks)) {
     Axes axes(std::max(blocks->dims(), 1));
     if (blocks->dims() == 0) axes[0].append(1, 1);
     for (int d = 0; d < blocks->dims(); ++d) {
