@@ -1,3 +1,5 @@
+include(simulation/programs.cmake)
+
 find_package(benchmark QUIET)
 find_package(OpenMP QUIET COMPONENTS CXX)
 if(NOT benchmark_FOUND OR NOT OpenMP_FOUND)

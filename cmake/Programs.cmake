@@ -22,6 +22,12 @@ endif()
 get_directory_property(warnings COMPILE_OPTIONS)
 target_compile_options(hta_compiled PRIVATE ${warnings})
 
+# The tests, the benchmarks and one tutorial program call OpenBLAS themselves, and the first two LAPACKE.
+if((HTA_BUILD_TESTS OR HTA_BUILD_BENCHMARKS) AND (BLA_VENDOR OR NOT HTA_LAPACKE_INCLUDE_DIR))
+  message(FATAL_ERROR "The tests and benchmarks need the default OpenBLAS, and LAPACKE: install "
+                      "liblapacke-dev, or turn off HTA_BUILD_TESTS and HTA_BUILD_BENCHMARKS.")
+endif()
+
 # Debian has a ScaLAPACK for each MPI.
 if(MPI_CXX_LIB_NAMES MATCHES "mpich")
   find_library(HTA_SCALAPACK_LIBRARY NAMES scalapack-mpich scalapack)

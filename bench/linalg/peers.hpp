@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cblas.h>
 #include <lapacke.h>
 #include <sys/mman.h>
 

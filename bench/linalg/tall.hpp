@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cblas.h>
 #include <hta/linalg.hpp>
 #include <string>
 #include <vector>

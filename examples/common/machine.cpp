@@ -36,8 +36,13 @@ std::int64_t peak_resident_bytes() {
 }
 
 std::int64_t heap_bytes() {
+#if __GLIBC_PREREQ(2, 33)
   const auto heap = mallinfo2();
   return static_cast<std::int64_t>(heap.uordblks + heap.hblkhd);
+#else
+  const auto heap = mallinfo();  // Its counts wrap round at 4 GiB.
+  return std::int64_t{static_cast<unsigned>(heap.uordblks)} + static_cast<unsigned>(heap.hblkhd);
+#endif
 }
 
 std::string readable_bytes(double bytes) {

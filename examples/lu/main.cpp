@@ -57,9 +57,12 @@ Outcome solve(example::Program& program, const Settings& settings, hta::HTA<T, 2
     if (!solution->fallback.empty()) program.report("fallback", solution->fallback);
     return {seconds, solution->rcond()};
   }
-  const auto scaling = settings.cholesky ? hta::equilibrate_symmetric(A) : hta::equilibrate(A);
+  // Every rank would hold all the factors, and a generated matrix needs none.
+  const bool scales = !settings.matrix_file.empty();
+  hta::Equilibration<double> scaling;
+  if (scales) scaling = settings.cholesky ? hta::equilibrate_symmetric(A) : hta::equilibrate(A);
   const double norm = hta::matrix_norm1(A).get();
-  hta::scale_rows(X, scaling.rows);
+  if (scales) hta::scale_rows(X, scaling.rows);
   Outcome outcome;
   if (settings.cholesky) {
     outcome.seconds = program.timed([&] { hta::cholesky(A, on_columns); });
@@ -83,7 +86,7 @@ Outcome solve(example::Program& program, const Settings& settings, hta::HTA<T, 2
     if (!settings.sparse) program.report("growth", largest(A, true) / before);
     hta::lu_solve(A, *pivots, X);
   }
-  hta::scale_rows(X, scaling.columns);
+  if (scales) hta::scale_rows(X, scaling.columns);
   outcome.rcond = settings.cholesky ? hta::cholesky_rcond(A, norm) : hta::lu_rcond(A, norm);
   return outcome;
 }
@@ -103,7 +106,7 @@ index_t chosen_tile(const example::Program& program, hta::Context& ctx,
   program.require_memory(sizeof(double) * std::pow(n, 2), "tuning --size " + std::to_string(n));
   const hta::Choices choices{{"tile", {32, 48, 64, 96, 128, 160, 192, 224, 256, 320, 384, 512}}};
   const auto seconds = [&](const hta::Policy& policy) {
-    auto A = cyclic_matrix<double>(ctx, {n, n}, policy["tile"]);
+    auto A = cyclic_matrix<double>(ctx, {n, n}, policy["tile"], for_pivoting(ctx));
     hta::random_normal(A, 1);
     return example::seconds_of(ctx, [&] { hta::lu_factor(A); });
   };
@@ -125,9 +128,10 @@ void run(example::Program& program, hta::Context& ctx, const Settings& settings,
       size * ((columns + sides) * sizeof(T) + (std::max(columns, size) + sides) * records),
       example::format("a system of size %" PRId64, n) +
           (given > 0 ? example::format(" in tiles of %" PRId64, given) : ""));
-  auto A = cyclic_matrix<T>(ctx, {n, n}, given, settings.sparse);
+  const hta::Distribution owners = settings.pivots() ? for_pivoting(ctx) : hta::cyclic();
+  auto A = cyclic_matrix<T>(ctx, {n, n}, given, owners, settings.sparse);
   const index_t tile = given > 0 || n == 0 ? given : A(0, 0).shape()[0];
-  auto B = cyclic_matrix<T>(ctx, {n, dimensions.right_sides}, tile);
+  auto B = cyclic_matrix<T>(ctx, {n, dimensions.right_sides}, tile, owners);
   auto X = hta::like(B);
   load_matrix(settings, A);
   load_right_sides(settings, dimensions, A, B);

@@ -13,11 +13,17 @@
 
 namespace lu {
 
+/// On a few ranks, rows that change places cost more than a square grid saves, so each has whole
+/// columns.
+inline hta::Distribution for_pivoting(const hta::Context& ctx) {
+  return ctx.ranks() < 8 ? hta::cyclic({1, ctx.ranks()}) : hta::cyclic();
+}
+
 /// Zeros in square tiles of that size, or for 0 in the library's own, dealt out in turn.
 template <class T>
 hta::HTA<T, 2> cyclic_matrix(hta::Context& ctx, const hta::Index<2>& shape, hta::index_t tile,
-                             bool sparse = false) {
-  const hta::Options<2> options{.distribution = hta::cyclic(),
+                             const hta::Distribution& owners = hta::cyclic(), bool sparse = false) {
+  const hta::Options<2> options{.distribution = owners,
                                 .codec = sparse ? hta::constant_leaves() : nullptr};
   if (tile == 0) return {ctx, shape, options};
   return {ctx, hta::Tiling<2>::by_size(shape, {tile, tile}), options};
@@ -39,6 +45,8 @@ struct Settings {
   bool sparse = false;
   bool tournament = false;
   bool qr = false;
+
+  bool pivots() const { return !no_pivot && !cholesky && !qr; }
 };
 
 struct Dimensions {

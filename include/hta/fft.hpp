@@ -1,5 +1,7 @@
 #pragma once
 
+#include "hta/core/toolchain.hpp"
+
 #include <utility>
 #include <vector>
 

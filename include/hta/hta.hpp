@@ -2,6 +2,8 @@
 
 // Contexts, arrays, statements and stencils.
 
+#include "hta/core/toolchain.hpp"
+
 #include "hta/array/affine.hpp"
 #include "hta/array/along_axis.hpp"
 #include "hta/array/assign.hpp"

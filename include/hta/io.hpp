@@ -2,6 +2,8 @@
 
 // Arrays to and from files.
 
+#include "hta/core/toolchain.hpp"
+
 #include "hta/hta.hpp"
 #include "hta/io/matrix_market_dense.hpp"
 #include "hta/io/npy.hpp"

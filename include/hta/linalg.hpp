@@ -2,6 +2,8 @@
 
 // Dense linear algebra, with everything in <hta/hta.hpp>.
 
+#include "hta/core/toolchain.hpp"
+
 #include "hta/hta.hpp"
 #include "hta/linalg/cholesky.hpp"
 #include "hta/linalg/condition.hpp"

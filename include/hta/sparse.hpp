@@ -2,6 +2,8 @@
 
 // Sparse matrices, their product with a vector, and conjugate gradients.
 
+#include "hta/core/toolchain.hpp"
+
 #include "hta/hta.hpp"
 #include "hta/sparse/assemble.hpp"
 #include "hta/sparse/assemble_parts.hpp"

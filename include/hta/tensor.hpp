@@ -2,6 +2,8 @@
 
 // Block-sparse tensors and their contractions. Needs OpenBLAS.
 
+#include "hta/core/toolchain.hpp"
+
 #include "hta/hta.hpp"
 #include "hta/tensor/functions.hpp"
 #include "hta/tensor/generate.hpp"

@@ -1,27 +1,34 @@
-# One translation unit per header, so each compiles alone. The public ones are linked, without
-# hta::compiled, with one that includes all headers: that fails if a definition is not inline.
-file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/include"
-  "${PROJECT_SOURCE_DIR}/include/*.hpp")
+# Each header compiles alone: in a translation unit of its own, or as the first that another includes.
+# All of them are also linked twice, without hta::compiled, which fails if a definition is not inline.
+set(root "${PROJECT_SOURCE_DIR}/include")
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${root}" "${root}/*.hpp")
 foreach(header IN LISTS headers)
-  file(CONFIGURE OUTPUT "${header}.cpp" CONTENT "#include <${header}>\n")
-  if(header MATCHES "^hta/[^/]*$")
-    list(APPEND public "${CMAKE_CURRENT_BINARY_DIR}/${header}.cpp")
-  else()
-    list(APPEND inner "${CMAKE_CURRENT_BINARY_DIR}/${header}.cpp")
-  endif()
+  file(STRINGS "${root}/${header}" first REGEX "^#(include \"hta/|if)" LIMIT_COUNT 1)
+  string(REGEX MATCH "hta/[^\"]*" first "${first}")
+  list(APPEND included_first ${first})
   string(APPEND includes "#include <${header}>\n")
 endforeach()
-file(CONFIGURE OUTPUT all.cpp CONTENT "${includes}int main() {}\n")
+list(REMOVE_ITEM headers ${included_first})
+foreach(header IN LISTS headers)
+  file(CONFIGURE OUTPUT "${header}.cpp" CONTENT "#include <${header}>\n")
+  list(APPEND units "${CMAKE_CURRENT_BINARY_DIR}/${header}.cpp")
+  # The prefix halves the time. It would hide a standard header missing from a public one.
+  if(header MATCHES "^hta/[^/]*$")
+    set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/${header}.cpp" PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+  endif()
+endforeach()
+set(components hta::mpi hta::linalg hta::hdf5 hta::compress hta::tuning)
 
-# The prefix halves the time. It would hide a standard header missing from a public one.
-add_library(hta_inner_headers OBJECT ${inner})
-target_link_libraries(hta_inner_headers PRIVATE hta::mpi hta::linalg hta::hdf5 hta::compress hta::tuning)
-target_compile_definitions(hta_inner_headers PRIVATE HTA_COMPILED)
-target_compile_options(hta_inner_headers PRIVATE -O0)
-target_precompile_headers(hta_inner_headers PRIVATE prefix.hpp)
+add_library(hta_single_headers OBJECT ${units})
+target_link_libraries(hta_single_headers PRIVATE ${components})
+target_compile_definitions(hta_single_headers PRIVATE HTA_COMPILED)
+target_compile_options(hta_single_headers PRIVATE -O0)
+target_precompile_headers(hta_single_headers PRIVATE prefix.hpp)
 
+file(CONFIGURE OUTPUT all.cpp CONTENT "${includes}")
+file(CONFIGURE OUTPUT main.cpp CONTENT "${includes}int main() {}\n")
 hta_add_executable(test-headers tests/bin HEADER_ONLY
-  SOURCES ${public} "${CMAKE_CURRENT_BINARY_DIR}/all.cpp" LIBRARIES hta::mpi hta::linalg hta::hdf5 hta::compress hta::tuning)
+  SOURCES "${CMAKE_CURRENT_BINARY_DIR}/all.cpp" "${CMAKE_CURRENT_BINARY_DIR}/main.cpp" LIBRARIES ${components})
 target_compile_options(test-headers PRIVATE -O0)
-add_dependencies(hta_project_tests test-headers hta_inner_headers)
+add_dependencies(hta_project_tests test-headers hta_single_headers)
 hta_add_test(headers project $<TARGET_FILE:test-headers>)

@@ -1,5 +1,9 @@
+if(NOT HTA_BUILD_EXAMPLES)
+  return()
+endif()
+
 # Without sanitizers, which reserve address space and keep freed memory.
-hta_add_executable(test-limits tests/bin SOURCES limits.cpp LIBRARIES hta::mpi)
+hta_add_executable(test-limits tests/bin SOURCES limits.cpp LIBRARIES hta_example_common)
 target_compile_options(test-limits PRIVATE -O1)
 add_dependencies(hta_project_tests test-limits)
 

@@ -18,6 +18,8 @@
 #include <thread>
 #include <vector>
 
+#include "common/machine.hpp"
+
 #define REQUIRE(condition) require(condition, #condition, __LINE__)
 
 namespace {
@@ -77,10 +79,7 @@ void short_memory() {
   }
 }
 
-std::size_t heap() {
-  const auto info = mallinfo2();
-  return info.uordblks + info.hblkhd;
-}
+std::size_t heap() { return example::heap_bytes(); }
 
 /// Loops on 1 MB of arrays in which some tasks have thousands of pieces, and some leaves thousands
 /// of readers.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cblas.h>
+
 #include <catch2/catch.hpp>
 #include <hta/linalg/gemv.hpp>
 #include <hta/linalg/getrf.hpp>

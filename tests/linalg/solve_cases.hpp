@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cblas.h>
 #include <lapacke.h>
 
 #include "arrays.hpp"

@@ -22,5 +22,6 @@ hta_add_program_test(probe.trace PROGRAM probe ARGS --trace trace.json --lockste
 hta_add_failure_test(probe.trace_path PROGRAM probe ARGS --trace missing/trace.json EXIT 2
   MESSAGE "cannot write missing/trace.json: No such file")
 
+include(launchers.cmake)
 include(ranks.cmake)
 include(scaling.cmake)

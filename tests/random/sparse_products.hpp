@@ -49,9 +49,13 @@ inline SparseMatrix draw_sparse(ProgramState& p, const Point& shape) {
     }
     return entries;
   };
-  return {hta::assemble<double>(p.ctx, tiling, entries_of,
-                                {.distribution = options.distribution, .present = options.present}),
-          values, plain.tile_starts};
+  const hta::Options<2> kept{.distribution = options.distribution, .present = options.present};
+  if (salt % 3 != 0 || options.present)
+    return {hta::assemble<double>(p.ctx, tiling, entries_of, kept), values, plain.tile_starts};
+  p.script.note("which is made from its rows, by assemble_parts");
+  const auto row = [&](index_t i) { return entries_of(hta::Box<2>{{i, 0}, {i + 1, shape[1]}}); };
+  return {hta::assemble_parts<double>(p.ctx, tiling, shape[0], row, kept), values,
+          plain.tile_starts};
 }
 
 /// Any view, a new array, or one that is cut like the matrix and so needs no copy.

@@ -1,5 +1,6 @@
 #include "file_cases.hpp"
 #include "matrix_cases.hpp"
 #include "matrix_market_cases.hpp"
+#include "shared_reading_cases.hpp"
 #include "solver_cases.hpp"
 #include "tile_cases.hpp"

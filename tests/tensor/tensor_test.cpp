@@ -173,6 +173,9 @@ TEST_CASE("spatial integrals expand to spin orbitals", "[distributed]") {
     EXPECT(hta::gather(R) == ladder.values);
     EXPECT(hta::gather(integrals.antisymmetrized({0, 1, 1, 0})) == ovvo.values);
     EXPECT(hta::gather(Tensor<4>(V)) == vvvv.values);
+    // An integral of filled orbitals alone is no part of V.
+    integrals.update([](const auto& set) { set({0, 0, 0, 0}, 5.0); });
+    EXPECT(hta::gather(Tensor<4>(V)) == vvvv.values);
     EXPECT_ERROR("read-only", V("abcd") = V("cdab"));
     EXPECT_ERROR("no space 2", integrals.antisymmetrized({0, 1, 2, 0}));
   });

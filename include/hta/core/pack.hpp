@@ -238,6 +238,14 @@ Pack<T> sqrt(const Pack<T>& x) {
   }
 #undef HTA_ROOT
   return Pack<T>(root);
+#elif defined(__aarch64__)
+  typename Pack<T>::Native root;
+  if constexpr (sizeof(T) == 8) {
+    asm("fsqrt %0.2d, %1.2d" : "=w"(root) : "w"(x.native));
+  } else {
+    asm("fsqrt %0.4s, %1.4s" : "=w"(root) : "w"(x.native));
+  }
+  return Pack<T>(root);
 #else
   return detail::lane_by_lane<T>([&](int lane) { return std::sqrt(x[lane]); });
 #endif

@@ -13,6 +13,12 @@ inline constexpr int simd_bytes = 32;
 inline constexpr int simd_bytes = 16;
 #endif
 
+#if defined(__AVX512F__) || defined(__aarch64__)
+inline constexpr int simd_registers = 32;
+#else
+inline constexpr int simd_registers = 16;
+#endif
+
 template <class T>
 inline constexpr int simd_lanes = simd_bytes / static_cast<int>(sizeof(T));
 
@@ -56,7 +62,22 @@ struct Simd {
 template <int... Picks, class T, int Lanes>
 [[gnu::always_inline]] inline Simd<T, Lanes> shuffle(const Simd<T, Lanes>& a,
                                                      const Simd<T, Lanes>& b) {
+#if __has_builtin(__builtin_shufflevector)
   return {__builtin_shufflevector(a.value, b.value, Picks...)};
+#else
+  return {__builtin_shuffle(a.value, b.value, decltype(a.value < b.value){Picks...})};
+#endif
+}
+
+/// The same for a result of another width.
+template <int... Picks, class T, int Lanes>
+[[gnu::always_inline]] inline Simd<T, sizeof...(Picks)> pick_lanes(const Simd<T, Lanes>& a,
+                                                                   const Simd<T, Lanes>& b) {
+#if __has_builtin(__builtin_shufflevector)
+  return {__builtin_shufflevector(a.value, b.value, Picks...)};
+#else
+  return {typename Simd<T, sizeof...(Picks)>::Native{(Picks < Lanes ? a : b)[Picks % Lanes]...}};
+#endif
 }
 
 /// A shuffle for any width: lane i of the result is lane `Pick{}(i)` of `a` followed by `b`.

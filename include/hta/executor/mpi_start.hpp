@@ -13,6 +13,7 @@
 #include "hta/core/error.hpp"
 #include "hta/core/linkage.hpp"
 #include "hta/executor/distributed.hpp"
+#include "hta/executor/launcher.hpp"
 #include "hta/executor/mpi_transport.hpp"
 #include "hta/executor/tbb.hpp"
 
@@ -57,15 +58,34 @@ inline void start_mpi() {
   if (on_exit(&finish_mpi, nullptr) != 0) fail("cannot arrange to finalise MPI at exit");
 }
 
-/// Collective. Ranks that the launcher left unbound share their node's cores.
-inline int cores_per_rank(MPI_Comm comm) {
+/// A launcher that this MPI cannot talk to leaves each of its tasks believing that it is alone.
+inline void require_whole_job(const Launch& launch) {
+  int ranks = 1;
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  if (ranks > 1 || launch.tasks <= 1) return;
+  fail("the launcher started ", launch.tasks,
+       " tasks, but MPI sees only this one. Use the mpiexec of the MPI that ",
+       "the program was built with, or srun with --mpi=pmix or --mpi=pmi2. For tasks that are "
+       "meant to be independent, set HTA_EXECUTOR=tbb");
+}
+
+/// Collective.
+inline int cores_per_rank(MPI_Comm comm, const Launch& launch) {
   MPI_Comm node = MPI_COMM_NULL;
   MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
   int neighbours = 1;
+  int comparison = MPI_UNEQUAL;
   MPI_Comm_size(node, &neighbours);
+  MPI_Comm_compare(comm, MPI_COMM_WORLD, &comparison);
+  const cpu_set_t own = own_processors();
+  List<cpu_set_t> masks;
+  insist([&] { masks.resize(neighbours); });
+  MPI_Allgather(&own, sizeof(own), MPI_BYTE, masks.data(), sizeof(own), MPI_BYTE, node);
   MPI_Comm_free(&node);
-  const int share = static_cast<int>(std::thread::hardware_concurrency()) / neighbours;
-  return std::clamp(share, 1, visible_cores());
+  if (CPU_COUNT(&own) == 0) return std::max(visible_cores() / neighbours, 1);
+  const bool others = comparison == MPI_UNEQUAL && launch.local_tasks > neighbours;
+  return share_of_processors(own, masks, others ? launch.local_tasks : neighbours,
+                             others ? allowed_processors() : 0);
 }
 
 HTA_ENTRY Executor mpi_executor(MPI_Comm comm, const ExecutorOptions& options,
@@ -73,22 +93,14 @@ HTA_ENTRY Executor mpi_executor(MPI_Comm comm, const ExecutorOptions& options,
   check_threads(options.threads);
   start_mpi();
   if (comm == MPI_COMM_NULL) fail("mpi_executor() was given MPI_COMM_NULL");
-  const int cores = cores_per_rank(comm);
+  const Launch launch = find_launch();
+  require_whole_job(launch);
+  const int cores = cores_per_rank(comm, launch);
   return distributed_executor(make_tbb_pool(options.threads > 0 ? options.threads : cores),
                               std::make_shared<MpiTransport>(comm, tuning));
 }
 
-inline std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-HTA_ENTRY bool under_launcher() {
-  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "SLURM_STEP_ID"}) {
-    if (!environment(name).empty()) return true;
-  }
-  return false;
-}
+HTA_ENTRY bool under_launcher() { return find_launch().found; }
 
 }  // namespace detail
 

@@ -156,12 +156,12 @@ struct Rows {
   [[gnu::always_inline]] static Simd<Real, 2 * Count> join(const Simd<Real, Count>& low,
                                                            const Simd<Real, Count>& high,
                                                            std::integer_sequence<int, Lane...>) {
-    return {__builtin_shufflevector(low.value, high.value, Lane...)};
+    return pick_lanes<Lane...>(low, high);
   }
   template <int First, int Count, int... Lane>
   [[gnu::always_inline]] static Simd<Real, Count / 2> part(const Simd<Real, Count>& whole,
                                                            std::integer_sequence<int, Lane...>) {
-    return {__builtin_shufflevector(whole.value, whole.value, (First + Lane)...)};
+    return pick_lanes<(First + Lane)...>(whole, whole);
   }
 };
 

@@ -109,7 +109,9 @@ class Hdf5File {
   static Hdf5Id file_access() {
     Hdf5Id access(H5Pcreate(H5P_FILE_ACCESS));
     checked_hdf5(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_LATEST));
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
     checked_hdf5(H5Pset_file_locking(access, false, true));
+#endif
     return access;
   }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cblas.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -11,12 +10,13 @@
 #include <utility>
 
 #include "hta/core/error.hpp"
+#include "hta/linalg/blas_threads.hpp"
 
-// What OpenBLAS has one of for the whole process: its count of threads, its work buffers and its
-// pool. It maps a buffer for each thread of the pool and for each concurrent caller, and keeps
+// OpenBLAS maps a work buffer for each thread of its pool and for each concurrent caller, and keeps
 // them. If the mapping fails, as under `ulimit -v`, it tries again for ever.
 
-// OpenBLAS exports these but has no header for them. They are null in a build that hides them.
+// OpenBLAS exports these but has no header for them. They are null in a build that hides them, and
+// with another BLAS.
 extern "C" {
 [[gnu::weak]] void* blas_memory_alloc(int position);
 [[gnu::weak]] void blas_memory_free(void* buffer);
@@ -25,49 +25,19 @@ extern "C" {
 
 namespace hta::detail {
 
-/// Keeps OpenBLAS on one thread while any guard lives, then gives the program its own count back.
-/// OpenBLAS has one setting for the whole process, so the guards of all contexts share one count.
-class SingleThreadedBlas {
- public:
-  SingleThreadedBlas() {
-    if (openblas_get_parallel() == 0) {
-      fail("this OpenBLAS is the serial build, which is not thread-safe; use the pthread build");
-    }
-    const std::lock_guard lock(users().mutex);
-    if (users().count++ > 0) return;
-    users().program_threads = openblas_get_num_threads();
-    openblas_set_num_threads(1);
-  }
-
-  ~SingleThreadedBlas() {
-    const std::lock_guard lock(users().mutex);
-    if (--users().count == 0) openblas_set_num_threads(users().program_threads);
-  }
-
-  SingleThreadedBlas(const SingleThreadedBlas&) = delete;
-  SingleThreadedBlas& operator=(const SingleThreadedBlas&) = delete;
-
- private:
-  struct Users {
-    std::mutex mutex;
-    int count = 0;
-    int program_threads = 1;
-  };
-
-  static Users& users() {
-    static Users shared;
-    return shared;
-  }
-};
-
-/// Leave to make one call of OpenBLAS. No more calls run at once than there are buffers, and a new
-/// buffer is asked for only when there is room for it. Throws if there is room for none.
+/// Leave to make one call of BLAS, on this thread alone. No more calls of OpenBLAS run at once than
+/// there are buffers, and a new buffer is asked for only when there is room for it. Throws if there
+/// is room for none.
+///
+/// Its serial build gets one buffer. Some distributions give that build locks, but nothing tells
+/// which.
 class BlasCall {
  public:
   BlasCall() {
+    if (build_ == OpenBlas::other) return;
     Buffers& shared = buffers();
     std::unique_lock lock(shared.mutex);
-    const int needed = std::min(++shared.callers, most_buffers);
+    const int needed = std::min(++shared.callers, build_ == OpenBlas::serial ? 1 : most_buffers);
     if (needed > std::max(shared.mapped, shared.wanted) && room_for_buffer())
       shared.wanted = needed;
     // Buffers are added while no call runs, when it is known how many are free.
@@ -87,6 +57,7 @@ class BlasCall {
   }
 
   ~BlasCall() {
+    if (build_ == OpenBlas::other) return;
     Buffers& shared = buffers();
     const std::lock_guard lock(shared.mutex);
     --shared.callers;
@@ -139,6 +110,9 @@ class BlasCall {
     shared.mapped = count;
     while (count > 0) blas_memory_free(held[--count]);
   }
+
+  OpenBlas build_ = openblas_build();
+  OneThreadHere one_thread_;
 };
 
 /// The pool starts before `main`, and OpenBLAS joins it at exit. Under a limit on memory a thread

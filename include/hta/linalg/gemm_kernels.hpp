@@ -22,7 +22,7 @@ void pad_sliver(MatrixIn<T> rows, index_t height, T* sliver) {
   copy_matrix(rows, MatrixRef<T>{sliver, rows.rows, rows.columns, 1, height});
 }
 
-/// OpenBLAS, for every type and processor.
+/// BLAS, for every type and processor.
 template <class T>
 struct BlasKernel {
   static constexpr int height = 1;
@@ -36,12 +36,13 @@ struct BlasKernel {
 };
 
 /// Our own kernel for real types. It works on the shared packed operands as they are, whereas
-/// OpenBLAS packs them again in every call.
+/// BLAS packs them again in every call.
 template <class T, int Lanes = simd_lanes<T>>
 struct SimdKernel {
   static constexpr int lanes = Lanes;
   static constexpr int height = 3 * Lanes;
-  static constexpr int width = sizeof(T) * Lanes == 64 ? 8 : 4;  // 32 or 16 vector registers
+  static constexpr int width =
+      sizeof(T) * Lanes == 64 || (Lanes == simd_lanes<T> && simd_registers == 32) ? 8 : 4;
 
   /// A block of a stays in the second-level cache, and one sliver of b after another in the first.
   static void multiply(T alpha, const T* a, const T* b, index_t depth, bool overwrite,
@@ -151,9 +152,9 @@ struct SimdKernel {
   }
 };
 
-/// OpenBLAS picks its instructions at run time, so it stays unless the program is compiled for a
-/// processor with wide fused multiply-adds.
-#if defined(__AVX2__) && defined(__FMA__)
+/// BLAS picks its instructions at run time, so it stays unless the program is compiled for a
+/// processor with vectors of fused multiply-adds.
+#if (defined(__AVX2__) && defined(__FMA__)) || defined(__aarch64__)
 template <class T>
 using DefaultKernel = std::conditional_t<BlasReal<T>, SimdKernel<T>, BlasKernel<T>>;
 #else

@@ -26,18 +26,22 @@ class ThinStep {
   [[gnu::noinline]] ThinStep(PlanBuilder& plan, const Summa& summa, const Strip& depth,
                              std::size_t most_charge)
       : plan_(plan), summa_(summa), depth_(depth), most_charge_(most_charge) {
+    plan.writes(summa.target().view());
+    if (!summa.factor(0).has_absent_tiles())
+      workers_ = summa.factor(0).whole_line(1, depth.tiles[0]);
+    if (!workers_.empty()) return;
     for (const Strip& row : summa.strips(0)) {
       if (summa.factor_present(0, row, depth)) workers_.add(summa.factor_owner(0, row, depth));
     }
-    plan.writes(summa.target().view());
   }
 
   /// Each block of A gives one term, which goes to the owner of C's block.
   [[gnu::noinline]] void add_terms() {
+    const Strips rows = summa_.own_strips(0);
     for (const Strip& column : summa_.strips(1)) {
       if (!summa_.factor_present(1, column, depth_)) continue;
       const FactorBlock x = share(column, summa_.read_by_few(1));
-      for (const Strip& row : summa_.strips(0)) {
+      for (const Strip& row : rows) {
         const int worker = summa_.factor_owner(0, row, depth_);
         if (worker != plan_.rank() && summa_.owner(row, column) != plan_.rank()) continue;
         if (!summa_.factor_present(0, row, depth_)) continue;

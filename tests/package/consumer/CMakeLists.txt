@@ -2,12 +2,24 @@
 cmake_minimum_required(VERSION 3.25)
 project(consumer LANGUAGES CXX)
 
+if(OWN_HDF5)
+  enable_language(C)
+  find_package(HDF5 REQUIRED)
+endif()
+
 if(REPOSITORY)
   include(FetchContent)
   FetchContent_Declare(hta GIT_REPOSITORY "${REPOSITORY}" GIT_TAG main)
   FetchContent_MakeAvailable(hta)
 else()
   find_package(hta 0.1 REQUIRED COMPONENTS ${COMPONENTS})
+endif()
+
+if(OWN_HDF5)
+  get_target_property(linked hta::hdf5 INTERFACE_LINK_LIBRARIES)
+  if(NOT HDF5::HDF5 IN_LIST linked)
+    message(FATAL_ERROR "hta::hdf5 links ${linked}, and not the program's own HDF5")
+  endif()
 endif()
 
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)

@@ -6,10 +6,11 @@ if(NOT HTA_SIMGRID_LIBRARY OR NOT HTA_BUILD_EXAMPLES)
   return()
 endif()
 
-add_library(hta_launcher OBJECT launcher.cpp)
+add_library(hta_launcher OBJECT simulation/launcher.cpp)
 target_link_libraries(hta_launcher PUBLIC hta_example_common "${HTA_SIMGRID_LIBRARY}")
 
-add_custom_target(hta_simulated)
+hta_add_executable(ping-pong bench HEADER_ONLY SOURCES simulation/ping_pong.cpp LIBRARIES hta::mpi)
+add_custom_target(hta_simulated DEPENDS ping-pong)
 foreach(program heat lu mg cg ft lulesh kripke tce)
   get_target_property(libraries hta-${program} LINK_LIBRARIES)
   hta_add_executable(simulated-${program} bench
@@ -18,3 +19,8 @@ foreach(program heat lu mg cg ft lulesh kripke tce)
     LINKER:--wrap=main,--wrap=_ZNSt6chrono3_V212steady_clock3nowEv)
   add_dependencies(hta_simulated simulated-${program})
 endforeach()
+
+if(HTA_BUILD_TESTS)
+  add_dependencies(hta_project_tests simulated-mg)
+  hta_add_test(cluster project "${CMAKE_CURRENT_SOURCE_DIR}/cluster" --quick --build "${PROJECT_BINARY_DIR}")
+endif()
