@@ -10,7 +10,7 @@
 #include "composite.hpp"
 #include "files.hpp"
 #include "numpy.hpp"
-#include "runtime.hpp"
+#include "tracing.hpp"
 
 int main() try {
   using namespace manual;

@@ -20,12 +20,12 @@ TEST_CASE("a shared buffer reaches each reader once, down a tree") {
   constexpr int ranks = 7;
   for (unsigned set = 0; set < 1U << ranks; ++set) {
     const int root = static_cast<int>(set * 5 % ranks);
-    List<int> readers;
+    hta::detail::RankGroup readers;
     for (int rank = 0; rank < ranks; ++rank) {
-      if ((set >> rank & 1U) != 0) readers.push_back(rank);
+      if ((set >> rank & 1U) != 0) readers.add(rank);
     }
     const auto plans = plan_all(
-        ranks, {}, [&](PlanBuilder& plan, Views&) { plan.share(plan.buffer(24, root), &readers); });
+        ranks, {}, [&](PlanBuilder& plan, Views&) { plan.share(plan.buffer(24, root), readers); });
     check_both_ends(plans);
     const unsigned others = set & ~(1U << root);
     CHECK(count_jobs(plans, Job::send) == std::popcount(others));

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <functional>
+#include <hta/io.hpp>
 #include <hta/sparse.hpp>
 #include <string>
 #include <vector>

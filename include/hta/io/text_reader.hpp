@@ -57,9 +57,9 @@ class TextReader : private detail::TextLines {
       });
       return detail::all_gather(runtime_of(context), own);
     };
-    for (std::vector<std::string> all;
-         pieces.dealt() && !(all = collectively(parse_round)).empty();) {
-      for (const std::string& bytes : all) {
+    for (std::vector<std::string> parsed;
+         pieces.dealt() && !(parsed = collectively(parse_round)).empty();) {
+      for (const std::string& bytes : parsed) {
         detail::for_each_record<Line>(bytes, [&](const Line& line) {
           set_line_number(line.number);
           visit(line.value);

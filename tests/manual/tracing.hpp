@@ -9,7 +9,7 @@
 
 #include "arrays.hpp"
 
-// The snippets of docs/runtime.md, docs/placement.md and docs/architecture.md.
+// The snippets of docs/tracing.md, docs/placement.md and docs/architecture.md.
 
 namespace manual {
 

@@ -1,0 +1,1 @@
+"""Turns the samples of bench/compare into the performance page."""

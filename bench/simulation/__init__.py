@@ -1,0 +1,1 @@
+"""The examples and their peers on a simulated cluster, for bench/cluster."""
