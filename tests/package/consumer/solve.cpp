@@ -63,6 +63,15 @@ bool convolves(hta::Context& ctx) {
   return close("the stencil", hta::max(hta::abs(V - (2 + 4 * std::cos(step)) * hta::abs(U))));
 }
 
+/// Its leaves are large enough for a BLAS to use threads of its own, which must not change it.
+void print_product(hta::Context& ctx) {
+  hta::HTA<Complex, 2> A(ctx, hta::Tiling<2>::by_size({301, 301}, {151, 151}));
+  hta::generate(
+      A, [](hta::Index<2> i) { return std::polar(1.0, 0.1 * static_cast<double>(i[0] * i[1])); });
+  const double sum = hta::sum(hta::abs(hta::matmul(A, A))).get();
+  if (ctx.rank() == 0) std::printf("%a\n", sum);
+}
+
 }  // namespace
 
 int main() {
@@ -72,5 +81,6 @@ int main() {
   hta::Context ctx(hta::mpi_executor({.threads = 2}));
   if (ctx.ranks() != 2) return 1;
 #endif
+  print_product(ctx);
   return solves(ctx) && transforms(ctx) && convolves(ctx) ? 0 : 1;
 }

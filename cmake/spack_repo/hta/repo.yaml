@@ -1,0 +1,3 @@
+repo:
+  namespace: hta
+  api: v2.0
