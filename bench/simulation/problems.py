@@ -65,7 +65,9 @@ def alone(program: str, arguments: str) -> list[Case]:
 
 STRONG = [
     Series("MG, class C", [npb("mg", "C", nodes) for nodes in NODES]),
-    Series("CG, class B", [npb("cg", "B", nodes) for nodes in NODES]),
+    Series("CG, class A", [npb("cg", "A", nodes) for nodes in NODES]),
+    # On 256 nodes it has too many messages to simulate in a few minutes.
+    Series("CG, class B", [npb("cg", "B", nodes) for nodes in NODES[:-1]]),
     Series("FT, class B", [npb("ft", "B", nodes) for nodes in NODES]),
     Series("LULESH, 144³", [lulesh(144, side) for side in CUBES]),
     Series("Kripke, 64³", [kripke((64, 64, 64), nodes) for nodes in NODES]),
@@ -87,7 +89,7 @@ CHECKS = {
     "MG, class A": npb("mg", "A", 2),
     "CG, class A": npb("cg", "A", 2),
     "FT, class A": npb("ft", "A", 2),
-    "LULESH, 48³": Case("lulesh", 2, "-s 48 -i 10"),
+    "LULESH, 48³": Case("lulesh", 2, "-s 48 -i 10", steps=10),
     "Kripke, 32³": kripke((32, 32, 32), 2),
 }
 QUICK = Series("MG, class W", [npb("mg", "W", nodes) for nodes in (1, 4, 18)])

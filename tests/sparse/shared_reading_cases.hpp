@@ -136,7 +136,7 @@ TEST_CASE("many ranks pass on the pieces of a vector that they multiply") {
     const std::uint64_t before = ctx.stats().messages_sent;
     y = hta::matmul(A, x);
     ctx.wait();
-    EXPECT(ctx.stats().messages_sent - before <= 9);
+    EXPECT(ctx.stats().messages_sent - before < 13);  // The first piece has 13 other readers.
     const std::vector<double> found = hta::gather(y);
     for (int i = 0; i < 14; ++i) EXPECT(found[i] == 1 + 6 + 12 + (i < 8 ? 24 : 20));
   });

@@ -22,8 +22,7 @@ class OwnEntries {
         reader_(reader),
         layout_(layout),
         keeps_zeros_(keeps_zeros),
-        pieces_(context, reader.lines(),
-                static_cast<index_t>(runtime_of(context).limits().round_bytes / 2)) {}
+        pieces_(context, reader.lines(), piece_bytes(context, layout)) {}
 
   /// Collective. False when there are no more.
   bool next_round() {
@@ -71,6 +70,12 @@ class OwnEntries {
     index_t line;
     T value;
   };
+
+  /// A compressed leaf would be rounded in every round, so such an array is read in one go.
+  static index_t piece_bytes(Context& context, const Layout& layout) {
+    if (layout.compressor != nullptr) return 0;
+    return static_cast<index_t>(runtime_of(context).limits().round_bytes / 2 + 1);
+  }
 
   Point element(index_t row, index_t column) const {
     return layout_.dims == 1 ? to_point(Index<1>{row + column}) : to_point(Index<2>{row, column});

@@ -14,12 +14,13 @@ namespace hta::detail {
 /// order. All its calls are collective.
 class TextPieces {
  public:
-  /// Every rank has the file open, and has read the same lines.
+  /// Every rank has the file open, and has read the same lines. Nothing is dealt if `most_bytes` is
+  /// 0.
   [[gnu::cold]] TextPieces(Context& context, TextLines& lines, index_t most_bytes)
       : context_(context), lines_(lines), rest_(lines.unread()), lines_read_(lines.line_number()) {
     const std::string own = text(rest_.begin, ' ', rest_.end);
     const std::vector<std::string> all = all_gather(runtime_of(context), own);
-    dealt_ = context.ranks() > 1 && !context.is_dry_run() && rest_.end >= 0 &&
+    dealt_ = most_bytes > 0 && context.ranks() > 1 && !context.is_dry_run() && rest_.end >= 0 &&
              std::ranges::count(all, own) == context.ranks();
     piece_ = std::clamp<index_t>(ceil_div(rest_.end - rest_.begin, context.ranks()), 1,
                                  std::max<index_t>(most_bytes, 256));

@@ -46,8 +46,9 @@ class TextReader : private detail::TextLines {
       return detail::as_call(runtime_of(context), "parse_together()", step);
     };
     const auto round = static_cast<index_t>(runtime_of(context).limits().round_bytes);
-    auto pieces =
-        collectively([&] { return detail::TextPieces(context, *this, round / context.ranks()); });
+    auto pieces = collectively([&] {
+      return detail::TextPieces(context, *this, detail::ceil_div(round, context.ranks()));
+    });
     while (!pieces.dealt() && next_data_line()) visit(parse());
     const auto parse_round = [&] {
       if (!pieces.next_round()) return std::vector<std::string>();

@@ -4,9 +4,12 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <array>
+#include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <mutex>
+#include <thread>
 #include <utility>
 
 #include "hta/core/error.hpp"
@@ -25,6 +28,13 @@ extern "C" {
 
 namespace hta::detail {
 
+inline bool memory_is_limited() {
+  return std::ranges::any_of(std::array{RLIMIT_AS, RLIMIT_DATA}, [](auto resource) {
+    rlimit limit{};
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+  });
+}
+
 /// Leave to make one call of BLAS, on this thread alone. No more calls of OpenBLAS run at once than
 /// there are buffers, and a new buffer is asked for only when there is room for it. Throws if there
 /// is room for none.
@@ -37,6 +47,9 @@ class BlasCall {
     if (build_ == OpenBlas::other) return;
     Buffers& shared = buffers();
     std::unique_lock lock(shared.mutex);
+    // A thread of the pool that starts late would take the room that we have just found.
+    if (!std::exchange(shared.used, true) && memory_is_limited())
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
     const int needed = std::min(++shared.callers, build_ == OpenBlas::serial ? 1 : most_buffers);
     if (needed > std::max(shared.mapped, shared.wanted) && room_for_buffer())
       shared.wanted = needed;
@@ -82,6 +95,7 @@ class BlasCall {
     int wanted = 0;   ///< If not 0, no call starts until `mapped` has been raised toward it.
     int callers = 0;  ///< Running or waiting.
     int running = 0;
+    bool used = false;
   };
 
   static Buffers& buffers() {
@@ -119,11 +133,7 @@ class BlasCall {
 /// of it may still be asking for its buffer, so the pool is then left to end with the process.
 struct BlasPoolAtExit {
   ~BlasPoolAtExit() {
-    for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
-      rlimit limit{};
-      if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) continue;
-      if (&blas_server_avail != nullptr) blas_server_avail = 0;
-    }
+    if (&blas_server_avail != nullptr && memory_is_limited()) blas_server_avail = 0;
   }
 };
 

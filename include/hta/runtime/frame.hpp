@@ -10,6 +10,7 @@
 #include "hta/core/function_ref.hpp"
 #include "hta/core/linkage.hpp"
 #include "hta/core/strided.hpp"
+#include "hta/network/transport.hpp"
 #include "hta/storage/boundary_rules.hpp"
 #include "hta/storage/buffer.hpp"
 #include "hta/storage/pool.hpp"
