@@ -51,7 +51,8 @@ def kripke(zones: tuple[int, ...], nodes: int) -> Case:
 
     problem = f"--zones {listed(zones)} --groups 8 --quad 4:12 --legendre 2 --niter 2"
     theirs = f"{problem} --gset 1 --layout ZDG --procs {listed(GRIDS[nodes])}"
-    return Case("kripke", nodes, problem, "kripke", theirs, steps=2)
+    # The reference polls, and SimGrid's time for that grows as the square of the tests.
+    return Case("kripke", nodes, problem, "kripke" if nodes <= 64 else "", theirs, steps=2)
 
 
 def weak_kripke(nodes: int) -> Case:
