@@ -4,6 +4,11 @@
 // The hosts are named by their ranks. This file stands in for the two that call MPI: the library's
 // mpi_start.hpp and the examples' job.cpp.
 
+// The executors below take the place of those in hta::compiled.
+#ifndef HTA_COMPILED
+#define HTA_COMPILED
+#endif
+
 #include <algorithm>
 #include <chrono>
 #include <cmath>

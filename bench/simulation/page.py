@@ -76,6 +76,8 @@ def draw(s: Samples, rows: dict[str, list[Series]], path: Path) -> None:
             axes.set_xlabel("Nodes", fontsize=8)
             axes.set_ylabel("" if column else label, fontsize=8)
             axes.tick_params(which="both", labelsize=7)
+            low, high = axes.get_ylim()
+            axes.set_ylim(min(low, high / 4), high)
             axes.yaxis.set_major_formatter("{x:g}")
             axes.yaxis.set_minor_formatter(lambda y, _: f"{y:g}" if f"{y:e}"[0] in "25" else "")
     figure.axes[0].legend(fontsize=7)
