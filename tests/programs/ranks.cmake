@@ -28,6 +28,7 @@ set(ring "${CMAKE_CURRENT_BINARY_DIR}/ring.mtx")
 file(WRITE "${ring}" "%%MatrixMarket matrix coordinate real general\n600 600 2400\n${entries}")
 
 same_on_any_ranks(cg hta-cg)
+same_on_any_ranks(cg.A hta-cg --class A ON 1 13)
 # On 24 ranks, two share each row of tiles, and its vector goes down trees.
 same_on_any_ranks(cg.trees hta-cg --tile 117 ON 1 24)
 same_on_any_ranks(cg.file hta-cg ${ring})
