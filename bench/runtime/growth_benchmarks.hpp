@@ -1,12 +1,12 @@
 #pragma once
 
 #include <benchmark/benchmark.h>
-#include <malloc.h>
 
 #include <chrono>
 #include <hta/mpi.hpp>
 #include <thread>
 
+#include "common/machine.hpp"
 #include "graphs.hpp"
 
 // How time and memory grow with the array and with the length of the program.
@@ -15,8 +15,7 @@ namespace bench {
 
 /// What the pool has had in use at most, and what the heap has now; small blocks count in both.
 inline double megabytes(const hta::Context& ctx) {
-  const auto heap = mallinfo2();
-  return static_cast<double>(ctx.stats().peak_bytes + heap.uordblks + heap.hblkhd) / 1e6;
+  return static_cast<double>(ctx.stats().peak_bytes + example::heap_bytes()) / 1e6;
 }
 
 enum class Work { elementwise, stencil, reduction };
@@ -50,7 +49,7 @@ inline void growth(benchmark::State& state, Work work) {
 /// bytes a leaf: what the context reports, and what the heap has gained.
 inline void bookkeeping(benchmark::State& state) {
   constexpr double leaves = 1e6;
-  const auto heap = [] { return static_cast<double>(mallinfo2().uordblks + mallinfo2().hblkhd); };
+  const auto heap = [] { return static_cast<double>(example::heap_bytes()); };
   hta::Context ctx(hta::tbb_executor({.threads = 2}));
   const double before = heap();
   hta::HTA<double, 2> A(ctx, hta::Tiling<2>::by_size({4000, 4000}, {4, 4}),

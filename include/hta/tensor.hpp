@@ -1,6 +1,6 @@
 #pragma once
 
-// Block-sparse tensors and their contractions. Needs OpenBLAS.
+// Block-sparse tensors and their contractions. Needs a BLAS.
 
 #include "hta/core/toolchain.hpp"
 

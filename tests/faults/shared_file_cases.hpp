@@ -26,7 +26,9 @@ TEST_CASE("a file that the host has open in HDF5 loads, and is not saved to") {
   const auto refused = Catch::Contains("has it open in HDF5");
 
   const Hdf5Id access(H5Pcreate(H5P_FILE_ACCESS));
+#if H5_VERSION_GE(1, 12, 1) || !H5_VERSION_GE(1, 11, 0)
   H5Pset_file_locking(access, GENERATE(false, true), true);
+#endif
   if (GENERATE(false, true)) H5Pset_libver_bounds(access, H5F_LIBVER_LATEST, H5F_LIBVER_LATEST);
   Hdf5Id file(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
   const hsize_t extents[]{1, 2};

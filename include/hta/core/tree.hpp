@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdint>
 
 namespace hta::detail {
 
@@ -32,6 +33,11 @@ class TreeNode {
 class WideTreeNode {
  public:
   static constexpr int arity = 4;
+
+  /// Whether data lies on so few ranks that, without a tree, those would do most of the sending.
+  static bool pays(std::int64_t holders, std::int64_t readers) {
+    return readers > arity && 2 * holders <= readers;
+  }
 
   WideTreeNode(int node, int size) : node_(node), size_(size) {}
 

@@ -69,15 +69,14 @@ class PlanBuilder {
     route_through_trees(plan(), writer_.slot_of(array), rank_, readers_of);
   }
 
-  /// The same if the view lies on so few of the `readers` ranks that those would do most of the
-  /// sending.
+  /// The same if trees pay for that many readers of the view.
   void relay(const Selection& view, index_t readers, ReadersOf readers_of) {
     if (needs_trees(view, readers)) relay(*view.array(), readers_of);
   }
 
   static bool needs_trees(const Selection& view, index_t readers) {
-    return readers > WideTreeNode::arity && !view.layout().composite &&
-           2 * count_holders(view.layout(), view.mapping()) <= readers;
+    return !view.layout().composite &&
+           WideTreeNode::pays(count_holders(view.layout(), view.mapping()), readers);
   }
 
   /// Higher priorities run first.

@@ -138,8 +138,13 @@ class LooseEntries {
     for (auto& [top, strip] : strips_) jobs.emplace_back(top, std::move(strip));
     return make_sparse<T>(runtime, layout_, jobs.size(), [&](std::size_t k) {
       std::vector<SparseLeaf<T>> leaves;
-      for (auto& [left, entries] : jobs[k].second)
+      std::size_t freed = 0;
+      for (auto& [left, entries] : jobs[k].second) {
+        freed += entries.size() * sizeof(TileEntry<T>);
         leaves.push_back({{jobs[k].first, left}, SparseTile<T>(std::move(entries))});
+      }
+      // The matrix goes to the pool, which cannot use what the entries leave free in the heap.
+      if (freed >= std::size_t{1} << 20) trim_heap();
       return leaves;
     });
   }

@@ -137,13 +137,13 @@ class Integrals {
   /// are not given, or that spins or irreps forbid, are zero.
   template <class Source>
   void fill(const Source& source) {
-    write("fill()", detail::Access::overwrite, source);
+    write(detail::Access::overwrite, source);
   }
 
   /// The same, but the integrals that are not given keep their values.
   template <class Source>
   void update(const Source& source) {
-    write("update()", detail::Access::update, source);
+    write(detail::Access::update, source);
   }
 
   /// <pq||rs> = <pq|rs> - <pq|sr> over the spaces with these numbers: a read-only tensor that takes
@@ -167,12 +167,13 @@ class Integrals {
 
  private:
   template <class Source>
-  void write(const char* name, detail::Access access, const Source& source) {
-    detail::as_call(storage_->runtime(), name, [&] {
+  void write(detail::Access access, const Source& source) {
+    const bool fills = access == detail::Access::overwrite;
+    const char* statement = fills ? "fill" : "update";
+    detail::as_call(storage_->runtime(), fills ? "fill()" : "update()", [&] {
       detail::tensor_context(storage_->runtime()).panels.array_changed(storage_->store().id());
-      detail::fill_own_tiles("fill", storage_->array(), access, false, [&](std::byte* memory) {
-        for (std::size_t k = 0;
-             access == detail::Access::overwrite && k < storage_->store().tile_count(); ++k) {
+      detail::fill_own_tiles(statement, storage_->array(), access, false, [&](std::byte* memory) {
+        for (std::size_t k = 0; fills && k < storage_->store().tile_count(); ++k) {
           const detail::LocalTile tile = storage_->store().tile(k);
           std::fill_n(reinterpret_cast<T*>(memory + tile.offset), tile.box.volume(), T());
         }

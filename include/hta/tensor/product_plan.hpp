@@ -181,10 +181,9 @@ class ContractionPlanner {
   /// A tensor that lies on far fewer ranks than read it travels down trees. This rank must then
   /// know who else reads the tiles that it reads.
   void choose_trees(const std::vector<ProductJob>& jobs) {
-    const std::size_t readers = std::min<std::size_t>(jobs.size(), ranks_.count);
+    const index_t readers = std::min<index_t>(std::ssize(jobs), ranks_.count);
     for (std::size_t k = 0; k < sources_.size(); ++k)
-      plan_.packings[k].relayed =
-          readers > WideTreeNode::arity && 2 * sources_[k]->runs.size() <= readers;
+      plan_.packings[k].relayed = WideTreeNode::pays(std::ssize(sources_[k]->runs), readers);
     for (const ProductJob& job : jobs) {
       for (std::size_t k = 0; job.rank == ranks_.rank && k < 2 * job.chunks.size(); ++k) {
         const Labelled& operand = k % 2 == 0 ? shape_.left : shape_.right;
