@@ -2,6 +2,7 @@
 //
 //   test-random threads FIRST COUNT   each seed on the serial executor, on TBB, and on 1 to 16
 //                                     shuffled in-process ranks
+//   test-random soak FIRST COUNT      each seed on only one of those three, for long runs
 //   test-random mpi FIRST COUNT       under mpirun
 //   test-random starve FIRST COUNT    each seed many times on 1 to 4 in-process ranks, with another
 //                                     of the library's allocations failing each time
@@ -150,7 +151,8 @@ hta::Executor two_threads() {
 #endif
 }
 
-int run(bool on_mpi, std::uint64_t first, std::uint64_t count) {
+int run(const std::string& mode, std::uint64_t first, std::uint64_t count) {
+  const bool on_mpi = mode == "mpi";
   hta::Context ctx(on_mpi ? hta::mpi_executor({.threads = 1}) : two_threads(),
                    {.all_light = on_mpi});
   std::optional<hta::Context> strict;
@@ -162,14 +164,20 @@ int run(bool on_mpi, std::uint64_t first, std::uint64_t count) {
   for (std::uint64_t seed = first; seed < first + count && failures == 0; ++seed) {
     current_seed = seed;
     alarm(60);
-    if (!on_mpi) {
+    const auto takes = [&](std::uint64_t turn) {
+      return mode == "threads" || (mode == "soak" && hta::detail::mix(seed, 1) % 3 == turn);
+    };
+    if (takes(0)) {
       hta::Context serial(hta::serial_executor());
       run_seed(serial, "serial", seed, echo);
+    }
+    if (takes(1)) {
       const std::uint64_t ranks = seed % 20 == 0 ? 8 + seed / 20 % 9 : 1 + seed % 7;
       hta::detail::run_ranks(static_cast<int>(ranks), seed, limits(seed),
                              [&](hta::Context& rank) { run_seed(rank, "run_ranks", seed, echo); });
     }
-    run_seed(on_mpi && seed % 2 == 1 ? *strict : ctx, on_mpi ? "mpi" : "tbb", seed, echo);
+    if (takes(2)) run_seed(ctx, "tbb", seed, echo);
+    if (on_mpi) run_seed(seed % 2 == 1 ? *strict : ctx, "mpi", seed, echo);
   }
   if (failures > 0) return 1;
   if (ctx.rank() == 0) std::puts(text(count, " programs agree with plain loops").c_str());
@@ -187,11 +195,11 @@ extern "C" const char* __ubsan_default_options() { return "abort_on_error=1"; }
 
 int main(int argc, char** argv) {
   const std::string mode = argc == 4 ? argv[1] : "";
-  if (mode != "threads" && mode != "mpi" && mode != "starve") {
-    std::fputs("usage: test-random threads|mpi|starve FIRST COUNT\n", stderr);
+  if (mode != "threads" && mode != "soak" && mode != "mpi" && mode != "starve") {
+    std::fputs("usage: test-random threads|soak|mpi|starve FIRST COUNT\n", stderr);
     return 2;
   }
   for (const int signal : {SIGALRM, SIGABRT}) std::signal(signal, random_test::report_seed);
   if (mode == "starve") return random_test::starve(std::stoull(argv[2]), std::stoull(argv[3]));
-  return random_test::run(mode == "mpi", std::stoull(argv[2]), std::stoull(argv[3]));
+  return random_test::run(mode, std::stoull(argv[2]), std::stoull(argv[3]));
 }
