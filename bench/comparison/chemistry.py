@@ -11,8 +11,9 @@ Sides = list[tuple[str, str, str]]
 CCSD: Sides = [
     ("`hta-tce`", "ranks/hta", "ranks/hta"),
     ("`hta-tce --no-reuse`", "ranks/no-reuse", "ranks/hta"),
-    ("NWChem", "ranks/peer", "ranks/hta"),
-    ("NWChem with `2eorb`", "ranks/2eorb", "ranks/hta"),
+    ("`hta-tce --spin-orbitals`", "ranks/spin-orbitals", "ranks/hta"),
+    ("NWChem", "ranks/peer", "ranks/spin-orbitals"),
+    ("NWChem with `2eorb`", "ranks/2eorb", "ranks/spin-orbitals"),
     ("`hta-tce`", "threads/hta", "threads/hta"),
     ("PySCF", "threads/peer", "threads/hta"),
 ]
