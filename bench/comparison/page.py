@@ -42,9 +42,11 @@ SECTIONS = {
 def setting(s: Samples) -> str:
     m, npb = s.first("machine"), s.first("nas/mg/ranks/peer")
     pyscf = s.matching("(ccsd/.*/threads/peer)")
+    # NPB cuts a long line of flags short.
+    flags = re.sub(r" \S*\.\.\.$", "", npb.get("flags", ""))
     peers = [
         ("ScaLAPACK", "linalg/.*/ranks/peer", m["scalapack"]),
-        ("NPB", "nas/.*/peer", f"{npb.get('version')}, in Fortran, `{npb.get('flags')}`"),
+        ("NPB", "nas/.*/peer", f"{npb.get('version')}, in Fortran, `{flags}`"),
         ("LULESH", "lulesh/.*/peer", "2.0, with OpenMP, `-O3 -march=native`"),
         ("Kripke", "kripke/.*/GDZ", "1.2.7, with OpenMP and MPI, `-O3 -march=native`"),
         ("FFTW", "fft/", m["fftw"]),
