@@ -1,4 +1,5 @@
 # Each header compiles alone: in a translation unit of its own, or as the first that another includes.
+# The project's tests check the public ones. The preset portable, which builds everything, checks all.
 # All of them are also linked twice, without hta::compiled, which fails if a definition is not inline.
 set(root "${PROJECT_SOURCE_DIR}/include")
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${root}" "${root}/*.hpp")
@@ -11,24 +12,27 @@ endforeach()
 list(REMOVE_ITEM headers ${included_first})
 foreach(header IN LISTS headers)
   file(CONFIGURE OUTPUT "${header}.cpp" CONTENT "#include <${header}>\n")
-  list(APPEND units "${CMAKE_CURRENT_BINARY_DIR}/${header}.cpp")
-  # The prefix halves the time. It would hide a standard header missing from a public one.
   if(header MATCHES "^hta/[^/]*$")
-    set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/${header}.cpp" PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+    list(APPEND public "${CMAKE_CURRENT_BINARY_DIR}/${header}.cpp")
+  else()
+    list(APPEND inner "${CMAKE_CURRENT_BINARY_DIR}/${header}.cpp")
   endif()
 endforeach()
 set(components hta::mpi hta::linalg hta::hdf5 hta::compress hta::tuning)
 
-add_library(hta_single_headers OBJECT ${units})
-target_link_libraries(hta_single_headers PRIVATE ${components})
-target_compile_definitions(hta_single_headers PRIVATE HTA_COMPILED)
-target_compile_options(hta_single_headers PRIVATE -O0)
-target_precompile_headers(hta_single_headers PRIVATE prefix.hpp)
+foreach(kind public inner)
+  add_library(hta_${kind}_headers OBJECT ${${kind}})
+  target_link_libraries(hta_${kind}_headers PRIVATE ${components})
+  target_compile_definitions(hta_${kind}_headers PRIVATE HTA_COMPILED)
+  target_compile_options(hta_${kind}_headers PRIVATE -O0)
+endforeach()
+# The prefix halves the time. It would hide a standard header missing from a public one.
+target_precompile_headers(hta_inner_headers PRIVATE prefix.hpp)
 
 file(CONFIGURE OUTPUT all.cpp CONTENT "${includes}")
 file(CONFIGURE OUTPUT main.cpp CONTENT "${includes}int main() {}\n")
 hta_add_executable(test-headers tests/bin HEADER_ONLY
   SOURCES "${CMAKE_CURRENT_BINARY_DIR}/all.cpp" "${CMAKE_CURRENT_BINARY_DIR}/main.cpp" LIBRARIES ${components})
 target_compile_options(test-headers PRIVATE -O0)
-add_dependencies(hta_project_tests test-headers hta_single_headers)
+add_dependencies(hta_project_tests test-headers hta_public_headers)
 hta_add_test(headers project $<TARGET_FILE:test-headers>)
