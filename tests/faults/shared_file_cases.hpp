@@ -26,7 +26,7 @@ TEST_CASE("a file that the host has open in HDF5 loads, and is not saved to") {
   const auto refused = Catch::Contains("has it open in HDF5");
 
   const Hdf5Id access(H5Pcreate(H5P_FILE_ACCESS));
-#if H5_VERSION_GE(1, 12, 1) || !H5_VERSION_GE(1, 11, 0)
+#ifdef HTA_HDF5_SETS_LOCKING
   H5Pset_file_locking(access, GENERATE(false, true), true);
 #endif
   if (GENERATE(false, true)) H5Pset_libver_bounds(access, H5F_LIBVER_LATEST, H5F_LIBVER_LATEST);

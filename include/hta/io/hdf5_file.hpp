@@ -13,6 +13,11 @@
 // The structure of a checkpoint file. HDF5 only lays datasets out and finds them again: each is one
 // row-major stretch of the file, which the ranks read and write for themselves.
 
+// The releases that have H5Pset_file_locking.
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
+#define HTA_HDF5_SETS_LOCKING
+#endif
+
 namespace hta::detail {
 
 struct Dataset {
@@ -109,7 +114,7 @@ class Hdf5File {
   static Hdf5Id file_access() {
     Hdf5Id access(H5Pcreate(H5P_FILE_ACCESS));
     checked_hdf5(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_LATEST));
-#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
+#ifdef HTA_HDF5_SETS_LOCKING
     checked_hdf5(H5Pset_file_locking(access, false, true));
 #endif
     return access;
