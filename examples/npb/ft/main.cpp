@@ -20,13 +20,12 @@ bool run(example::Program& program, hta::Context& ctx, const std::string& name) 
   const auto points = static_cast<double>(n[0] * n[1] * n[2]);
 
   program.require_memory(2.1 * points * sizeof(ft::Complex), "class " + name);
-  // Dealt out along different axes while there are tiles enough, or else planes, so that a
-  // transform moves its data only once.
+  // Dealt out along different axes while there are tiles enough, so that a transform moves its data
+  // once and not twice.
+  const hta::index_t tile = program.tile(0);
   const hta::Index<3> tiles =
       ft::Field(ctx, n, {.present = [](hta::Index<3>) { return false; }}).tiles();
-  const bool enough = ctx.ranks() <= std::min(tiles[0], tiles[1]);
-  const hta::index_t tile = program.tile(!enough && ctx.ranks() <= std::min(n[0], n[1]) ? 1 : 0);
-  const bool slabs = tile == 0 && enough;
+  const bool slabs = tile == 0 && ctx.ranks() <= std::min(tiles[0], tiles[1]);
   const auto field = [&](int axis) {
     hta::Index<3> ranks{1, 1, 1};
     ranks[axis] = ctx.ranks();
