@@ -113,6 +113,17 @@ TEST_CASE("a borrower without memory leaves the work to the owner", "[distribute
   });
 }
 
+TEST_CASE("a borrower whose window is full runs its loans", "[distributed]") {
+  on_ranks(2, [](hta::Context& ctx) {
+    Vector x = vector_on(ctx, 60, 1, 0);
+    const auto bytes = runtime_of(ctx).limits().window_bytes;
+    const Vector large = vector_on(ctx, 1, static_cast<int>(bytes / sizeof(double)) + 1, 1);
+    std::atomic<int> calls = 0;
+    const std::vector<double> ran = runners(x, [&](Out tile) { ++calls, slow(tile); });
+    EXPECT(std::ranges::count(ran, ctx.rank()) == calls);
+  });
+}
+
 TEST_CASE("a rank that has left or diverged hangs neither lender nor borrower", "[distributed]") {
   for (const int culprit : {0, 1, 2}) {
     on_ranks(3, [culprit](hta::Context& ctx) {

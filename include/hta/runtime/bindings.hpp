@@ -32,6 +32,8 @@ struct Bindings {
   Wait wait = Wait::no;
   /// For work that some ranks may do and others not, such as arithmetic on futures.
   bool local = false;
+  /// False for work that earlier statements may be waiting for, since they may fill the window.
+  bool waits_for_window = true;
   /// Set for a loop over leaves, whose tasks `fuse` may reorder.
   const LeafLoop* loop = nullptr;
   /// The kernels are the library's own, and their time follows their operands' bytes.

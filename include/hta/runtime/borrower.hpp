@@ -37,7 +37,8 @@ class Borrower {
       Bindings bindings{.runtime = runtime_,
                         .name = "hmap for another rank",
                         .wait = Bindings::Wait::kernels,
-                        .local = true};
+                        .local = true,
+                        .waits_for_window = false};
       bindings.kernels = kernel_table([&](Frame& frame) {
         if (--unstarted == 0) request(loan.peer, LoanNotes::number_of(loan) + open_requests);
         const index_t leaf = frame.take<index_t>();

@@ -195,12 +195,13 @@ class Runtime final : public Process, public std::enable_shared_from_this<Runtim
 
   /// Waits for room in the window, then opens a statement. One that every rank runs has a number
   /// and extends the program's hash; a local one has neither.
-  HTA_ONCE Statement& begin(const char* name, bool collective, std::uint64_t signature) {
+  HTA_ONCE Statement& begin(const char* name, bool collective, std::uint64_t signature,
+                            bool waits = true) {
     require_open();
     require_program_thread(name);
     beat();
     if (collective) observers().for_each([](Observer& each) { each.before_statement(); });
-    if (full(0)) work_until([this] { return !full(limits().window_tasks / 8); });
+    if (waits && full(0)) work_until([this] { return !full(limits().window_tasks / 8); });
     if (collective && stopped()) interrupt();
     if (free_statements_.empty()) add_statement();
     Statement& statement = *free_statements_.back();

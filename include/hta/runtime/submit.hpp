@@ -26,7 +26,8 @@ class Submission {
         bindings_(bindings),
         runtime_(bindings.runtime),
         statement_(runtime_.begin(bindings.name, !bindings.local,
-                                  mix(hash_text(bindings.name), bindings.signature))) {
+                                  mix(hash_text(bindings.name), bindings.signature),
+                                  bindings.waits_for_window)) {
     statement_.plan = std::move(plan);
   }
 
@@ -77,7 +78,7 @@ class Submission {
         runtime_.transfers()->receive(statement_, buffer(job.buffers.first), job.peer);
       } else if (runtime_.fusion() == nullptr ||
                  !runtime_.fusion()->has_done(bindings_, plan_, job)) {
-        if (number >= quiet_from) runtime_.wait_for_window();
+        if (number >= quiet_from && bindings_.waits_for_window) runtime_.wait_for_window();
         add_task(job, number, fusion);
       }
     }
