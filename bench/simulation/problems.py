@@ -34,9 +34,9 @@ NPB_STEPS = {
 }
 
 
-def npb(kernel: str, size: str, nodes: int) -> Case:
+def npb(kernel: str, size: str, nodes: int, flags: str = "") -> Case:
     steps = NPB_STEPS[kernel][size]
-    return Case(kernel, nodes, f"--class {size}", f"{kernel}.{size}", steps=steps)
+    return Case(kernel, nodes, f"--class {size} {flags}".strip(), f"{kernel}.{size}", steps=steps)
 
 
 def lulesh(size: int, side: int) -> Case:
@@ -70,6 +70,7 @@ STRONG = [
     # On 256 nodes it has too many messages to simulate in a few minutes.
     Series("CG, class B", [npb("cg", "B", nodes) for nodes in NODES[:-1]]),
     Series("FT, class B", [npb("ft", "B", nodes) for nodes in NODES]),
+    Series("FT, class B, --tile 1", [npb("ft", "B", nodes, "--tile 1") for nodes in NODES[2:]]),
     Series("LULESH, 144³", [lulesh(144, side) for side in CUBES]),
     Series("Kripke, 64³", [kripke((64, 64, 64), nodes) for nodes in NODES]),
 ]
